@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.21)
+project(onnxrun VERSION 0.1.0 DESCRIPTION "An ONNX inference engine" LANGUAGES C)
+
+option(ORUN_BUILD_TOOLS "Build onnx-run and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(ORUN_BUILD_TESTS "Build the tests" OFF)
+option(ORUN_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
+                    $<$<BOOL:${ORUN_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/library.cmake)
+if(ORUN_BUILD_TOOLS AND EXISTS ${PROJECT_SOURCE_DIR}/tools/CMakeLists.txt)
+  add_subdirectory(tools)
+endif()
+if(ORUN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

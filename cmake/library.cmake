@@ -1,0 +1,81 @@
+# libonnxrun, static and shared, from one set of objects.
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
+  COMMAND ${PROTOC_C} --proto_path=${PROJECT_SOURCE_DIR}/proto --c_out=${generated} onnx.proto
+  DEPENDS proto/onnx.proto)
+
+file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ops/*/registry.inc)
+list(TRANSFORM families REPLACE "(.+)" "#include \"\\1\"\n")
+string(JOIN "" families ${families})
+file(CONFIGURE OUTPUT ${generated}/families.inc CONTENT "${families}")
+
+# What the library's sources, and the tests that look inside it, compile with.
+add_library(onnxrun_internal INTERFACE)
+target_include_directories(onnxrun_internal INTERFACE include src ${PROJECT_SOURCE_DIR})
+target_include_directories(onnxrun_internal SYSTEM INTERFACE ${generated})
+target_compile_definitions(onnxrun_internal INTERFACE ORUN_VERSION="${PROJECT_VERSION}")
+# Results must not depend on what a compiler chooses to fuse.
+target_compile_options(onnxrun_internal INTERFACE -ffp-contract=off -fno-math-errno -fvisibility=hidden -fPIC
+                                                  -ffunction-sections -fdata-sections)
+set(dependencies PkgConfig::PROTOBUF_C Threads::Threads m)
+target_link_libraries(onnxrun_internal INTERFACE ${dependencies})
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c ops/*.c ops/*/*.c)
+add_library(onnxrun_objects OBJECT ${sources} ${generated}/onnx.pb-c.c)
+target_link_libraries(onnxrun_objects PRIVATE onnxrun_internal)
+set(objects $<TARGET_OBJECTS:onnxrun_objects>)
+set(object_targets onnxrun_objects)
+
+# Plain loops are worth the compiler's vectorizer.
+file(GLOB loops CONFIGURE_DEPENDS src/kernels/*.c ops/*/*_kernel.c)
+set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
+                            "-ftree-vectorize;$<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>")
+
+# The vector kernels, once per instruction set. No other file gets these flags.
+file(GLOB vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
+macro(add_instruction_set name)
+  add_library(onnxrun_${name} OBJECT ${vector_sources})
+  target_link_libraries(onnxrun_${name} PRIVATE onnxrun_internal)
+  target_compile_definitions(onnxrun_${name} PRIVATE ISA=${name} ISA_HEADER="kernels/simd/${name}.h")
+  target_compile_options(onnxrun_${name} PRIVATE ${ARGN})
+  list(APPEND objects $<TARGET_OBJECTS:onnxrun_${name}>)
+  list(APPEND object_targets onnxrun_${name})
+endmacro()
+add_instruction_set(scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_instruction_set(avx2 -mavx2 -mfma -mf16c)
+  add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+endif()
+
+# With every internal function still linkable, for the tests.
+add_library(onnxrun_open STATIC EXCLUDE_FROM_ALL ${objects})
+target_link_libraries(onnxrun_open INTERFACE onnxrun_internal)
+
+add_library(onnxrun_shared SHARED ${objects})
+target_link_options(onnxrun_shared PRIVATE LINKER:--gc-sections)
+set_target_properties(onnxrun_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# An archive ignores visibility. So link the objects into one, and make all but orun_* local in it.
+set(merged ${generated}/onnxrun.o)
+add_custom_command(
+  OUTPUT ${merged}
+  COMMAND ${CMAKE_LINKER} -r --unique -o ${merged} ${objects}
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=orun_* ${merged}
+  DEPENDS ${object_targets} ${objects}
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(onnxrun STATIC ${merged})
+add_library(onnxrun::onnxrun ALIAS onnxrun)
+
+foreach(library onnxrun onnxrun_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME onnxrun LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+endforeach()
+
+install(TARGETS onnxrun onnxrun_shared)
+install(DIRECTORY include/onnxrun TYPE INCLUDE)

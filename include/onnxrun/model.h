@@ -1,0 +1,88 @@
+/* Running a model. A model never changes once loaded, and may be shared between threads. A session holds
+ * one caller's memory and plans, and is for one thread at a time. Both still work after an error. */
+#ifndef ONNXRUN_MODEL_H
+#define ONNXRUN_MODEL_H
+
+#include <onnxrun/facts.h>
+
+typedef struct orun_model orun_model;
+typedef struct orun_session orun_session;
+
+/* Loads a model and makes it ready. Neither the file nor the bytes are used afterwards, unless
+ * `options->borrow` says so. */
+ORUN_API orun_status orun_model_load(const char *path, const orun_options *options, orun_model **model,
+                                     orun_error *error);
+ORUN_API orun_status orun_model_load_memory(const void *bytes, size_t size, const orun_options *options,
+                                            orun_model **model, orun_error *error);
+
+/* Free its sessions first. Like every `_free`, this accepts NULL. */
+ORUN_API void orun_model_free(orun_model *model);
+
+/* An input or output of a model. It lives as long as the model. */
+typedef struct orun_port {
+    const char *name;
+    const orun_fact *fact;
+} orun_port;
+
+/* The inputs that a run needs, in the model's order. */
+ORUN_API const orun_port *orun_model_inputs(const orun_model *model, size_t *count);
+
+/* The inputs that have a default in the model, and that orun_set_input may override. */
+ORUN_API const orun_port *orun_model_defaults(const orun_model *model, size_t *count);
+
+ORUN_API const orun_port *orun_model_outputs(const orun_model *model, size_t *count);
+
+/* A NULL pointer, or a zero in any field, gives the default. */
+typedef struct orun_session_options {
+    int threads;   /* the caller's included; the default is the number of CPUs that the process may use */
+    uint64_t seed; /* for random operators that have no seed of their own */
+} orun_session_options;
+
+ORUN_API orun_status orun_session_create(const orun_model *model, const orun_session_options *options,
+                                         orun_session **session, orun_error *error);
+ORUN_API void orun_session_free(orun_session *session);
+
+/* Checks a value against the named input, and uses it for every run until it is set again. The description
+ * is copied, but the data is read in place, by each run. It may be an output of the previous run. A NULL
+ * `value` unsets the input, which restores a default. */
+ORUN_API orun_status orun_set_input(orun_session *session, const char *name, const orun_value *value,
+                                    orun_error *error);
+
+/* Has every later run write the named tensor straight into `size` bytes of the caller's memory. A result
+ * that does not fit is an error. A NULL `buffer` goes back to the session's own memory. */
+ORUN_API orun_status orun_set_output_buffer(orun_session *session, const char *name, void *buffer,
+                                            size_t size, orun_error *error);
+
+/* Runs the model. The first run with given shapes builds a plan; later ones allocate nothing. */
+ORUN_API orun_status orun_run(orun_session *session, orun_error *error);
+
+/* An output of the last run, by its position in orun_model_outputs, valid until the next run. NULL if there
+ * is no such output, or if the last run failed. */
+ORUN_API const orun_value *orun_output(const orun_session *session, size_t index);
+
+typedef struct orun_session_info {
+    const char *isa;
+    int threads;
+    size_t arena_bytes; /* the working memory of the largest plan so far */
+    size_t plans_built;
+} orun_session_info;
+
+ORUN_API orun_session_info orun_session_describe(const orun_session *session);
+
+/* The working memory that a run would need, found without running. The inputs' shapes must be fixed, by the
+ * model or by its options. Fails where a shape depends on data. */
+ORUN_API orun_status orun_model_arena_bytes(const orun_model *model, size_t *bytes, orun_error *error);
+
+/* One step of a run. The strings live as long as the model. */
+typedef struct orun_step_event {
+    const char *node, *op, *kernel;
+    int64_t start_ns, end_ns; /* on the monotonic clock */
+    double flops, bytes;
+} orun_step_event;
+
+typedef void orun_profiler(void *context, const orun_step_event *event);
+
+/* Has runs call `profiler` after each step. NULL turns it off. */
+ORUN_API void orun_set_profiler(orun_session *session, orun_profiler *profiler, void *context);
+
+#endif

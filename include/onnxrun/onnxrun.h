@@ -1,0 +1,11 @@
+/* onnx-run, an ONNX inference engine. Include this header; start reading at model.h. */
+#ifndef ONNXRUN_ONNXRUN_H
+#define ONNXRUN_ONNXRUN_H
+
+#include <onnxrun/facts.h>
+#include <onnxrun/graph.h>
+#include <onnxrun/model.h>
+#include <onnxrun/operators.h>
+#include <onnxrun/values.h>
+
+#endif

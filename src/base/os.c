@@ -1,0 +1,70 @@
+/* POSIX, with Linux's extensions where they exist. */
+#include "base/os.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#else
+#include <fenv.h>
+#endif
+
+void os_prefer_huge_pages(void *block, size_t size) {
+#ifdef MADV_HUGEPAGE
+    madvise(block, size / OS_HUGE_PAGE * OS_HUGE_PAGE, MADV_HUGEPAGE);
+#else
+    (void)block, (void)size;
+#endif
+}
+
+int os_cpu_count(void) {
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 1 ? (int)online : 1;
+}
+
+int64_t os_now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+#ifdef __x86_64__
+
+void os_relax(void) {
+    _mm_pause();
+}
+
+uint64_t os_enter_default_float_mode(void) {
+    unsigned mode = _mm_getcsr();
+    _mm_setcsr(_MM_MASK_MASK);
+    return mode;
+}
+
+void os_restore_float_mode(uint64_t mode) {
+    _mm_setcsr((unsigned)mode);
+}
+
+#else
+
+void os_relax(void) {
+}
+
+uint64_t os_enter_default_float_mode(void) {
+    int rounding = fegetround();
+    fesetround(FE_TONEAREST);
+    return (uint64_t)rounding;
+}
+
+void os_restore_float_mode(uint64_t mode) {
+    fesetround((int)mode);
+}
+
+#endif

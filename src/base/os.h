@@ -1,0 +1,25 @@
+/* The few things that the engine asks of the system and the processor. */
+#ifndef BASE_OS_H
+#define BASE_OS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { OS_HUGE_PAGE = 2 << 20 };
+
+void os_prefer_huge_pages(void *block, size_t size);
+
+/* The CPUs that this process may run on. */
+int os_cpu_count(void);
+
+/* On the monotonic clock. */
+int64_t os_now_ns(void);
+
+/* Tells the processor that this thread is spinning. */
+void os_relax(void);
+
+/* Sets the IEEE defaults (round to nearest, keep subnormals, no traps), and returns the mode to restore. */
+uint64_t os_enter_default_float_mode(void);
+void os_restore_float_mode(uint64_t mode);
+
+#endif

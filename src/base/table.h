@@ -1,0 +1,19 @@
+/* A hash table from byte strings to pointers, kept in a pool. */
+#ifndef BASE_TABLE_H
+#define BASE_TABLE_H
+
+#include "base/memory.h"
+
+/* Start it zeroed. Keys are not copied, and must outlive it. */
+struct table {
+    struct table_entry *entries;
+    size_t count, capacity;
+};
+
+/* NULL if the key is absent. */
+void *table_get(const struct table *table, const void *key, size_t size);
+
+/* Adds or replaces. Returns whether there was memory for it. */
+bool table_put(struct table *table, struct pool *pool, const void *key, size_t size, void *item);
+
+#endif

@@ -1,0 +1,52 @@
+/* Shapes and values that exist, as opposed to facts about them. */
+#ifndef BASE_TENSOR_H
+#define BASE_TENSOR_H
+
+#include "base/memory.h"
+#include "base/types.h"
+
+enum { MAX_RANK = ORUN_MAX_RANK };
+
+static inline int64_t min_i64(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t max_i64(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+/* For a >= 0 and b > 0. */
+static inline int64_t divide_up(int64_t a, int64_t b) {
+    return a / b + (a % b != 0);
+}
+
+/* The bytes that a tensor takes. False if a dimension is negative, or if its other dimensions would be too
+ * large to address were the zeros left out. So no product of a checked shape's dimensions overflows. */
+bool tensor_checked_bytes(orun_type type, const orun_shape *shape, size_t *bytes);
+
+/* The rest take checked shapes. The product of the dimensions in [first, end): */
+static inline int64_t shape_product(const orun_shape *shape, int first, int end) {
+    int64_t product = 1;
+    for (int axis = first; axis < end; axis++)
+        product *= shape->dims[axis];
+    return product;
+}
+
+static inline int64_t shape_count(const orun_shape *shape) {
+    return shape_product(shape, 0, shape->rank);
+}
+
+static inline size_t tensor_bytes(const orun_value *tensor) {
+    return (size_t)shape_count(&tensor->shape) * orun_type_size(tensor->type);
+}
+
+bool shape_equal(const orun_shape *a, const orun_shape *b);
+
+/* One element of a real-valued tensor, converted as Cast would. */
+int64_t tensor_int(const orun_value *tensor, int64_t index);
+double tensor_real(const orun_value *tensor, int64_t index);
+
+/* Copies a value with all that it points to. Returns whether there was memory for it. */
+bool value_deep_copy(struct pool *pool, const orun_value *value, orun_value *copy);
+
+#endif

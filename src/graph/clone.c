@@ -1,0 +1,78 @@
+/* Copies a module, so that the copy can be rewritten while the original stays as it was loaded. */
+#include "graph/graph.h"
+
+static struct value *counterpart(const struct module *copy, const struct value *value) {
+    return value ? copy->values.items[value->id] : NULL;
+}
+
+static bool clone_value(struct module *copy, const struct value *value) {
+    struct value *twin = value_create(copy->graphs.items[value->graph->id], value->name);
+    if (!twin)
+        return false;
+    if (!value->producer && value->fact.data) {
+        twin->fact = value->fact;
+        twin->fact.elements = NULL;
+        twin->blob = blob_retain(value->blob);
+    }
+    if (!value->declared)
+        return true;
+    struct fact *declared = pool_copy(&copy->pool, value->declared, sizeof *declared);
+    for (int axis = 0; declared && axis < declared->shape.rank; axis++)
+        declared->shape.dims[axis] = dim_from(declared->shape.dims[axis]);
+    twin->declared = declared;
+    return declared != NULL;
+}
+
+static bool clone_node(struct graph *graph, const struct node *node) {
+    struct module *copy = graph->module;
+    struct node *twin = node_create(graph, node->op, node->opset, node->input_count, node->output_count);
+    size_t attribute_bytes = (size_t)node->attribute_count * sizeof *node->attributes;
+    struct attribute *attributes = pool_copy(&copy->pool, node->attributes, attribute_bytes);
+    if (!twin || !attributes)
+        return false;
+    twin->name = node->name;
+    twin->attributes = attributes;
+    twin->attribute_count = node->attribute_count;
+    for (int i = 0; i < node->attribute_count; i++) {
+        if (attributes[i].type == ATTRIBUTE_GRAPH) {
+            attributes[i].graph = copy->graphs.items[attributes[i].graph->id];
+            attributes[i].graph->owner = twin;
+        }
+    }
+    for (int i = 0; i < node->input_count; i++)
+        node_set_input(twin, i, counterpart(copy, node->inputs[i]));
+    for (int i = 0; i < node->output_count; i++)
+        node_set_output(twin, i, counterpart(copy, node->outputs[i]));
+    node_insert(twin, NULL);
+    return true;
+}
+
+static bool clone_graph(struct module *copy, const struct graph *graph) {
+    struct graph *twin = copy->graphs.items[graph->id];
+    bool ok = true;
+    twin->name = graph->name;
+    for (size_t i = 0; ok && i < graph->inputs.count; i++)
+        ok = graph_add_input(twin, counterpart(copy, graph->inputs.items[i]));
+    for (size_t i = 0; ok && i < graph->outputs.count; i++)
+        ok = graph_add_output(twin, counterpart(copy, graph->outputs.items[i]));
+    FOR_EACH_NODE (node, graph)
+        ok = ok && clone_node(twin, node);
+    return ok;
+}
+
+struct module *module_clone(const struct module *module) {
+    struct module *copy = module_create(&module->pool.allocator, module->find_op);
+    bool ok = copy != NULL;
+    for (size_t i = 1; ok && i < module->graphs.count; i++)
+        ok = graph_create(copy, NULL) != NULL;
+    for (size_t i = 0; ok && i < module->values.count; i++)
+        ok = clone_value(copy, module->values.items[i]);
+    for (size_t i = 0; ok && i < module->graphs.count; i++)
+        ok = clone_graph(copy, module->graphs.items[i]);
+    for (size_t i = 0; ok && i < module->defaults.count; i++)
+        ok = LIST_PUSH(&copy->pool, copy->defaults, counterpart(copy, module->defaults.items[i]));
+    if (ok)
+        return copy;
+    module_free(copy);
+    return NULL;
+}

@@ -1,0 +1,63 @@
+/* What an operator works with when it computes directly, through `run`. */
+#ifndef GRAPH_HOST_H
+#define GRAPH_HOST_H
+
+#include "graph/rule.h"
+
+struct host {
+    const struct node *node;
+    const orun_value *const *inputs; /* NULL where one is left out; tensors are row-major */
+    struct rule *rule; /* already applied to these inputs, so it holds the outputs' types and static shapes */
+    struct pool *pool; /* lasts until the next run: for the bytes of strings and the members of containers */
+    const struct isa *isa;
+    uint64_t seed; /* the session's */
+    orun_error *error;
+    const struct host_calls *calls;
+    void *context;
+};
+
+/* The runtime's side of the functions below. */
+struct host_calls {
+    orun_status (*tensor)(struct host *host, int index, orun_type type, const orun_shape *shape, void **data);
+    void (*container)(struct host *host, int index, const orun_value *value);
+    orun_status (*scratch)(struct host *host, size_t size, void **data);
+    orun_status (*state)(struct host *host, size_t size, void **data);
+    orun_status (*call)(struct host *host, const struct graph *graph, const orun_value *inputs,
+                        const orun_value **outputs);
+};
+
+#define HOST_FAIL(host, ...) FAIL((host)->error, ORUN_ERROR_INPUT, __VA_ARGS__)
+
+static inline const orun_value *host_input(const struct host *host, int index) {
+    return index < host->node->input_count ? host->inputs[index] : NULL;
+}
+
+/* Makes an output a tensor, checking its size, and gives its elements to fill in. It may be called again for
+ * the same output, which loses the elements. It works for an output that the node leaves out, too. */
+static inline orun_status host_tensor(struct host *host, int index, orun_type type, const orun_shape *shape,
+                                      void **data) {
+    return host->calls->tensor(host, index, type, shape, data);
+}
+
+/* Makes an output a copy of any value. A container's members are shared, as they never change once they are
+ * in the pool; so are the bytes of strings. */
+orun_status host_output(struct host *host, int index, const orun_value *value);
+
+/* Working memory, not zeroed, valid until `run` returns. It is reused, so a later run allocates nothing. */
+static inline orun_status host_scratch(struct host *host, size_t size, void **data) {
+    return host->calls->scratch(host, size, data);
+}
+
+/* The node's own memory in this session: zeroed at first, and kept between runs. Its size is fixed. */
+static inline orun_status host_state(struct host *host, size_t size, void **data) {
+    return host->calls->state(host, size, data);
+}
+
+/* Runs a subgraph. Its inputs are read in place. Its outputs are its own, and are overwritten by its next
+ * run, so copy those that are to be fed back. */
+static inline orun_status host_call(struct host *host, const struct graph *graph, const orun_value *inputs,
+                                    const orun_value **outputs) {
+    return host->calls->call(host, graph, inputs, outputs);
+}
+
+#endif
