@@ -47,7 +47,7 @@ ORUN_API size_t orun_fact_print_dim(const orun_fact *fact, int axis, char *text,
 
 /* The three relations take facts of one scope. To compare a model's fact, print it and parse it. */
 
-/* a ~ b: some value could satisfy both. Reflexive and symmetric, but not transitive. */
+/* a ~ b: no part of one rules out that part of the other. Reflexive and symmetric, but not transitive. */
 ORUN_API bool orun_fact_consistent(const orun_fact *a, const orun_fact *b);
 
 /* a <= b: a says all that b says. Reflexive and transitive. */

@@ -34,6 +34,9 @@ bool symbols_exhausted(const struct symbols *symbols);
 /* The one symbol with this name, which is copied. */
 int64_t dim_symbol(struct symbols *symbols, const char *name);
 
+/* A new symbol that prints as `symbol` does, but is unrelated to it. Dyn for anything but a symbol. */
+int64_t dim_fresh(struct symbols *symbols, int64_t symbol);
+
 /* These give Dyn for a Dyn operand, on overflow, on division by zero, and where the result would be too large
  * an expression. */
 int64_t dim_add(struct symbols *symbols, int64_t a, int64_t b);
@@ -54,6 +57,23 @@ bool dim_differ(struct symbols *symbols, int64_t a, int64_t b);
 /* Given that a = b, sets `meet` to the more precise of them, `a` on a tie. Returns false if they cannot be
  * equal. With `bind`, the symbols remember what the equation says of them. */
 bool dim_meet(struct symbols *symbols, int64_t a, int64_t b, bool bind, int64_t *meet);
+
+/* With the bindings substituted; as it is, if that would give Dyn. */
+int64_t dim_resolve(struct symbols *symbols, int64_t dim);
+
+/* Bindings are numbered from 1, in the order that they were made. Unbinding keeps the first `count`. */
+size_t symbols_binding_count(const struct symbols *symbols);
+void symbols_unbind(struct symbols *symbols, size_t count);
+
+/* The number of the binding that replaces the whole of `dim`, or 0. */
+size_t dim_binding(const struct symbols *symbols, int64_t dim);
+
+/* Reads what dim_print writes, and moves `*cursor` past it. On bad text it returns false, with `*cursor` at
+ * the fault. */
+bool dim_parse(struct symbols *symbols, const char **cursor, int64_t *dim);
+
+/* Skips spaces, and then `token` if that comes next. */
+bool parse_token(const char **cursor, const char *token);
 
 /* "3", "?" or "(H+1)/2" */
 void dim_print(const struct symbols *symbols, int64_t dim, struct printer *printer);

@@ -63,6 +63,19 @@ struct text fact_text(const struct symbols *symbols, const struct fact *fact);
 /* "[1,?,N]" */
 struct text shape_text(const struct symbols *symbols, const orun_shape *shape);
 
+/* Read the text form of a fact, and a list of dimensions such as "1,?,N". */
+orun_status fact_parse(struct symbols *symbols, const char *text, struct fact *fact, orun_error *error);
+orun_status shape_parse(struct symbols *symbols, const char *text, orun_shape *shape, orun_error *error);
+
+/* Whether the kind, the type, the rank or a dimension is Dyn. */
+bool fact_has_dyn(const struct fact *fact);
+
+/* Whether two facts say the same, elements aside. */
+bool fact_equal(const struct fact *a, const struct fact *b);
+
+/* Substitutes the bindings in a shape. Returns whether that changed it. */
+bool shape_resolve(struct symbols *symbols, orun_shape *shape);
+
 /* Given that both hold, makes `fact` say all that `other` says. Returns false, with `fact` unchanged, if they
  * are inconsistent. `bind` is as for dim_meet. */
 bool fact_meet(struct symbols *symbols, struct fact *fact, const struct fact *other, bool bind);

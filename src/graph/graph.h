@@ -12,15 +12,17 @@
 
 struct value {
     const char *name;
-    size_t id;                   /* its index in module->values */
-    struct graph *graph;         /* where it is defined */
-    struct node *producer;       /* NULL for a graph's input and for a weight */
-    size_t use_count;            /* as an input of a node or an output of a graph */
-    struct fact fact;            /* has `data` for a constant */
-    const struct fact *declared; /* what the file says of it, or NULL */
-    struct blob *blob;           /* owns `fact.data`, unless a pool or the caller does */
-    bool packed;                 /* `fact.data` is in the layout that its one reader's `prepare` chose */
-    struct value *replacement;   /* during a rewrite: what its readers will read instead */
+    size_t id;                      /* its index in module->values */
+    struct graph *graph;            /* where it is defined */
+    struct node *producer;          /* NULL for a graph's input and for a weight */
+    size_t use_count;               /* as an input of a node or an output of a graph */
+    struct fact fact;               /* has `data` for a constant */
+    const struct fact *declared;    /* what the file says of it, or NULL */
+    struct blob *blob;              /* owns `fact.data`, unless a pool or the caller does */
+    bool packed;                    /* `fact.data` is in the layout that its one reader's `prepare` chose */
+    const char *why_dyn;            /* why inference left a part of `fact` Dyn, or NULL */
+    const struct value *dyn_source; /* the value that `why_dyn` speaks of: this one, or one upstream */
+    struct value *replacement;      /* during a rewrite: what its readers will read instead */
 };
 
 struct node {

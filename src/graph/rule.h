@@ -12,6 +12,12 @@
 
 #include <inttypes.h>
 
+/* What a failed statement found unequal, so that its caller can trace where each side came from. */
+struct conflict {
+    enum conflict_kind { CONFLICT_NONE, CONFLICT_TYPE, CONFLICT_RANK, CONFLICT_DIM } kind;
+    int64_t sides[2];
+};
+
 struct rule {
     const struct node *node;
     struct fact **inputs;  /* NULL where one is left out; see also rule_input */
@@ -27,10 +33,15 @@ struct rule {
     orun_status (*infer_subgraph)(struct rule *rule, struct graph *graph, const struct fact *inputs,
                                   struct fact *outputs, bool *possible);
     void *context;
+    struct conflict conflict;
 };
 
 #define RULE_FAIL(rule, ...) FAIL((rule)->error, ORUN_ERROR_MODEL, __VA_ARGS__)
 #define RULE_UNSUPPORTED(rule, ...) FAIL((rule)->error, ORUN_ERROR_UNSUPPORTED, __VA_ARGS__)
+
+/* RULE_FAIL, where two types, ranks or dimensions are to blame. */
+#define RULE_CONFLICT(rule, kind, a, b, ...) \
+    ((rule)->conflict = (struct conflict){kind, {a, b}}, RULE_FAIL(rule, __VA_ARGS__))
 
 /* Checks the types against the signature, then calls the operator's `infer`. */
 orun_status rule_apply(struct rule *rule);
@@ -47,6 +58,9 @@ static inline struct fact *rule_input(const struct rule *rule, int index) {
 static inline struct fact *rule_output(const struct rule *rule, int index) {
     return node_output(rule->node, index) ? rule->outputs[index] : NULL;
 }
+
+/* For messages: "input 1" or "output 0". */
+struct text rule_place(const struct rule *rule, const struct fact *fact);
 
 /* Statements. Each does nothing for a NULL fact, so optional inputs and outputs need no test. An axis may be
  * negative, and a statement about one does nothing while the rank is Dyn. */
