@@ -1,0 +1,24 @@
+/* Turns a file or bytes into a module. */
+#include "api/load.h"
+
+#include "format/format.h"
+#include "infer/infer.h"
+#include "ops/registry.h"
+
+orun_status load_module(const char *path, const void *bytes, size_t size, const orun_options *options,
+                        struct module **module, orun_error *error) {
+    const orun_options defaults = {0};
+    options = options ? options : &defaults;
+    *module = module_create(options->allocator, registry_find);
+    if (!*module)
+        return FAIL_MEMORY(error);
+    orun_status status = path ? format_load_file(*module, path, error)
+                              : format_load_memory(*module, bytes, size, options, error);
+    if (status == ORUN_OK)
+        status = infer_apply_options(*module, options, error);
+    if (status != ORUN_OK) {
+        module_free(*module);
+        *module = NULL;
+    }
+    return status;
+}
