@@ -88,22 +88,28 @@ static bool spells(orun_string word, const char *text) {
     return strncmp(text, word.data, word.size) == 0 && !text[word.size];
 }
 
+enum attribute_type op_attribute_type(const struct op *op, const char *name) {
+    struct declaration declared;
+    for (const char *cursor = op->attributes; next_declaration(&cursor, &declared);)
+        if (spells(declared.name, name))
+            for (enum attribute_type type = 0; type < ATTRIBUTE_OTHER; type++)
+                if (spells(declared.type, type_names[type]))
+                    return type;
+    return ATTRIBUTE_OTHER;
+}
+
 static orun_status check_attribute(const struct node *node, const struct attribute *attribute,
                                    orun_error *error) {
     if (attribute_find(node, attribute->name) != attribute)
         return FAIL(error, ORUN_ERROR_MODEL, "attribute %s is given twice", quote(attribute->name).chars);
-    struct declaration declared;
-    for (const char *cursor = node->op->attributes; next_declaration(&cursor, &declared);) {
-        if (!spells(declared.name, attribute->name))
-            continue;
-        if (spells(declared.type, type_names[attribute->type]))
-            return ORUN_OK;
-        return FAIL(error, ORUN_ERROR_MODEL, "attribute '%s' is of type %s, but must be %.*s",
-                    attribute->name, type_names[attribute->type], (int)declared.type.size,
-                    declared.type.data);
-    }
-    return FAIL(error, ORUN_ERROR_UNSUPPORTED, "attribute %s is not one that %s takes",
-                quote(attribute->name).chars, node->op->name);
+    enum attribute_type expected = op_attribute_type(node->op, attribute->name);
+    if (expected == ATTRIBUTE_OTHER)
+        return FAIL(error, ORUN_ERROR_UNSUPPORTED, "attribute %s is not one that %s takes",
+                    quote(attribute->name).chars, node->op->name);
+    if (attribute->type != expected)
+        return FAIL(error, ORUN_ERROR_MODEL, "attribute '%s' is of type %s, but must be %s", attribute->name,
+                    type_names[attribute->type], type_names[expected]);
+    return ORUN_OK;
 }
 
 static orun_status check_node(const struct node *node, orun_error *error) {

@@ -93,6 +93,9 @@ char signature_letter(const char *signature, int index);
 /* The types that a letter allows in an opset. */
 type_set op_types(const struct op *op, char letter, int opset);
 
+/* The type that an operator gives an attribute; ATTRIBUTE_OTHER if it has none of that name. */
+enum attribute_type op_attribute_type(const struct op *op, const char *name);
+
 /* Checks a node's numbers of inputs and outputs, and its attributes' names and types. */
 orun_status node_check_signature(const struct node *node, orun_error *error);
 
