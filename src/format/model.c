@@ -1,0 +1,145 @@
+/* Loads a model: parses it, builds and checks its graphs, and reads the weights last, so that a model that
+ * cannot run is refused before the slow part. */
+#include "format/format.h"
+
+#include "format/foreign.h"
+#include "format/loader.h"
+#include "format/order.h"
+
+#include <string.h>
+
+/* An input or output of a test case, which lies next to its model and is also protobuf. */
+static bool is_tensor(struct source *source, struct pool *scratch) {
+    ProtobufCMessage *message;
+    return wire_parse(source, &onnx__tensor_proto__descriptor, scratch, &message, NULL) == ORUN_OK &&
+           type_valid(((const Onnx__TensorProto *)message)->data_type);
+}
+
+static orun_status parse_model(struct source *source, struct pool *scratch, const Onnx__ModelProto **model,
+                               orun_error *error) {
+    ProtobufCMessage *message = NULL;
+    orun_status status = wire_parse(source, &onnx__model_proto__descriptor, scratch, &message, error);
+    *model = (const Onnx__ModelProto *)message;
+    if (status == ORUN_OK && !(*model)->graph)
+        status = FAIL(error, ORUN_ERROR_FORMAT, "the data is cut short or is not ONNX: it has no graph");
+    /* Writers put the imports after the graph. */
+    else if (status == ORUN_OK && (*model)->ir_version >= 3 && !(*model)->n_opset_import)
+        status = FAIL(error, ORUN_ERROR_FORMAT, "the model imports no opset; it may be cut short");
+    if (status != ORUN_ERROR_FORMAT)
+        return status;
+    const char *kind = foreign_kind(source);
+    if (!kind && is_tensor(source, scratch))
+        kind = "a tensor (a TensorProto); give it as an input";
+    return kind ? FAIL(error, ORUN_ERROR_FORMAT, "this is not an ONNX model, but %s", kind) : status;
+}
+
+static const char *keep(struct module *module, const char *text) {
+    return pool_string(&module->pool, text, strlen(text));
+}
+
+static orun_status load_metadata(struct loader *loader, const Onnx__ModelProto *proto) {
+    struct module *module = loader->module;
+    module->ir_version = proto->ir_version;
+    module->producer = keep(module, proto->producer_name);
+    module->producer_version = keep(module, proto->producer_version);
+    for (size_t i = 0; i < proto->n_metadata_props; i++) {
+        const Onnx__StringStringEntryProto *entry = proto->metadata_props[i];
+        orun_metadata pair = {keep(module, entry->key), keep(module, entry->value)};
+        TRY(ALLOCATED(loader, pair.key && pair.value && LIST_PUSH(&module->pool, module->metadata, pair)));
+    }
+    return ALLOCATED(loader, module->producer && module->producer_version);
+}
+
+static orun_status check_signatures(const struct module *module, orun_error *error) {
+    for (size_t i = 0; i < module->graphs.count; i++)
+        FOR_EACH_NODE (node, module->graphs.items[i])
+            TRY(node_check_signature(node, error));
+    return ORUN_OK;
+}
+
+/* `read` leads from a message to the value that has its elements. Every call of a function meets the same
+ * messages, and they share one copy. */
+static orun_status load_weight(struct loader *loader, const struct weight *weight, struct table *read) {
+    const void *key = weight->dense ? (const void *)&weight->dense : &weight->sparse;
+    const struct value *twin = table_get(read, key, sizeof(void *));
+    if (twin) {
+        weight->value->fact = twin->fact;
+        weight->value->blob = blob_retain(twin->blob);
+        return ORUN_OK;
+    }
+    if (loader->functions.count)
+        TRY(ALLOCATED(loader, table_put(read, loader->scratch, key, sizeof(void *), weight->value)));
+    orun_value tensor;
+    return weight->dense ? read_tensor(&loader->tensors, weight->dense, weight->value, &tensor)
+                         : read_sparse_tensor(&loader->tensors, weight->sparse, weight->value, &tensor);
+}
+
+static orun_status load_weights(struct loader *loader) {
+    struct table read = {0};
+    for (size_t i = 0; i < loader->weights.count; i++) {
+        const struct weight *weight = &loader->weights.items[i];
+        orun_status status = load_weight(loader, weight, &read);
+        if (status != ORUN_OK) {
+            error_prepend(loader->error, "tensor %s: ", quote(weight->value->name).chars);
+            return status;
+        }
+    }
+    return ORUN_OK;
+}
+
+static orun_status load_model(struct loader *loader) {
+    struct module *module = loader->module;
+    const Onnx__ModelProto *proto;
+    TRY(parse_model(loader->tensors.source, loader->scratch, &proto, loader->error));
+    TRY(load_metadata(loader, proto));
+    TRY(load_imports(loader, proto->opset_import, proto->n_opset_import, &loader->imports));
+    for (size_t i = 0; i < proto->n_functions; i++)
+        TRY(load_function(loader, proto->functions[i]));
+    struct scope scope = {.graph = module->main, .imports = &loader->imports};
+    TRY(load_graph(loader, &scope, proto->graph));
+    TRY(ALLOCATED(loader, !symbols_exhausted(module->symbols)));
+    TRY(report_missing(loader));
+    TRY(check_signatures(module, loader->error));
+    TRY(order_nodes(module, loader->scratch, loader->error));
+    return load_weights(loader);
+}
+
+static orun_status load_source(struct module *module, struct source *source, struct external external,
+                               orun_error *error) {
+    struct pool scratch = {.allocator = module->pool.allocator};
+    external.allocator = &scratch.allocator;
+    struct loader loader = {
+        .module = module,
+        .scratch = &scratch,
+        .tensors = {.source = source,
+                    .external = &external,
+                    .pool = &module->pool,
+                    .scratch = &scratch,
+                    .error = error},
+        .error = error,
+    };
+    orun_status status = load_model(&loader);
+    external_close(&external);
+    pool_release(&scratch);
+    return status;
+}
+
+orun_status format_load_file(struct module *module, const char *path, orun_error *error) {
+    struct source source;
+    orun_status status = source_open(&source, path, &module->pool.allocator, error);
+    /* A pipe is in no folder. */
+    struct external external = {.model_path = source.file >= 0 ? path : NULL};
+    if (status == ORUN_OK)
+        status = load_source(module, &source, external, error);
+    source_close(&source);
+    if (status != ORUN_OK)
+        error_prepend(error, "%s: ", escape(path).chars);
+    return status;
+}
+
+orun_status format_load_memory(struct module *module, const void *bytes, size_t size,
+                               const orun_options *options, orun_error *error) {
+    struct source source = source_from_memory(bytes, size, options && options->borrow);
+    return load_source(module, &source, (struct external){.folder = options ? options->data_folder : NULL},
+                       error);
+}

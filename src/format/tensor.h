@@ -1,0 +1,29 @@
+/* From a TensorProto or a SparseTensorProto to elements in memory. */
+#ifndef FORMAT_TENSOR_H
+#define FORMAT_TENSOR_H
+
+#include "format/external.h"
+#include "graph/graph.h"
+
+struct tensor_reader {
+    struct source *source;     /* that the messages were parsed from */
+    struct external *external; /* NULL where external data is refused */
+    struct pool *pool;         /* owns the bytes of strings, and tensors that have no holder */
+    struct pool *scratch;
+    size_t densified; /* bytes so far */
+    orun_error *error;
+};
+
+/* With a `holder`, these also make that value the constant, and it owns the elements. */
+orun_status read_tensor(struct tensor_reader *reader, const Onnx__TensorProto *proto, struct value *holder,
+                        orun_value *tensor);
+orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseTensorProto *proto,
+                               struct value *holder, orun_value *tensor);
+
+/* Checks the number of an element type. */
+orun_status read_element_type(int32_t number, orun_type *type, orun_error *error);
+
+/* Makes terminated copies in the pool. Returns whether there was memory for them. */
+bool copy_strings(struct pool *pool, const ProtobufCBinaryData *from, size_t count, orun_string *to);
+
+#endif

@@ -1,0 +1,301 @@
+/* Skims the wire format, and has protobuf-c parse what remains.
+ *
+ * protobuf-c copies every `bytes` field, recurses without limit, and does not say what is wrong with a
+ * message. So one pass, led by the generated descriptors, first copies a message to a skeleton that is safe
+ * and cheap to parse. It bounds the depth, drops the fields that proto/onnx.proto does not list, packs runs
+ * of numbers, and puts a `struct span` in place of a large payload. A span is the skeleton's only unknown
+ * field. */
+#include "format/wire.h"
+
+#include "base/tensor.h"
+#include "format/limits.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    VARINT = PROTOBUF_C_WIRE_TYPE_VARINT,
+    FIXED32 = PROTOBUF_C_WIRE_TYPE_32BIT,
+    FIXED64 = PROTOBUF_C_WIRE_TYPE_64BIT,
+    DELIMITED = PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
+    LONGEST_VARINT = 10,
+    LENGTH_BYTES = 5,     /* a length is padded to this, so that it can be filled in afterwards */
+    SPAN_FIELD = 1000,    /* any number that TensorProto does not use */
+    SMALLEST_SPAN = 1024, /* bytes; a smaller payload is cheaper to copy than to fetch again */
+};
+
+struct skim {
+    struct source *source;
+    struct buffer skeleton;
+    orun_error *error;
+};
+
+struct field {
+    uint32_t number, wire_type;
+    uint64_t start;      /* of its tag */
+    uint64_t value, end; /* a delimited value starts after its length */
+};
+
+static orun_status fail_at(const struct skim *skim, uint64_t offset, const char *fault) {
+    return FAIL(skim->error, ORUN_ERROR_FORMAT, "the data is damaged or is not ONNX: %s at byte %" PRIu64,
+                fault, offset);
+}
+
+/* Returns the varint's length, or 0 if it does not end. */
+static size_t read_varint(const uint8_t *bytes, size_t size, uint64_t *number) {
+    *number = 0;
+    for (size_t i = 0; i < size && i < LONGEST_VARINT; i++) {
+        *number |= (uint64_t)(bytes[i] & 0x7f) << 7 * i;
+        if (bytes[i] < 0x80)
+            return i + 1;
+    }
+    return 0;
+}
+
+/* The field's end is not checked. It is past `end` if even its header does not fit. */
+static orun_status read_field(struct skim *skim, uint64_t start, uint64_t end, struct field *field) {
+    size_t size = min_i64(end - start, 2 * LONGEST_VARINT);
+    const uint8_t *bytes;
+    TRY(source_view(skim->source, start, size, &bytes, skim->error));
+    uint64_t tag, number;
+    size_t tag_size = read_varint(bytes, size, &tag);
+    if (!tag_size || tag < 8 || tag > UINT32_MAX)
+        return fail_at(skim, start, "a field has no valid number");
+    *field = (struct field){tag >> 3, tag & 7, start, start + tag_size, end + 1};
+    if (field->wire_type == FIXED32 || field->wire_type == FIXED64) {
+        field->end = field->value + (field->wire_type == FIXED32 ? 4 : 8);
+        return ORUN_OK;
+    }
+    if (field->wire_type != VARINT && field->wire_type != DELIMITED)
+        return fail_at(skim, start, "a field has no valid type");
+    size_t number_size = read_varint(bytes + tag_size, size - tag_size, &number);
+    if (number_size && field->wire_type == VARINT) {
+        field->end = field->value + number_size;
+    } else if (number_size && number <= INT64_MAX) {
+        field->value += number_size;
+        field->end = field->value + number;
+    }
+    return ORUN_OK;
+}
+
+/* Makes the skeleton longer by `size` bytes, which the caller fills in. */
+static inline orun_status extend(struct skim *skim, uint64_t size, uint8_t **bytes) {
+    struct buffer *skeleton = &skim->skeleton;
+    if (size > MIB(MAX_STRUCTURE_MIB) - skeleton->size)
+        return FAIL(skim->error, ORUN_ERROR_LIMIT,
+                    "without its weights, the model is larger than the limit of %d MiB", MAX_STRUCTURE_MIB);
+    if (size >= skeleton->capacity - skeleton->size && !buffer_reserve(skeleton, size + 1))
+        return FAIL_MEMORY(skim->error);
+    *bytes = skeleton->data + skeleton->size;
+    skeleton->size += size;
+    return ORUN_OK;
+}
+
+static orun_status copy_range(struct skim *skim, uint64_t start, uint64_t end) {
+    uint8_t *bytes;
+    TRY(extend(skim, end - start, &bytes));
+    return source_read(skim->source, start, end - start, bytes, skim->error);
+}
+
+static void write_padded(uint8_t *bytes, size_t size, uint64_t number) {
+    for (size_t i = 0; i < size; i++, number >>= 7)
+        bytes[i] = (number & 0x7f) | (i + 1 < size ? 0x80 : 0);
+}
+
+/* Starts a delimited field in the skeleton, and gives the position of its value. */
+static orun_status open_field(struct skim *skim, uint32_t number, size_t *value) {
+    enum { TAG_BYTES = 2 };
+    uint8_t *bytes;
+    TRY(extend(skim, TAG_BYTES + LENGTH_BYTES, &bytes));
+    write_padded(bytes, TAG_BYTES, number << 3 | DELIMITED);
+    *value = skim->skeleton.size;
+    return ORUN_OK;
+}
+
+static void close_field(struct skim *skim, size_t value) {
+    write_padded(skim->skeleton.data + value - LENGTH_BYTES, LENGTH_BYTES, skim->skeleton.size - value);
+}
+
+static orun_status write_span(struct skim *skim, const struct field *field) {
+    struct span span = {field->value, field->end - field->value, field->number};
+    size_t value;
+    uint8_t *bytes;
+    TRY(open_field(skim, SPAN_FIELD, &value));
+    TRY(extend(skim, sizeof span, &bytes));
+    memcpy(bytes, &span, sizeof span);
+    close_field(skim, value);
+    return ORUN_OK;
+}
+
+bool wire_span(const Onnx__TensorProto *tensor, struct span *span) {
+    if (!tensor->base.n_unknown_fields)
+        return false;
+    memcpy(span, tensor->base.unknown_fields->data + LENGTH_BYTES, sizeof *span);
+    return true;
+}
+
+/* Joins `field` and the like ones that follow it, and leaves it at the last of them. protobuf-c would keep a
+ * record for each, which in a forest of trees is several times the size of the numbers. */
+static orun_status pack_numbers(struct skim *skim, struct field *field, uint64_t end) {
+    size_t value;
+    TRY(open_field(skim, field->number, &value));
+    struct field next = *field;
+    while (next.number == field->number && next.wire_type == field->wire_type && next.end <= end) {
+        *field = next;
+        TRY(copy_range(skim, field->value, field->end));
+        if (field->end == end)
+            break;
+        TRY(read_field(skim, field->end, end, &next));
+    }
+    close_field(skim, value);
+    return ORUN_OK;
+}
+
+static uint32_t wire_type_of(const ProtobufCFieldDescriptor *known) {
+    switch (known->type) {
+    case PROTOBUF_C_TYPE_FLOAT:
+        return FIXED32;
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return FIXED64;
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_BYTES:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return DELIMITED;
+    default:
+        return VARINT;
+    }
+}
+
+static orun_status check_field(const struct skim *skim, const ProtobufCFieldDescriptor *known,
+                               const struct field *field, uint64_t end, int depth) {
+    bool packed = known && known->label == PROTOBUF_C_LABEL_REPEATED && field->wire_type == DELIMITED;
+    if (known && !packed && field->wire_type != wire_type_of(known))
+        return fail_at(skim, field->start, "a field has the wrong type");
+    if (field->end <= end)
+        return ORUN_OK;
+    if (depth > 0 || !known)
+        return fail_at(skim, field->start, "a field is longer than what holds it");
+    return FAIL(skim->error, ORUN_ERROR_FORMAT,
+                "the data is cut short: it has %" PRIu64 " bytes, but needs at least %" PRIu64, end,
+                field->end);
+}
+
+/* A message, while its fields are skimmed. */
+struct message {
+    const ProtobufCMessageDescriptor *type;
+    uint64_t start, end;
+    int depth;
+    uint64_t seen; /* a bit for each field number; the schema's are all below 64 */
+    bool copy_payloads;
+};
+
+static const uint64_t payload_fields = 1 << FIELD_FLOAT_DATA | 1 << FIELD_RAW_DATA | 1 << FIELD_DOUBLE_DATA;
+
+static orun_status skim_message(struct skim *skim, struct message message);
+
+static orun_status skim_member(struct skim *skim, const struct message *message,
+                               const ProtobufCFieldDescriptor *known, const struct field *field) {
+    /* Protobuf would merge the two, which no exporter relies on and protobuf-c does in quadratic time. */
+    if (known->label != PROTOBUF_C_LABEL_REPEATED && message->seen >> field->number & 1)
+        return fail_at(skim, field->start, "a field is repeated");
+    size_t value;
+    TRY(open_field(skim, field->number, &value));
+    TRY(skim_message(skim, (struct message){.type = known->descriptor,
+                                            .start = field->value,
+                                            .end = field->end,
+                                            .depth = message->depth + 1}));
+    close_field(skim, value);
+    return ORUN_OK;
+}
+
+/* A name is a C string from here on, so a zero byte would make it a different name. */
+static orun_status copy_name(struct skim *skim, const struct field *field) {
+    TRY(copy_range(skim, field->start, field->end));
+    size_t size = field->end - field->value;
+    if (memchr(skim->skeleton.data + skim->skeleton.size - size, 0, size))
+        return fail_at(skim, field->start, "a name holds a zero byte");
+    return ORUN_OK;
+}
+
+static bool is_payload(const struct message *message, const struct field *field) {
+    return message->type == &onnx__tensor_proto__descriptor && payload_fields >> field->number & 1;
+}
+
+static orun_status skim_field(struct skim *skim, const struct message *message,
+                              const ProtobufCFieldDescriptor *known, struct field *field) {
+    if (known->type == PROTOBUF_C_TYPE_MESSAGE)
+        return skim_member(skim, message, known, field);
+    if (known->type == PROTOBUF_C_TYPE_STRING &&
+        message->type != &onnx__string_string_entry_proto__descriptor)
+        return copy_name(skim, field);
+    if (known->label == PROTOBUF_C_LABEL_REPEATED && field->wire_type != DELIMITED)
+        return pack_numbers(skim, field, message->end);
+    if (is_payload(message, field) && !message->copy_payloads && field->end - field->value >= SMALLEST_SPAN)
+        return write_span(skim, field);
+    return copy_range(skim, field->start, field->end);
+}
+
+static orun_status skim_message(struct skim *skim, struct message message) {
+    if (message.depth > MAX_MESSAGE_DEPTH)
+        return FAIL(skim->error, ORUN_ERROR_LIMIT, "messages are nested deeper than the limit of %d",
+                    MAX_MESSAGE_DEPTH);
+    size_t skeleton_start = skim->skeleton.size;
+    struct field field;
+    for (uint64_t at = message.start; at < message.end; at = field.end) {
+        TRY(read_field(skim, at, message.end, &field));
+        const ProtobufCFieldDescriptor *known =
+            protobuf_c_message_descriptor_get_field(message.type, field.number);
+        TRY(check_field(skim, known, &field, message.end, message.depth));
+        if (!known)
+            continue;
+        if (is_payload(&message, &field) && message.seen & payload_fields && !message.copy_payloads) {
+            /* The elements come in pieces, which no one span describes. Start again, and copy them. */
+            skim->skeleton.size = skeleton_start;
+            message.seen = 0;
+            message.copy_payloads = true;
+            return skim_message(skim, message);
+        }
+        TRY(skim_field(skim, &message, known, &field));
+        message.seen |= (uint64_t)1 << field.number;
+    }
+    return ORUN_OK;
+}
+
+/* protobuf-c fails in one way, whether memory ran out or the data was bad. */
+struct parse_memory {
+    struct pool *pool;
+    bool exhausted;
+};
+
+static void *parse_allocate(void *context, size_t size) {
+    struct parse_memory *memory = context;
+    void *block = pool_allocate(memory->pool, size, 1);
+    memory->exhausted |= !block;
+    return block;
+}
+
+static void parse_release(void *context, void *block) {
+    (void)context, (void)block;
+}
+
+static orun_status unpack(const struct buffer *skeleton, const ProtobufCMessageDescriptor *type,
+                          struct pool *pool, ProtobufCMessage **message, orun_error *error) {
+    struct parse_memory memory = {.pool = pool};
+    ProtobufCAllocator allocator = {parse_allocate, parse_release, &memory};
+    *message = protobuf_c_message_unpack(type, &allocator, skeleton->size, skeleton->data);
+    if (memory.exhausted)
+        return FAIL_MEMORY(error);
+    if (!*message)
+        return FAIL(error, ORUN_ERROR_FORMAT, "the data is damaged or is not ONNX: a number is malformed");
+    return ORUN_OK;
+}
+
+orun_status wire_parse(struct source *source, const ProtobufCMessageDescriptor *type, struct pool *pool,
+                       ProtobufCMessage **message, orun_error *error) {
+    struct skim skim = {.source = source, .skeleton.allocator = &pool->allocator, .error = error};
+    orun_status status = skim_message(&skim, (struct message){.type = type, .end = source->size});
+    if (status == ORUN_OK)
+        status = unpack(&skim.skeleton, type, pool, message, error);
+    memory_release(&pool->allocator, skim.skeleton.data);
+    return status;
+}
