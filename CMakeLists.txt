@@ -21,7 +21,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 include(cmake/library.cmake)
-if(ORUN_BUILD_TOOLS AND EXISTS ${PROJECT_SOURCE_DIR}/tools/CMakeLists.txt)
+if(ORUN_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()
 if(ORUN_BUILD_TESTS)

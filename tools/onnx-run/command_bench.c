@@ -1,0 +1,101 @@
+/* `onnx-run bench`: times loading, the first run, and the runs after it. */
+#include "commands.h"
+#include "profile.h"
+#include "runner.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+enum { FEWEST_RUNS = 3, MOST_RUNS = 1 << 24 };
+
+/* In microseconds. */
+struct timing {
+    double load, first_run, least, median, p99;
+    size_t runs;
+};
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
+}
+
+static int ascending(const void *left, const void *right) {
+    float a = *(const float *)left, b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+static orun_status time_runs(struct task *task, orun_session *session, double seconds,
+                             struct timing *timing) {
+    double start = now();
+    TRY(orun_run(session, &task->error));
+    timing->first_run = now() - start;
+    while (now() - start < seconds * 1e6 / 10) /* caches and the CPU's clock settle */
+        TRY(orun_run(session, &task->error));
+
+    float *times = allocate(task, MOST_RUNS, sizeof *times); /* only the pages that are written cost memory */
+    size_t runs = 0;
+    double before = now(), deadline = before + seconds * 1e6;
+    while (runs < FEWEST_RUNS || (runs < MOST_RUNS && before < deadline)) {
+        TRY(orun_run(session, &task->error));
+        double after = now();
+        times[runs++] = (float)(after - before);
+        before = after;
+    }
+    qsort(times, runs, sizeof *times, ascending);
+    timing->runs = runs;
+    timing->least = times[0];
+    timing->median = times[runs / 2];
+    timing->p99 = times[runs * 99 / 100];
+    return ORUN_OK;
+}
+
+static const char *duration_text(struct task *task, double microseconds) {
+    return microseconds < 1e3   ? format(task, "%.2f us", microseconds)
+           : microseconds < 1e6 ? format(task, "%.3f ms", microseconds / 1e3)
+                                : format(task, "%.3f s", microseconds / 1e6);
+}
+
+static void print_timing(struct task *task, const struct timing *timing, orun_session_info session) {
+    printf("median     %s\n", duration_text(task, timing->median));
+    printf("fastest    %s\n", duration_text(task, timing->least));
+    printf("p99        %s\n", duration_text(task, timing->p99));
+    printf("first run  %s\n", duration_text(task, timing->first_run));
+    printf("load       %s\n", duration_text(task, timing->load));
+    printf("arena      %s\n", amount_text(task, (double)session.arena_bytes, "B"));
+    printf("runs       %zu, on %s with %d thread%s\n", timing->runs, session.isa, session.threads,
+           session.threads == 1 ? "" : "s");
+}
+
+static json_t *timing_json(const struct timing *timing, orun_session_info session) {
+    return json_pack("{sf sf sf sf sf sI sI ss si}", "median_us", timing->median, "min_us", timing->least,
+                     "p99_us", timing->p99, "load_us", timing->load, "first_run_us", timing->first_run,
+                     "runs", (json_int_t)timing->runs, "arena_bytes", (json_int_t)session.arena_bytes, "isa",
+                     session.isa, "threads", session.threads);
+}
+
+orun_status command_bench(struct task *task, const struct options *options) {
+    struct runner runner;
+    struct timing timing = {0};
+    struct profile profile;
+    double start = now();
+    TRY(runner_open(task, options->operands[0], options, &runner));
+    timing.load = now() - start;
+    TRY(bind_inputs(task, &runner, true));
+    TRY(time_runs(task, runner.session, options->seconds, &timing));
+    if (options->profile) /* in runs of its own, since reading the clock at each step slows them */
+        TRY(measure_profile(task, runner.session, timing.runs, &profile));
+
+    orun_session_info session = orun_session_describe(runner.session);
+    if (options->json) {
+        json_t *result = timing_json(&timing, session);
+        if (options->profile)
+            add_profile_json(task, &profile, result);
+        print_json(result);
+    } else {
+        print_timing(task, &timing, session);
+        if (options->profile)
+            print_profile(task, &profile);
+    }
+    return ORUN_OK;
+}

@@ -1,0 +1,90 @@
+/* Files and folders, with errors that name the path. */
+#include "files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static orun_status fail_system(struct task *task, const char *action, const char *path) {
+    const char *reason = strerror(errno);
+    return FAIL(task, "cannot %s %s: %s", action, quote(task, path), reason);
+}
+
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static void close_stream(void *stream) {
+    fclose(stream);
+}
+
+orun_status read_file(struct task *task, const char *path, struct bytes *bytes) {
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return fail_system(task, "read", path);
+    struct task reading = {0};
+    own(&reading, file, close_stream);
+    *bytes = (struct bytes){0};
+    FILE *copy = own(&reading, open_memstream(&bytes->data, &bytes->size), close_stream);
+    char block[1 << 16];
+    for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0 && fwrite(block, size, 1, copy);)
+        continue;
+    orun_status status = feof(file) && !ferror(copy) ? ORUN_OK : fail_system(task, "read", path);
+    task_end(&reading);
+    own(task, bytes->data, free);
+    return status;
+}
+
+orun_status list_folder(struct task *task, const char *folder, const char *pattern, struct listing *listing) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return fail_system(task, "list", folder);
+    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    *listing = (struct listing){0, allocate(task, (size_t)count, sizeof *listing->paths)};
+    for (int i = 0; i < count; i++) {
+        if (fnmatch(pattern, entries[i]->d_name, FNM_PERIOD) == 0)
+            listing->paths[listing->count++] = format(task, "%s%s%s", folder, separator, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return ORUN_OK;
+}
+
+orun_status make_folder(struct task *task, const char *path) {
+    size_t length = strlen(path);
+    for (size_t end = length ? 1 : 0; end <= length; end++) {
+        if (end < length && path[end] != '/')
+            continue;
+        const char *prefix = format(task, "%.*s", (int)end, path);
+        if (!is_folder(prefix) && mkdir(prefix, 0777) != 0)
+            return fail_system(task, "make the folder", prefix);
+    }
+    return ORUN_OK;
+}
+
+orun_status draft_open(struct task *task, const char *path, struct draft *draft) {
+    draft->path = path;
+    draft->temporary = format(task, "%s.%ld.part", path, (long)getpid());
+    draft->stream = fopen(draft->temporary, "wbx");
+    return draft->stream ? ORUN_OK : fail_system(task, "write", path);
+}
+
+orun_status draft_close(struct task *task, const struct draft *draft, orun_status status) {
+    bool damaged = ferror(draft->stream);
+    if (fclose(draft->stream) != 0 || damaged ||
+        (status == ORUN_OK && rename(draft->temporary, draft->path) != 0))
+        status = fail_system(task, "write", draft->path);
+    if (status != ORUN_OK)
+        remove(draft->temporary);
+    return status;
+}

@@ -1,0 +1,39 @@
+/* Reading files and folders, and writing files whole or not at all. */
+#ifndef FILES_H
+#define FILES_H
+
+#include "task.h"
+
+/* A zero follows the last byte. */
+struct bytes {
+    char *data;
+    size_t size;
+};
+
+bool file_exists(const char *path);
+bool is_folder(const char *path);
+orun_status read_file(struct task *task, const char *path, struct bytes *bytes);
+
+struct listing {
+    size_t count;
+    const char **paths;
+};
+
+/* What a folder holds whose name matches a shell pattern, in natural order: 2 before 10. */
+orun_status list_folder(struct task *task, const char *folder, const char *pattern, struct listing *listing);
+
+/* Makes a folder and any that are missing above it. */
+orun_status make_folder(struct task *task, const char *path);
+
+/* A file that takes its name only once all of it is written. */
+struct draft {
+    const char *path, *temporary;
+    FILE *stream;
+};
+
+orun_status draft_open(struct task *task, const char *path, struct draft *draft);
+
+/* Keeps the file if `status`, that of writing it, is ORUN_OK. Otherwise removes it and passes that on. */
+orun_status draft_close(struct task *task, const struct draft *draft, orun_status status);
+
+#endif

@@ -1,0 +1,177 @@
+/* NumPy's .npy files: a magic string, a version, a header that is a Python dict, and the elements. */
+#include "formats.h"
+#include "value.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+static const char magic[6] = "\x93NUMPY";
+enum { VERSION_END = sizeof magic + 2, ALIGNMENT = 64 };
+
+_Static_assert(sizeof(wchar_t) == 4, "NumPy's strings are UTF-32");
+
+static const char codes[ORUN_TYPE_COUNT][4] = {
+    [ORUN_BOOL] = "b1",      [ORUN_INT8] = "i1",        [ORUN_INT16] = "i2",   [ORUN_INT32] = "i4",
+    [ORUN_INT64] = "i8",     [ORUN_UINT8] = "u1",       [ORUN_UINT16] = "u2",  [ORUN_UINT32] = "u4",
+    [ORUN_UINT64] = "u8",    [ORUN_FLOAT16] = "f2",     [ORUN_FLOAT32] = "f4", [ORUN_FLOAT64] = "f8",
+    [ORUN_COMPLEX64] = "c8", [ORUN_COMPLEX128] = "c16",
+};
+
+struct header {
+    char order, code[16];
+    orun_type type;
+    size_t element_size;
+    orun_shape shape;
+    bool fortran;
+    struct bytes elements;
+};
+
+/* The text of a key's value, and all that follows it. */
+static const char *field(const char *dict, const char *quoted_key) {
+    const char *found = strstr(dict, quoted_key);
+    if (!found)
+        return "";
+    found += strlen(quoted_key);
+    return found + strspn(found, ": ");
+}
+
+static bool parse_shape(const char *text, orun_shape *shape) {
+    if (*text++ != '(')
+        return false;
+    for (shape->rank = 0; isdigit((unsigned char)*text) && shape->rank < ORUN_MAX_RANK; shape->rank++) {
+        char *end;
+        shape->dims[shape->rank] = strtoll(text, &end, 10);
+        text = end + strspn(end, "L, ");
+    }
+    return *text == ')' && orun_shape_count(shape) >= 0;
+}
+
+static bool parse_type(struct header *header) {
+    if (header->code[0] == 'U' || header->code[0] == 'S') {
+        unsigned long length = strtoul(header->code + 1, NULL, 10);
+        header->type = ORUN_STRING;
+        header->element_size = length * (header->code[0] == 'U' ? sizeof(wchar_t) : 1);
+        return length > 0 && length <= INT_MAX;
+    }
+    for (header->type = 0; header->type < ORUN_TYPE_COUNT; header->type++) {
+        header->element_size = orun_type_size(header->type);
+        if (strcmp(header->code, codes[header->type]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static orun_status parse_header(struct task *task, struct bytes file, struct header *header) {
+    if (file.size < VERSION_END + 4 || memcmp(file.data, magic, sizeof magic) != 0)
+        return FAIL(task, "not a .npy file");
+    uint32_t length = 0;
+    size_t start = VERSION_END + (file.data[sizeof magic] == 1 ? 2 : 4);
+    memcpy(&length, file.data + VERSION_END, start - VERSION_END);
+    if (length > file.size - start || length > INT_MAX)
+        return FAIL(task, "the file is cut short in its header");
+    header->elements = (struct bytes){file.data + start + length, file.size - start - length};
+    const char *dict = format(task, "%.*s", (int)length, file.data + start);
+    header->fortran = field(dict, "'fortran_order'")[0] == 'T';
+    if (!parse_shape(field(dict, "'shape'"), &header->shape))
+        return FAIL(task, "the shape is damaged, or has more than %d axes", ORUN_MAX_RANK);
+    if (sscanf(field(dict, "'descr'"), "'%c%15[^']", &header->order, header->code) != 2 ||
+        !parse_type(header))
+        return FAIL(task, "the array holds objects, records or another type that ONNX lacks");
+    return ORUN_OK;
+}
+
+/* NumPy pads each string with zeros. */
+static orun_status read_string(struct task *task, const struct header *header, size_t index,
+                               orun_string *string) {
+    const char *element = header->elements.data + index * header->element_size;
+    *string = (orun_string){element, header->element_size};
+    if (header->code[0] == 'U') {
+        char *text = allocate(task, header->element_size + MB_LEN_MAX, 1);
+        *string = (orun_string){text, 0};
+        for (size_t at = 0; at < header->element_size; at += sizeof(wchar_t)) {
+            wchar_t character;
+            memcpy(&character, element + at, sizeof character);
+            size_t length = wcrtomb(text + string->size, character, &(mbstate_t){0});
+            if (length > sizeof character)
+                return FAIL(task, "string %zu is not Unicode", index);
+            string->size += length;
+        }
+    }
+    while (string->size && !string->data[string->size - 1])
+        string->size--;
+    return ORUN_OK;
+}
+
+orun_status npy_read(struct task *task, const struct source *source, orun_value *value) {
+    struct header header = {0};
+    TRY(parse_header(task, source->bytes, &header));
+    if (header.order == '>')
+        return FAIL(task, "the array is big-endian; save array.astype(array.dtype.newbyteorder('<'))");
+    if (header.fortran)
+        return FAIL(task, "the array is in Fortran order; save numpy.ascontiguousarray(array)");
+    size_t count = (size_t)orun_shape_count(&header.shape), size;
+    if (__builtin_mul_overflow(count, header.element_size, &size) || size > header.elements.size)
+        return FAIL(task, "the file is cut short: %zu bytes cannot hold %zu elements", header.elements.size,
+                    count);
+    void *data = new_tensor(task, header.type, header.shape, value);
+    if (header.type != ORUN_STRING)
+        memcpy(data, header.elements.data, size);
+    for (size_t i = 0; header.type == ORUN_STRING && i < count; i++)
+        TRY(read_string(task, &header, i, (orun_string *)data + i));
+    return ORUN_OK;
+}
+
+static void write_header(struct task *task, FILE *stream, const char *code, const orun_shape *shape) {
+    const char *dims = "";
+    for (int axis = 0; axis < shape->rank; axis++)
+        dims = format(task, "%s%" PRId64 ", ", dims, shape->dims[axis]);
+    const char *dict = format(task, "{'descr': '<%s', 'fortran_order': False, 'shape': (%s), }", code, dims);
+    size_t start = VERSION_END + 2;
+    int length = (int)((start + strlen(dict) + ALIGNMENT) / ALIGNMENT * ALIGNMENT - start);
+    fwrite(magic, sizeof magic, 1, stream);
+    fprintf(stream, "%c%c%c%c%-*s\n", 1, 0, length & 0xFF, length >> 8, length - 1, dict);
+}
+
+/* A string has no more characters than bytes, so the longest in bytes gives a width that holds them all. */
+static orun_status write_strings(struct task *task, FILE *stream, const orun_value *tensor) {
+    size_t count = element_count(tensor), width = 1;
+    for (size_t i = 0; i < count; i++)
+        if (string_at(tensor, i).size > width)
+            width = string_at(tensor, i).size;
+    write_header(task, stream, format(task, "U%zu", width), &tensor->shape);
+    wchar_t *characters = allocate(task, width, sizeof *characters);
+    for (size_t i = 0; i < count; i++) {
+        orun_string string = string_at(tensor, i);
+        wmemset(characters, 0, width);
+        for (size_t at = 0, next = 0; at < string.size; next++) {
+            size_t length = mbrtowc(&characters[next], string.data + at, string.size - at, &(mbstate_t){0});
+            if (length > string.size - at)
+                return FAIL(task, "string %zu is not UTF-8; use --format pb", i);
+            at += length ? length : 1;
+        }
+        fwrite(characters, sizeof *characters, width, stream);
+    }
+    return ORUN_OK;
+}
+
+orun_status npy_write(struct task *task, FILE *stream, const orun_port *port, const orun_value *value) {
+    if (value->kind != ORUN_TENSOR)
+        return FAIL(task, "a .npy file holds only a tensor, not a %s; use --format pb or json",
+                    value_text(task, value));
+    if (value->type == ORUN_STRING)
+        return write_strings(task, stream, value);
+    orun_value tensor = *value;
+    if (!codes[tensor.type][0]) {
+        TRY(convert_tensor(task, &tensor, is_float(tensor.type) ? ORUN_FLOAT32 : ORUN_INT8));
+        note("NumPy has no %s, so %s is written as %s", orun_type_name(value->type), quote(task, port->name),
+             orun_type_name(tensor.type));
+    }
+    write_header(task, stream, codes[tensor.type], &tensor.shape);
+    if (element_count(&tensor))
+        fwrite(tensor.data, orun_type_size(tensor.type), element_count(&tensor), stream);
+    return ORUN_OK;
+}

@@ -1,0 +1,96 @@
+/* Ownership, messages and the strings that go into them. */
+#include "task.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+struct possession {
+    struct possession *next;
+    void *object;
+    void (*release)(void *object);
+};
+
+void set_message(struct task *task, const char *pattern, ...) {
+    orun_error error = {ORUN_ERROR_INPUT, ""}; /* apart, as the old message may be an argument */
+    va_list arguments;
+    va_start(arguments, pattern);
+    vsnprintf(error.message, sizeof error.message, pattern, arguments);
+    va_end(arguments);
+    task->error = error;
+}
+
+void note(const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    fputs("onnx-run: ", stderr);
+    vfprintf(stderr, pattern, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+}
+
+void *own(struct task *task, void *object, void (*release)(void *object)) {
+    struct possession *possession = malloc(sizeof *possession);
+    if (!object || !possession) {
+        note("out of memory");
+        exit(EXIT_FAILURE);
+    }
+    *possession = (struct possession){task->possessions, object, release};
+    task->possessions = possession;
+    return object;
+}
+
+void task_end(struct task *task) {
+    while (task->possessions) {
+        struct possession *possession = task->possessions;
+        task->possessions = possession->next;
+        possession->release(possession->object);
+        free(possession);
+    }
+}
+
+void *allocate(struct task *task, size_t count, size_t size) {
+    return own(task, calloc(count ? count : 1, size ? size : 1), free);
+}
+
+char *format(struct task *task, const char *pattern, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, pattern);
+    int length = vasprintf(&text, pattern, arguments);
+    va_end(arguments);
+    return own(task, length < 0 ? NULL : text, free);
+}
+
+const char *escape_bytes(struct task *task, const char *bytes, size_t size) {
+    char *text = allocate(task, size + 1, strlen("\\xNN")), *end = text;
+    for (size_t at = 0; at < size;) {
+        wchar_t character = 0;
+        size_t length = mbrtowc(&character, bytes + at, size - at, &(mbstate_t){0});
+        if (length <= size - at && iswprint((wint_t)character)) {
+            end = mempcpy(end, bytes + at, length);
+            at += length;
+        } else {
+            end += sprintf(end, "\\x%02x", (unsigned char)bytes[at++]);
+        }
+    }
+    return text;
+}
+
+const char *escape(struct task *task, const char *name) {
+    return escape_bytes(task, name, strlen(name));
+}
+
+const char *quote(struct task *task, const char *name) {
+    return format(task, "'%s'", escape(task, name));
+}
+
+const char *amount_text(struct task *task, double amount, const char *unit) {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
+    size_t prefix = 0;
+    for (; amount >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++)
+        amount /= 1000;
+    return format(task, "%.3g %s%s", amount, prefixes[prefix], unit);
+}

@@ -1,0 +1,165 @@
+/* Elements as numbers and as text, and conversions that lose nothing. */
+#include "value.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(LDBL_MANT_DIG >= 64, "a number must hold any 64-bit integer");
+
+bool is_float(orun_type type) {
+    return strstr(orun_type_name(type), "float") != NULL;
+}
+
+bool is_complex(orun_type type) {
+    return type == ORUN_COMPLEX64 || type == ORUN_COMPLEX128;
+}
+
+bool is_real(orun_type type) {
+    return type != ORUN_DYN_TYPE && type != ORUN_STRING && !is_complex(type);
+}
+
+size_t element_count(const orun_value *tensor) {
+    return (size_t)orun_shape_count(&tensor->shape);
+}
+
+orun_value as_parts(const orun_value *tensor) {
+    if (!is_complex(tensor->type))
+        return *tensor;
+    return (orun_value){.type = tensor->type == ORUN_COMPLEX64 ? ORUN_FLOAT32 : ORUN_FLOAT64,
+                        .shape = {1, {2 * orun_shape_count(&tensor->shape)}},
+                        .data = tensor->data};
+}
+
+number number_at(const orun_value *tensor, size_t index) {
+    if (tensor->type == ORUN_FLOAT32)
+        return ((const float *)tensor->data)[index];
+    if (tensor->type == ORUN_INT64)
+        return ((const int64_t *)tensor->data)[index];
+    if (tensor->type == ORUN_UINT64)
+        return ((const uint64_t *)tensor->data)[index];
+    double wide = 0;
+    const char *element = (const char *)tensor->data + index * orun_type_size(tensor->type);
+    orun_convert(ORUN_FLOAT64, &wide, tensor->type, element, 1, NULL);
+    return wide;
+}
+
+orun_string string_at(const orun_value *tensor, size_t index) {
+    orun_string string = ((const orun_string *)tensor->data)[index];
+    return string.size ? string : (orun_string){"", 0};
+}
+
+/* Types narrower than float32 are written as the float32 that they equal. */
+static struct number_text float_text(double value, bool wide) {
+    struct number_text text;
+    if (!isfinite(value)) {
+        snprintf(text.chars, sizeof text.chars, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
+        return text;
+    }
+    for (int digits = wide ? DBL_DIG : FLT_DIG;; digits++) {
+        snprintf(text.chars, sizeof text.chars, "%.*g", digits, value);
+        if ((wide ? strtod(text.chars, NULL) : strtof(text.chars, NULL)) == value)
+            return text;
+    }
+}
+
+struct number_text number_text(const orun_value *tensor, size_t index) {
+    struct number_text text;
+    if (is_float(tensor->type))
+        return float_text((double)number_at(tensor, index), tensor->type == ORUN_FLOAT64);
+    if (is_complex(tensor->type)) {
+        orun_value parts = as_parts(tensor);
+        struct number_text real = number_text(&parts, 2 * index);
+        struct number_text imaginary = number_text(&parts, 2 * index + 1);
+        snprintf(text.chars, sizeof text.chars, "%.30s%s%.30sj", real.chars,
+                 imaginary.chars[0] == '-' ? "" : "+", imaginary.chars);
+    } else if (tensor->type == ORUN_BOOL) {
+        snprintf(text.chars, sizeof text.chars, number_at(tensor, index) != 0 ? "true" : "false");
+    } else {
+        snprintf(text.chars, sizeof text.chars, "%.0Lf", number_at(tensor, index));
+    }
+    return text;
+}
+
+const char *element_text(struct task *task, const orun_value *tensor, size_t index) {
+    if (tensor->type != ORUN_STRING)
+        return format(task, "%s", number_text(tensor, index).chars);
+    orun_string string = string_at(tensor, index);
+    return format(task, "\"%s\"", escape_bytes(task, string.data, string.size));
+}
+
+static const char *dims_text(struct task *task, const orun_shape *shape) {
+    const char *text = "";
+    for (int axis = 0; axis < shape->rank; axis++)
+        text = format(task, "%s%s%" PRId64, text, axis ? "," : "", shape->dims[axis]);
+    return format(task, "[%s]", text);
+}
+
+const char *value_text(struct task *task, const orun_value *value) {
+    switch (value->kind) {
+    case ORUN_TENSOR:
+        return format(task, "%s%s", orun_type_name(value->type), dims_text(task, &value->shape));
+    case ORUN_SEQUENCE:
+        return format(task, "sequence of %zu", value->count);
+    case ORUN_MAP:
+        return format(task, "map of %zu from %s to %s", element_count(&value->items[0]),
+                      orun_type_name(value->items[0].type), orun_type_name(value->items[1].type));
+    default:
+        return "none";
+    }
+}
+
+const char *index_text(struct task *task, const orun_shape *shape, size_t index) {
+    orun_shape place = *shape;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        place.dims[axis] = (int64_t)(index % (size_t)shape->dims[axis]);
+        index /= (size_t)shape->dims[axis];
+    }
+    return dims_text(task, &place);
+}
+
+const char *fact_text(struct task *task, const orun_fact *fact) {
+    char probe;
+    size_t size = orun_fact_print(fact, &probe, 1) + 1;
+    char *text = allocate(task, size, 1);
+    orun_fact_print(fact, text, size);
+    return escape(task, text);
+}
+
+void *new_tensor(struct task *task, orun_type type, orun_shape shape, orun_value *tensor) {
+    *tensor = (orun_value){.type = type, .shape = shape};
+    void *data = allocate(task, element_count(tensor), orun_type_size(type));
+    tensor->data = data;
+    return data;
+}
+
+/* Rounding, even to one bit, keeps more than half of a number. Less is left only by underflow, which is
+ * rounding too, or by the saturation of the 8-bit and 4-bit floats, which is not. */
+static bool only_rounded(number before, number after) {
+    if (!isfinite(before))
+        return isnan(before) ? isnan(after) : before == after;
+    return isfinite(after) && fabsl(after - before) <= fmaxl(fabsl(after) / 3, 0.25L);
+}
+
+orun_status convert_tensor(struct task *task, orun_value *tensor, orun_type type) {
+    if (tensor->type == type)
+        return ORUN_OK;
+    orun_value converted;
+    void *data = new_tensor(task, type, tensor->shape, &converted);
+    orun_value from = as_parts(tensor), to = as_parts(&converted);
+    if (!is_real(from.type) || !is_real(to.type) || is_complex(type) != is_complex(tensor->type))
+        return FAIL(task, "%s does not convert to %s", value_text(task, tensor), orun_type_name(type));
+    size_t count = element_count(&from);
+    TRY(orun_convert(to.type, data, from.type, from.data, count, &task->error));
+    bool rounds = is_float(to.type);
+    for (size_t i = 0; i < count; i++) {
+        number before = number_at(&from, i), after = number_at(&to, i);
+        if (before != after && !(rounds && only_rounded(before, after)))
+            return FAIL(task, "the value %s at %s does not fit in %s", number_text(&from, i).chars,
+                        index_text(task, &from.shape, i), orun_type_name(type));
+    }
+    *tensor = converted;
+    return ORUN_OK;
+}
