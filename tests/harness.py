@@ -46,6 +46,7 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = Path(os.environ.get("ORUN_BINARY", ROOT / "build/release/onnx-run")).resolve()
 OPSET = 21
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 _NEEDS = {"scalar": "", "avx2": "avx2 fma f16c", "avx512": "avx512f avx512bw avx512dq avx512vl"}

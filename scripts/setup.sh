@@ -1,0 +1,42 @@
+# What the other scripts share: installing what is missing, and building. Source it from bash.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=${ORUN_VENV:-$root/build/venv}
+
+# install_packages DEBIAN_PACKAGE...
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu, so make sure that you have the equivalents of: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        dpkg-query -W -f '${db:Status-Abbrev}\n' "$package" 2>/dev/null | grep -q '^.i' || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+}
+
+install_build_packages() {
+    install_packages gcc libc6-dev cmake ninja-build pkg-config libprotobuf-c-dev protobuf-c-compiler \
+        libjansson-dev libstb-dev "$@"
+}
+
+# install_python_packages REQUIREMENTS_FILE
+install_python_packages() {
+    if [[ ! -x $venv/bin/pip ]]; then
+        install_packages python3 python3-venv ca-certificates
+        python3 -m venv "$venv"
+    fi
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/$1" >&2
+}
+
+# build PRESET [CMAKE_OPTION]...
+build() {
+    cmake -S "$root" --log-level=WARNING --preset "$@" >/dev/null
+    cmake --build "$root/build/$1" --parallel "$(nproc)" >&2
+}

@@ -1,0 +1,172 @@
+"""The three engines, each set up so that a run is one native call on buffers that are already bound."""
+
+import ctypes
+import importlib.util
+from collections.abc import Callable
+from contextlib import ExitStack
+from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from onnx import helper
+
+from .cases import Array, Case, Refused
+
+MAX_RANK = 12
+
+
+@dataclass
+class Job:
+    case: Case
+    path: Path  # of the case's model
+    threads: int
+    cleanup: ExitStack
+
+    def buffer(self, like: Array) -> Array:
+        """Zeros that start on a cache line, and that live as long as the job."""
+        block = np.zeros(like.nbytes + 64, np.uint8)
+        self.cleanup.callback(lambda: block)
+        start = -block.ctypes.data % 64
+        return block[start : start + like.nbytes].view(like.dtype).reshape(like.shape)
+
+    def copy(self, array: Array) -> Array:
+        buffer = self.buffer(array)
+        buffer[...] = array
+        return buffer
+
+
+@dataclass
+class Ready:
+    run: Callable[[], object]
+    outputs: list[Array]  # of a first run
+
+
+class Error(ctypes.Structure):
+    _fields_ = [("status", c_int), ("message", c_char * 2048)]
+
+
+class Shape(ctypes.Structure):
+    _fields_ = [("rank", c_int), ("dims", c_int64 * MAX_RANK)]
+
+
+class Value(ctypes.Structure):
+    _fields_ = [
+        ("type", c_int),
+        ("shape", Shape),
+        ("data", c_void_p),
+        ("kind", c_int),
+        ("count", c_size_t),
+        ("items", c_void_p),
+    ]
+
+
+class SessionOptions(ctypes.Structure):
+    _fields_ = [("threads", c_int), ("seed", c_uint64)]
+
+
+def onnx_run(library: ctypes.CDLL, job: Job) -> Ready:
+    error, model, session = Error(), c_void_p(), c_void_p()
+
+    def call(function: Callable[..., int], *arguments: object) -> None:
+        if function(*arguments, byref(error)):
+            raise Refused(error.message.decode())
+
+    call(library.orun_model_load, bytes(job.path), None, byref(model))
+    job.cleanup.callback(library.orun_model_free, model)
+    call(library.orun_session_create, model, byref(SessionOptions(job.threads)), byref(session))
+    job.cleanup.callback(library.orun_session_free, session)
+    for name, array in job.case.inputs.items():
+        shape = Shape(array.ndim, (c_int64 * MAX_RANK)(*array.shape))
+        value = Value(helper.np_dtype_to_tensor_dtype(array.dtype), shape, job.copy(array).ctypes.data)
+        call(library.orun_set_input, session, name.encode(), byref(value))
+    for port, array in zip(job.case.model.graph.output, job.case.expected, strict=True):
+        address = c_void_p(job.buffer(array).ctypes.data)
+        call(library.orun_set_output_buffer, session, port.name.encode(), address, c_size_t(array.nbytes))
+    call(library.orun_run, session)
+
+    def output(index: int) -> Array:
+        value = library.orun_output(session, c_size_t(index)).contents
+        result = np.empty(value.shape.dims[: value.shape.rank], helper.tensor_dtype_to_np_dtype(value.type))
+        ctypes.memmove(result.ctypes.data, value.data, result.nbytes)
+        return result
+
+    library.orun_output.restype = POINTER(Value)
+    return Ready(partial(library.orun_run, session, None), list(map(output, range(len(job.case.expected)))))
+
+
+def onnx_runtime(job: Job) -> Ready:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = job.threads
+    options.log_severity_level = 4
+    outputs = [job.buffer(array) for array in job.case.expected]
+    try:
+        session = onnxruntime.InferenceSession(job.path, options, providers=["CPUExecutionProvider"])
+        binding = session.io_binding()
+        for name, array in job.case.inputs.items():
+            binding.bind_input(name, "cpu", 0, array.dtype, array.shape, job.copy(array).ctypes.data)
+        for port, array in zip(session.get_outputs(), outputs, strict=True):
+            binding.bind_output(port.name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+        # The native method, without the Python wrapper around it.
+        run = partial(session._sess.run_with_iobinding, binding._iobinding, None)
+        run()
+    except Exception as error:  # its exceptions share no narrower base
+        raise Refused(str(error)) from error
+    return Ready(run, outputs)
+
+
+def load_openvino() -> ctypes.CDLL:
+    """The C API in OpenVINO's wheel. Its Python package adds to each call, and sends telemetry on import."""
+    package = importlib.util.find_spec("openvino")
+    if not package or not package.origin:
+        raise SystemExit("OpenVINO is not installed; scripts/bench installs it")
+    library = ctypes.CDLL(str(min(Path(package.origin).parent.glob("libs/libopenvino_c.so*"))))
+    library.ov_get_last_err_msg.restype = c_char_p
+    return library
+
+
+def openvino(library: ctypes.CDLL, job: Job) -> Ready:
+    def call(function: Callable[..., int], *arguments: object) -> None:
+        if function(*arguments):
+            raise Refused((library.ov_get_last_err_msg() or b"").decode(errors="replace"))
+
+    def create(free: Callable[..., None], function: Callable[..., int], *before: object) -> c_void_p:
+        handle = c_void_p()
+        call(function, *before, byref(handle))
+        job.cleanup.callback(free, handle)
+        return handle
+
+    def elements(like: Array, function: Callable[..., int], key: object) -> Array:
+        tensor, address, size = create(library.ov_tensor_free, function, request, key), c_void_p(), c_size_t()
+        call(library.ov_tensor_data, tensor, byref(address))
+        call(library.ov_tensor_get_byte_size, tensor, byref(size))
+        if size.value != like.nbytes:
+            raise Refused(f"a tensor has {size.value} bytes instead of {like.nbytes}")
+        block = (c_char * size.value).from_address(address.value or 0)
+        return np.frombuffer(memoryview(block), like.dtype).reshape(like.shape)
+
+    core = create(library.ov_core_free, library.ov_core_create)
+    for key, value in {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": str(job.threads),
+        "ENABLE_HYPER_THREADING": "YES",  # or it may use fewer threads than the others
+    }.items():
+        call(library.ov_core_set_property, core, b"CPU", key.encode(), value.encode(), None)
+    compiled = create(
+        library.ov_compiled_model_free,
+        library.ov_core_compile_model_from_file,
+        *(core, bytes(job.path), b"CPU", c_size_t(0)),
+    )
+    request = create(library.ov_infer_request_free, library.ov_compiled_model_create_infer_request, compiled)
+    for name, array in job.case.inputs.items():
+        elements(array, library.ov_infer_request_get_tensor, name.encode())[...] = array
+    call(library.ov_infer_request_infer, request)
+    outputs = [
+        elements(array, library.ov_infer_request_get_output_tensor_by_index, c_size_t(index)).copy()
+        for index, array in enumerate(job.case.expected)
+    ]
+    return Ready(partial(library.ov_infer_request_infer, request), outputs)
