@@ -150,7 +150,12 @@ orun_status format_decode_value(const void *bytes, size_t size, const struct fac
         status = stored->name ? ORUN_OK : FAIL_MEMORY(error);
     }
     pool_release(&scratch);
-    const char *kind =
-        status == ORUN_ERROR_FORMAT || (status != ORUN_OK && !size) ? foreign_kind(&source) : NULL;
-    return kind ? FAIL(error, ORUN_ERROR_FORMAT, "this is not an ONNX value, but %s", kind) : status;
+    if (status != ORUN_ERROR_FORMAT && status != ORUN_ERROR_MODEL)
+        return status;
+    const char *kind = foreign_kind(&source);
+    if (kind)
+        return FAIL(error, ORUN_ERROR_FORMAT, "this is not an ONNX value, but %s", kind);
+    if (error)
+        error->status = ORUN_ERROR_FORMAT; /* there is no model to blame */
+    return ORUN_ERROR_FORMAT;
 }

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -104,7 +105,20 @@ orun_status source_move_window(struct source *source, uint64_t offset, orun_erro
     return ORUN_OK;
 }
 
+/* Fresh memory that is about to be filled costs less to map in one call than by a fault for each page. */
+static void map_ahead(void *block, size_t size) {
+#ifdef MADV_POPULATE_WRITE
+    enum { PAGE = 4096, SMALLEST = 16 * PAGE };
+    size_t skipped = -(uintptr_t)block % PAGE;
+    if (size >= SMALLEST)
+        madvise((char *)block + skipped, (size - skipped) / PAGE * PAGE, MADV_POPULATE_WRITE);
+#else
+    (void)block, (void)size;
+#endif
+}
+
 orun_status source_read(struct source *source, uint64_t offset, size_t size, void *to, orun_error *error) {
+    map_ahead(to, size);
     if (source->file >= 0 && size > SOURCE_WINDOW / 4)
         return read_range(source->file, offset, size, to, error);
     const uint8_t *bytes;
