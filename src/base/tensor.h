@@ -4,21 +4,9 @@
 
 #include "base/memory.h"
 #include "base/types.h"
+#include "kernels/kernel.h"
 
 enum { MAX_RANK = ORUN_MAX_RANK };
-
-static inline int64_t min_i64(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t max_i64(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-/* For a >= 0 and b > 0. */
-static inline int64_t divide_up(int64_t a, int64_t b) {
-    return a / b + (a % b != 0);
-}
 
 /* The bytes that a tensor takes. False if a dimension is negative, or if its other dimensions would be too
  * large to address were the zeros left out. So no product of a checked shape's dimensions overflows. */

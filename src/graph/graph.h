@@ -35,6 +35,7 @@ struct node {
     const void *prepared; /* whatever the operator's `prepare` built */
     struct graph *graph;
     struct node *previous, *next;
+    size_t position; /* among all the nodes of a program; it rises along each graph */
 };
 
 struct graph {
@@ -87,6 +88,11 @@ struct value *value_create(struct graph *graph, const char *name);
 
 /* Makes a value a constant, and returns its elements to fill in. The shape must be checked. */
 void *value_make_constant(struct value *value, orun_type type, const orun_shape *shape);
+
+/* Whether it is a constant that no node makes. */
+static inline bool value_is_weight(const struct value *value) {
+    return value->fact.data && !value->producer;
+}
 
 /* Frees a constant's elements. Its type and shape remain. */
 void value_release_data(struct value *value);

@@ -64,8 +64,8 @@ static orun_status infer_subgraph(struct rule *rule, struct graph *graph, const 
     return ORUN_OK;
 }
 
-static orun_status keep_place(struct inference *inference, struct task *task, struct rule *rule, int place,
-                              struct fact *copy) {
+static orun_status keep_place(struct inference *inference, struct work_item *task, struct rule *rule,
+                              int place, struct fact *copy) {
     struct value *value = node_place(task->node, place);
     if (!value || value->graph != task->node->graph)
         return ORUN_OK;
@@ -84,7 +84,7 @@ static orun_status keep_place(struct inference *inference, struct task *task, st
     return place < task->node->input_count ? ORUN_OK : keep_elements(inference, value, copy);
 }
 
-static bool can_evaluate(const struct task *task, const struct rule *rule) {
+static bool can_evaluate(const struct work_item *task, const struct rule *rule) {
     const struct node *node = task->node;
     if (task->evaluated || !node->op->lower || node->op->flags & OP_RANDOM)
         return false;
@@ -100,7 +100,8 @@ static bool can_evaluate(const struct task *task, const struct rule *rule) {
     return wanted;
 }
 
-static orun_status evaluate_task(struct inference *inference, struct task *task, const struct rule *rule) {
+static orun_status evaluate_task(struct inference *inference, struct work_item *task,
+                                 const struct rule *rule) {
     struct pool *pool = rule->pool;
     const struct node *node = task->node;
     void **buffers = POOL_NEW(pool, void *, (size_t)node->output_count);
@@ -124,14 +125,14 @@ static orun_status evaluate_task(struct inference *inference, struct task *task,
     return ORUN_OK;
 }
 
-static orun_status credit_bindings(struct inference *inference, const struct task *task) {
+static orun_status credit_bindings(struct inference *inference, const struct work_item *task) {
     while (inference->binders.count < symbols_binding_count(inference->symbols))
         if (!LIST_PUSH(&inference->pool, inference->binders, &task->origin))
             return FAIL_MEMORY(inference->error);
     return ORUN_OK;
 }
 
-static orun_status apply_to_copies(struct inference *inference, struct task *task, struct rule *rule,
+static orun_status apply_to_copies(struct inference *inference, struct work_item *task, struct rule *rule,
                                    struct fact *copies) {
     const struct node *node = task->node;
     int places = node->input_count + node->output_count;
@@ -153,7 +154,7 @@ static orun_status apply_to_copies(struct inference *inference, struct task *tas
     return inference->evaluate && can_evaluate(task, rule) ? evaluate_task(inference, task, rule) : ORUN_OK;
 }
 
-orun_status task_apply(struct inference *inference, struct task *task) {
+orun_status task_apply(struct inference *inference, struct work_item *task) {
     const struct node *node = task->node;
     size_t places = (size_t)node->input_count + (size_t)node->output_count;
     struct pool *pool = &inference->worklists[node->graph->id].scratch;

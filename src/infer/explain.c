@@ -125,7 +125,7 @@ static void blame(struct value *value, const char *why, const struct value *sour
     value->dyn_source = source;
 }
 
-static void explain_outputs(const struct task *task) {
+static void explain_outputs(const struct work_item *task) {
     const struct node *node = task->node;
     const struct value *cause = NULL;
     const char *why = "its shape cannot be expressed in terms of the inputs' sizes";
@@ -152,7 +152,8 @@ void explain_dyn(const struct inference *inference, const struct graph *graph) {
               graph->owner ? "the node that holds the subgraph leaves it open"
                            : "its declaration leaves it open",
               graph->inputs.items[i]);
-    for (const struct task *task = inference->worklists[graph->id].tasks; task; task = task->next_in_graph) {
+    for (const struct work_item *task = inference->worklists[graph->id].tasks; task;
+         task = task->next_in_graph) {
         explain_outputs(task);
         for (int i = 0; i < task->node->attribute_count; i++)
             if (task->node->attributes[i].type == ATTRIBUTE_GRAPH)

@@ -14,9 +14,9 @@ struct origin {
 enum { PART_TYPE, PART_RANK, PART_DIMS, PART_COUNT = PART_DIMS + MAX_RANK };
 
 /* A node, as the worklist sees it. */
-struct task {
+struct work_item {
     struct node *node;
-    struct task *next_in_graph, *next_queued;
+    struct work_item *next_in_graph, *next_queued;
     bool holds_subgraph, queued;
     bool unfinished; /* its rule may make more of what it has just learnt */
     bool evaluated;  /* or tried and failed, which a run will report */
@@ -25,14 +25,14 @@ struct task {
 };
 
 struct reader {
-    struct task *task;
+    struct work_item *task;
     struct reader *next;
 };
 
 /* What inference keeps beside a value. A read from within a subgraph counts as one by the node that holds
  * it. */
 struct note {
-    struct task *producer;
+    struct work_item *producer;
     struct reader *readers;
     struct origin self;
     const struct origin *origins[PART_COUNT];
@@ -40,8 +40,8 @@ struct note {
 
 /* What inference keeps beside a graph. */
 struct worklist {
-    struct task *tasks; /* in the graph's order */
-    struct task *head, *tail;
+    struct work_item *tasks; /* in the graph's order */
+    struct work_item *head, *tail;
     struct pool scratch; /* for one rule at a time */
 };
 
@@ -112,7 +112,7 @@ orun_status value_resolve(struct inference *inference, struct value *value);
 /* apply.c */
 
 /* Applies a node's rule, and keeps what it learnt. */
-orun_status task_apply(struct inference *inference, struct task *task);
+orun_status task_apply(struct inference *inference, struct work_item *task);
 
 /* explain.c */
 

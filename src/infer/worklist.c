@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static void enqueue(struct inference *inference, struct task *task) {
+static void enqueue(struct inference *inference, struct work_item *task) {
     if (!task || task->queued)
         return;
     struct worklist *worklist = &inference->worklists[task->node->graph->id];
@@ -15,7 +15,7 @@ static void enqueue(struct inference *inference, struct task *task) {
 
 struct survey {
     struct inference *inference;
-    struct task *task;
+    struct work_item *task;
     bool ok;
 };
 
@@ -32,12 +32,12 @@ static void add_reader(void *context, struct value **place) {
 
 static bool make_tasks(struct inference *inference, const struct graph *graph) {
     enum { BUDGET_PER_NODE = 64 };
-    struct task **link = &inference->worklists[graph->id].tasks;
+    struct work_item **link = &inference->worklists[graph->id].tasks;
     FOR_EACH_NODE (node, graph) {
-        struct survey survey = {inference, POOL_NEW(&inference->pool, struct task, 1), true};
+        struct survey survey = {inference, POOL_NEW(&inference->pool, struct work_item, 1), true};
         if (!survey.task)
             return false;
-        *survey.task = (struct task){.node = node, .origin.node = node};
+        *survey.task = (struct work_item){.node = node, .origin.node = node};
         *link = survey.task;
         link = &survey.task->next_in_graph;
         inference->budget += BUDGET_PER_NODE;
@@ -90,7 +90,7 @@ void graph_forget(struct inference *inference, struct graph *graph) {
         value_forget(graph->inputs.items[i]);
     struct worklist *worklist = &inference->worklists[graph->id];
     worklist->head = NULL;
-    for (struct task *task = worklist->tasks; task; task = task->next_in_graph) {
+    for (struct work_item *task = worklist->tasks; task; task = task->next_in_graph) {
         const struct node *node = task->node;
         task->queued = task->evaluated = false;
         task->why_dyn = "the subgraph that holds it cannot run, or is never reached";
@@ -106,7 +106,7 @@ void graph_forget(struct inference *inference, struct graph *graph) {
 orun_status graph_settle(struct inference *inference, struct graph *graph) {
     struct worklist *worklist = &inference->worklists[graph->id];
     while (worklist->head) {
-        struct task *task = worklist->head;
+        struct work_item *task = worklist->head;
         worklist->head = task->next_queued;
         inference->budget--;
         /* It stays marked meanwhile, so that its own changes do not wake it. */

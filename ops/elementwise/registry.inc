@@ -1,0 +1,3 @@
+OP(op_add)
+OP(op_mul)
+OP(op_sub)

@@ -1,0 +1,2 @@
+OP(op_identity)
+OP(op_transpose)

@@ -1,0 +1,21 @@
+/* What a model is made of. */
+#ifndef API_MODEL_H
+#define API_MODEL_H
+
+#include "base/table.h"
+#include "runtime/program.h"
+
+#include <onnxrun/model.h>
+
+struct orun_model {
+    struct pool pool;
+    struct program program;
+    /* The module as it was loaded, if it has defaults. A session that overrides some makes its own program
+     * from this, as the model's has folded them. */
+    struct module *source;
+    size_t input_count, default_count, output_count;
+    orun_port *ports;             /* the inputs, the defaults, the outputs */
+    struct table inputs, outputs; /* from names to ports; the defaults count as inputs */
+};
+
+#endif

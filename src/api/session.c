@@ -1,0 +1,266 @@
+/* Sessions: binding a caller's values to a program, and running it. */
+#include "api/check.h"
+#include "api/model.h"
+#include "base/os.h"
+#include "runtime/executor.h"
+
+#include <string.h>
+
+/* What the caller has set for a port. */
+struct binding {
+    bool set;
+    orun_value value;    /* of an input */
+    orun_value safe;     /* the same, as the current run reads it */
+    struct block copy;   /* of an input that a run would overwrite */
+    struct block buffer; /* the caller's, for an output */
+    bool in_program;     /* of a default: the session's own program takes it as an input */
+};
+
+struct orun_session {
+    const orun_model *model;
+    struct pool pool;
+    struct resources resources;
+    struct pool run_pools[2]; /* in turn, as the results of one run may be inputs of the next */
+    struct binding *bindings; /* by port */
+    struct program own;       /* while defaults are overridden */
+    struct executor *executor;
+    bool stale; /* the set of overridden defaults may have changed */
+    bool has_results;
+};
+
+orun_status orun_session_create(const orun_model *model, const orun_session_options *options,
+                                orun_session **created, orun_error *error) {
+    *created = NULL;
+    int threads = options && options->threads ? options->threads : (int)min_i64(os_cpu_count(), MAX_THREADS);
+    if (threads < 1 || threads > MAX_THREADS)
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "the thread count is %d, but must be from 1 to %d", threads,
+                    MAX_THREADS);
+    const struct pool empty = {.allocator = model->pool.allocator};
+    struct pool pool = empty;
+    orun_session *session = POOL_NEW(&pool, orun_session, 1);
+    if (!session)
+        return FAIL_MEMORY(error);
+    *session = (orun_session){model,
+                              pool,
+                              {pool.allocator, threads, .seed = options ? options->seed : 0},
+                              .run_pools = {empty, empty}};
+    session->bindings = POOL_NEW(&session->pool, struct binding,
+                                 model->input_count + model->default_count + model->output_count);
+    session->executor = executor_create(&model->program, &session->resources);
+    if (threads > 1)
+        session->resources.workers = workers_create(&pool.allocator, threads);
+    if (!session->bindings || !session->executor || (threads > 1 && !session->resources.workers)) {
+        orun_session_free(session);
+        return FAIL_MEMORY(error);
+    }
+    *created = session;
+    return ORUN_OK;
+}
+
+void orun_session_free(orun_session *session) {
+    if (!session)
+        return;
+    workers_free(session->resources.workers);
+    executor_free(session->executor);
+    program_free(&session->own);
+    for (size_t i = 0; session->bindings && i < session->model->input_count + session->model->default_count;
+         i++)
+        block_release(&session->bindings[i].copy, &session->pool.allocator);
+    block_release(&session->resources.arena, &session->pool.allocator);
+    pool_release(&session->run_pools[0]);
+    pool_release(&session->run_pools[1]);
+    pool_release(&session->pool);
+}
+
+static orun_status find_port(const orun_model *model, bool input, const char *name, const orun_port **port,
+                             orun_error *error) {
+    enum { MOST_LISTED = 16 };
+    name = name ? name : "";
+    *port = table_get(input ? &model->inputs : &model->outputs, name, strlen(name));
+    if (*port)
+        return ORUN_OK;
+    size_t count;
+    const orun_port *ports = input ? orun_model_inputs(model, &count) : orun_model_outputs(model, &count);
+    error_set(error, ORUN_ERROR_ARGUMENT, "the model has no %s named %s; it has %s",
+              input ? "input" : "output", quote(name).chars, count ? "" : "none");
+    for (size_t i = 0; i < count && i <= MOST_LISTED; i++)
+        error_append(error, "%s%s", i ? ", " : "", i < MOST_LISTED ? quote(ports[i].name).chars : "...");
+    return ORUN_ERROR_ARGUMENT;
+}
+
+orun_status orun_set_input(orun_session *session, const char *name, const orun_value *value,
+                           orun_error *error) {
+    const orun_port *port;
+    TRY(find_port(session->model, true, name, &port, error));
+    if (value)
+        TRY(check_input(port, value, error));
+    size_t index = (size_t)(port - session->model->ports);
+    struct binding *binding = &session->bindings[index];
+    binding->set = value != NULL;
+    session->stale |= index >= session->model->input_count && binding->set != binding->in_program;
+    if (!value)
+        return ORUN_OK;
+    binding->value = *value;
+    if (value->kind == ORUN_TENSOR && !value->data)
+        binding->value.data = binding; /* even an empty tensor has an address */
+    if (value->kind == ORUN_SEQUENCE || value->kind == ORUN_MAP) {
+        const orun_value *typed = value;
+        while (typed->kind != ORUN_TENSOR && typed->count)
+            typed = &typed->items[typed->count - 1];
+        binding->value.type = typed->kind == ORUN_TENSOR ? typed->type : port->fact->fact.type;
+    }
+    return ORUN_OK;
+}
+
+orun_status orun_set_output_buffer(orun_session *session, const char *name, void *buffer, size_t size,
+                                   orun_error *error) {
+    const orun_port *port;
+    TRY(find_port(session->model, false, name, &port, error));
+    if (buffer && port->fact->fact.kind != ORUN_TENSOR && port->fact->fact.kind != ORUN_DYN_KIND)
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "output %s is not a tensor, so it cannot have a buffer",
+                    quote(port->name).chars);
+    session->bindings[port - session->model->ports].buffer = (struct block){buffer, size};
+    return ORUN_OK;
+}
+
+static struct slot *output_slot(const orun_session *session, size_t index) {
+    return &session->executor->slots[session->executor->program->module->main->outputs.items[index]->id];
+}
+
+static bool overlaps(const orun_value *tensor, struct block block) {
+    uintptr_t start = (uintptr_t)tensor->data, other = (uintptr_t)block.data;
+    return block.data && start < other + block.size && other < start + tensor_bytes(tensor);
+}
+
+/* A run reads the caller's own data, unless it could overwrite or free it, because that is a result of the
+ * previous run or shares memory with an output. */
+static bool protect_input(orun_session *session, struct binding *binding) {
+    orun_value *safe = &binding->safe;
+    const orun_model *model = session->model;
+    const struct binding *outputs = session->bindings + model->input_count + model->default_count;
+    *safe = binding->value;
+    if (safe->kind != ORUN_TENSOR || safe->type == ORUN_STRING)
+        return value_deep_copy(session->resources.run_pool, &binding->value, safe);
+    bool ours = false, shared = false;
+    for (size_t i = 0; i < model->output_count; i++) {
+        ours |= overlaps(safe, output_slot(session, i)->storage);
+        shared |= overlaps(safe, outputs[i].buffer);
+    }
+    if (!ours && !shared)
+        return true;
+    if (!block_reserve(&binding->copy, &session->pool.allocator, tensor_bytes(safe)))
+        return false;
+    safe->data = memcpy(binding->copy.data, safe->data, tensor_bytes(safe));
+    if (ours) /* that memory may move, and the input stays set */
+        binding->value = *safe;
+    return true;
+}
+
+/* Makes a program in which the defaults that are now overridden are inputs, if there are any. */
+static orun_status make_own_program(const orun_session *session, struct program *own, orun_error *error) {
+    const orun_model *model = session->model;
+    for (size_t i = 0; i < model->default_count; i++) {
+        if (!session->bindings[model->input_count + i].set)
+            continue;
+        if (!own->module && !(own->module = module_clone(model->source)))
+            return FAIL_MEMORY(error);
+        struct value *value = own->module->defaults.items[i];
+        value_release_data(value);
+        if (!graph_add_input(own->module->main, value))
+            return FAIL_MEMORY(error);
+    }
+    if (!own->module)
+        return ORUN_OK;
+    own->module->defaults.count = 0;
+    return program_create(own, own->module, model->program.isa, model->program.optimized, error);
+}
+
+static orun_status change_program(orun_session *session, orun_error *error) {
+    const orun_model *model = session->model;
+    struct program own = {0};
+    orun_status status = make_own_program(session, &own, error);
+    struct executor *executor = NULL;
+    if (status == ORUN_OK &&
+        !(executor = executor_create(own.module ? &own : &model->program, &session->resources)))
+        status = FAIL_MEMORY(error);
+    if (status != ORUN_OK) {
+        program_free(&own);
+        return status;
+    }
+    executor_free(session->executor);
+    program_free(&session->own);
+    session->own = own;
+    session->executor = executor;
+    if (own.module)
+        executor->program = executor->planner.program = &session->own;
+    for (size_t i = model->input_count; i < model->input_count + model->default_count; i++)
+        session->bindings[i].in_program = session->bindings[i].set;
+    session->stale = false;
+    return ORUN_OK;
+}
+
+static orun_status check_all_set(const orun_session *session, orun_error *error) {
+    const orun_model *model = session->model;
+    size_t missing = 0;
+    for (size_t i = 0; i < model->input_count; i++) {
+        const orun_port *port = &model->ports[i];
+        if (session->bindings[i].set || port->fact->fact.optional)
+            continue;
+        if (!missing++)
+            error_set(error, ORUN_ERROR_INPUT, "missing input");
+        error_append(error, "%s %s (%s)", missing > 1 ? "," : "", quote(port->name).chars,
+                     fact_text(port->fact->symbols, &port->fact->fact).chars);
+    }
+    return missing ? ORUN_ERROR_INPUT : ORUN_OK;
+}
+
+static orun_status bind_ports(orun_session *session, orun_error *error) {
+    const orun_model *model = session->model;
+    size_t settable = model->input_count + model->default_count;
+    for (size_t i = 0; i < settable; i++) {
+        struct binding *binding = &session->bindings[i];
+        binding->safe = (orun_value){.kind = ORUN_NONE};
+        if (binding->set && !protect_input(session, binding))
+            return FAIL_MEMORY(error);
+    }
+    if (session->stale)
+        TRY(change_program(session, error));
+    struct value *const *input = session->executor->program->module->main->inputs.items;
+    for (size_t i = 0; i < settable; i++)
+        if (i < model->input_count || session->bindings[i].set)
+            session->executor->slots[(*input++)->id].value = session->bindings[i].safe;
+    for (size_t i = 0; i < model->output_count; i++)
+        output_slot(session, i)->callers = session->bindings[settable + i].buffer;
+    return ORUN_OK;
+}
+
+orun_status orun_run(orun_session *session, orun_error *error) {
+    session->has_results = false;
+    TRY(check_all_set(session, error));
+    struct resources *resources = &session->resources;
+    resources->run_pool = &session->run_pools[resources->run_pool == &session->run_pools[0]];
+    pool_reset(resources->run_pool);
+    uint64_t float_mode = os_enter_default_float_mode();
+    orun_status status = bind_ports(session, error);
+    if (status == ORUN_OK)
+        status = executor_run(session->executor, session->executor->program->module->main, error);
+    os_restore_float_mode(float_mode);
+    session->has_results = status == ORUN_OK;
+    return status;
+}
+
+const orun_value *orun_output(const orun_session *session, size_t index) {
+    return session->has_results && index < session->model->output_count ? &output_slot(session, index)->value
+                                                                        : NULL;
+}
+
+orun_session_info orun_session_describe(const orun_session *session) {
+    const struct resources *resources = &session->resources;
+    return (orun_session_info){session->model->program.isa->name, resources->threads, resources->arena_bytes,
+                               resources->plans_built};
+}
+
+void orun_set_profiler(orun_session *session, orun_profiler *profiler, void *context) {
+    session->resources.profiler = profiler;
+    session->resources.profiler_context = context;
+}

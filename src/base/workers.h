@@ -1,0 +1,22 @@
+/* A pool of threads that help one caller through ranges of work. */
+#ifndef BASE_WORKERS_H
+#define BASE_WORKERS_H
+
+#include "base/memory.h"
+
+enum { MAX_THREADS = 256 };
+
+struct workers;
+
+/* Does the units [begin, end). The caller is thread 0. */
+typedef void work_function(void *context, int64_t begin, int64_t end, int thread);
+
+/* `threads` counts the caller. The others start when first needed. NULL if memory runs out. */
+struct workers *workers_create(const orun_allocator *allocator, int threads);
+void workers_free(struct workers *workers);
+
+/* Cuts the units into pieces, and returns when all are done. The caller takes whatever the others do not, so
+ * a thread that sleeps, or that never started, delays nothing. */
+void workers_run(struct workers *workers, int64_t units, int pieces, work_function *work, void *context);
+
+#endif

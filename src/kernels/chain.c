@@ -1,0 +1,29 @@
+/* Runs a chain of vector operations over each tile of a map. */
+#include "kernels/chain.h"
+
+#include "kernels/isa.h"
+
+static float *row_named(void *const *rows, const struct task *task, int name) {
+    const struct chain_parameters *p = task->parameters;
+    if (name < CHAIN_FIRST_TEMPORARY)
+        return rows[name];
+    return (float *)((char *)task->scratch + p->temporaries) + (name - CHAIN_FIRST_TEMPORARY) * MAP_TILE;
+}
+
+static enum fault chain_row(void *const *rows, int64_t count, const struct task *task) {
+    const struct chain_parameters *p = task->parameters;
+    for (const struct link *link = p->links; link < p->links + p->link_count; link++) {
+        struct row_input a = {&link->constant, 0}, b = a;
+        if (link->a != CHAIN_CONSTANT)
+            a = (struct row_input){row_named(rows, task, link->a), 1};
+        if (link->b != CHAIN_CONSTANT)
+            b = (struct row_input){row_named(rows, task, link->b), 1};
+        task->isa->chain->rows[link->op](row_named(rows, task, link->out), a, b, count, link->alpha,
+                                         link->beta);
+    }
+    return FAULT_NONE;
+}
+
+KERNEL(map_chain) {
+    return map_run(task, chain_row);
+}

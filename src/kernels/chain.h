@@ -1,0 +1,51 @@
+/* Elementwise arithmetic in float32 on vectors: single operations, and chains of them in one pass. */
+#ifndef KERNELS_CHAIN_H
+#define KERNELS_CHAIN_H
+
+#include "kernels/map.h"
+
+enum vector_op {
+    VECTOR_NONE,
+    VECTOR_ADD,
+    VECTOR_SUBTRACT,
+    VECTOR_MULTIPLY,
+    VECTOR_DIVIDE,
+    VECTOR_CLAMP, /* to [alpha, beta] */
+    VECTOR_OP_COUNT
+};
+
+/* An input of a row. With a `step` of 0 it is one number, used for every element; else the step is 1. */
+struct row_input {
+    const float *data;
+    int64_t step;
+};
+
+/* For a unary operation, pass `a` twice. At most one input has a step of 0. `out` may be an input. */
+typedef void vector_row(float *out, struct row_input a, struct row_input b, int64_t count, float alpha,
+                        float beta);
+
+struct chain_functions {
+    vector_row *rows[VECTOR_OP_COUNT];
+};
+
+enum { CHAIN_LINKS = 24, CHAIN_TEMPORARIES = 6 };
+
+/* The rows that links name: the operands of the map, then the temporaries, then the link's own constant. */
+enum { CHAIN_FIRST_TEMPORARY = LOOP_OPERANDS, CHAIN_CONSTANT = CHAIN_FIRST_TEMPORARY + CHAIN_TEMPORARIES };
+
+struct link {
+    uint8_t op; /* enum vector_op */
+    uint8_t out, a, b;
+    float constant, alpha, beta;
+};
+
+struct chain_parameters {
+    struct map_parameters map;
+    int32_t temporaries; /* their offset in the scratch; each takes MAP_TILE floats */
+    int32_t link_count;
+    struct link links[CHAIN_LINKS];
+};
+
+extern const struct kernel map_chain;
+
+#endif

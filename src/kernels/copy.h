@@ -1,0 +1,30 @@
+/* The one strided copier, which sees only the size of an element. */
+#ifndef KERNELS_COPY_H
+#define KERNELS_COPY_H
+
+#include "kernels/loop.h"
+
+/* A rectangle of elements, with its strides on both sides. The source's may be 0, which fills. */
+struct plane {
+    int64_t rows, columns;
+    int64_t to_row, to_column;
+    int64_t from_row, from_column;
+};
+
+/* `size` is 1, 2, 4, 8 or 16. */
+void copy_plane(const struct isa *isa, void *to, const void *from, const struct plane *plane, int64_t size);
+
+/* The last two axes of the loop are tiled, and a unit is a tile. Buffers: to, from. */
+struct copy_parameters {
+    int64_t size;
+    struct loop loop;
+};
+
+extern const struct kernel copy_strided;
+
+struct copy_functions {
+    /* For 4-byte elements and a `to_column` of 1. Returns false if vectors would not help. */
+    bool (*plane)(float *to, const float *from, const struct plane *plane);
+};
+
+#endif

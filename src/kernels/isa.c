@@ -1,0 +1,16 @@
+/* Asks the CPU which instruction sets it runs. */
+#include "kernels/isa.h"
+
+extern const struct isa isa_avx2, isa_avx512;
+
+const struct isa *isa_available(int index) {
+#ifdef __x86_64__
+    /* Every CPU with both of these has F16C too. */
+    if (index == 1 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return &isa_avx2;
+    if (index == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        return &isa_avx512;
+#endif
+    return index == 0 ? &isa_scalar : NULL;
+}

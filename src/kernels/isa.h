@@ -1,0 +1,27 @@
+/* The vector functions of one instruction set. Each group is declared in a header of this folder, and written
+ * once in the file of the same name under vector/. */
+#ifndef KERNELS_ISA_H
+#define KERNELS_ISA_H
+
+#include "kernels/kernel.h"
+
+#define ISA_GROUPS(GROUP) \
+    GROUP(copy)           \
+    GROUP(chain)
+
+enum { MAX_LANES = 16 };
+
+struct isa {
+    const char *name;
+    int lanes;                                              /* floats in a vector */
+#define GROUP(group) const struct group##_functions *group; /* NOLINT(bugprone-macro-parentheses) */
+    ISA_GROUPS(GROUP)
+#undef GROUP
+};
+
+extern const struct isa isa_scalar;
+
+/* The instruction sets that this CPU can run, the slowest first. NULL past the last. */
+const struct isa *isa_available(int index);
+
+#endif

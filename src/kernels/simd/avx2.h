@@ -1,0 +1,138 @@
+/* The vector primitives for AVX2 with FMA. See scalar.h for what they do. */
+#ifndef KERNELS_SIMD_AVX2_H
+#define KERNELS_SIMD_AVX2_H
+
+#include <immintrin.h>
+
+#define ISA_NAME "avx2"
+
+enum { LANES = 8, REGISTERS = 16 };
+
+typedef __m256 vec;
+typedef __m256 vec_mask;
+typedef struct {
+    __m256i mask;
+    int count;
+} vec_part;
+
+ALWAYS_INLINE vec vec_set(float x) {
+    return _mm256_set1_ps(x);
+}
+ALWAYS_INLINE vec vec_load(const float *from) {
+    return _mm256_loadu_ps(from);
+}
+ALWAYS_INLINE void vec_store(float *to, vec x) {
+    _mm256_storeu_ps(to, x);
+}
+
+ALWAYS_INLINE vec_part vec_first(int64_t count) {
+    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return (vec_part){_mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), lanes), (int)count};
+}
+
+ALWAYS_INLINE vec vec_load_part(const float *from, vec_part part) {
+    return _mm256_maskload_ps(from, part.mask);
+}
+
+/* In pieces, because a masked store takes dozens of cycles on AMD's cores. */
+ALWAYS_INLINE void vec_store_part(float *to, vec x, vec_part part) {
+    if (part.count == LANES) {
+        vec_store(to, x);
+        return;
+    }
+    __m128 rest = _mm256_castps256_ps128(x);
+    if (part.count & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(x, 1);
+        to += 4;
+    }
+    if (part.count & 2) {
+        _mm_storeu_si64(to, _mm_castps_si128(rest));
+        rest = _mm_movehl_ps(rest, rest);
+        to += 2;
+    }
+    if (part.count & 1)
+        _mm_storeu_si32(to, _mm_castps_si128(rest));
+}
+
+ALWAYS_INLINE vec vec_add(vec a, vec b) {
+    return _mm256_add_ps(a, b);
+}
+ALWAYS_INLINE vec vec_subtract(vec a, vec b) {
+    return _mm256_sub_ps(a, b);
+}
+ALWAYS_INLINE vec vec_multiply(vec a, vec b) {
+    return _mm256_mul_ps(a, b);
+}
+ALWAYS_INLINE vec vec_divide(vec a, vec b) {
+    return _mm256_div_ps(a, b);
+}
+ALWAYS_INLINE vec vec_fma(vec a, vec b, vec c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+ALWAYS_INLINE vec vec_sqrt(vec x) {
+    return _mm256_sqrt_ps(x);
+}
+ALWAYS_INLINE vec vec_abs(vec x) {
+    return _mm256_andnot_ps(vec_set(-0.0F), x);
+}
+ALWAYS_INLINE vec vec_min(vec a, vec b) {
+    return _mm256_min_ps(a, b);
+}
+ALWAYS_INLINE vec vec_max(vec a, vec b) {
+    return _mm256_max_ps(a, b);
+}
+ALWAYS_INLINE vec_mask vec_less(vec a, vec b) {
+    return _mm256_cmp_ps(a, b, _CMP_LT_OQ);
+}
+ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) {
+    return _mm256_cmp_ps(a, b, _CMP_EQ_OQ);
+}
+ALWAYS_INLINE vec_mask vec_either_nan(vec a, vec b) {
+    return _mm256_cmp_ps(a, b, _CMP_UNORD_Q);
+}
+ALWAYS_INLINE bool vec_any(vec_mask mask) {
+    return _mm256_movemask_ps(mask) != 0;
+}
+ALWAYS_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
+    return _mm256_blendv_ps(no, yes, mask);
+}
+
+ALWAYS_INLINE float vec_sum(vec x) {
+    x = vec_add(x, _mm256_permute2f128_ps(x, x, 1));
+    x = vec_add(x, _mm256_permute_ps(x, _MM_SHUFFLE(1, 0, 3, 2)));
+    return _mm256_cvtss_f32(vec_add(x, _mm256_movehdup_ps(x)));
+}
+
+ALWAYS_INLINE float vec_largest(vec x) {
+    x = vec_max(x, _mm256_permute2f128_ps(x, x, 1));
+    x = vec_max(x, _mm256_permute_ps(x, _MM_SHUFFLE(1, 0, 3, 2)));
+    return _mm256_cvtss_f32(vec_max(x, _mm256_movehdup_ps(x)));
+}
+
+/* Transposes the 4x4 square in each 128-bit half of four vectors. */
+ALWAYS_INLINE void transpose_halves(vec *rows) {
+    vec low01 = _mm256_unpacklo_ps(rows[0], rows[1]), high01 = _mm256_unpackhi_ps(rows[0], rows[1]);
+    vec low23 = _mm256_unpacklo_ps(rows[2], rows[3]), high23 = _mm256_unpackhi_ps(rows[2], rows[3]);
+    rows[0] = _mm256_shuffle_ps(low01, low23, _MM_SHUFFLE(1, 0, 1, 0));
+    rows[1] = _mm256_shuffle_ps(low01, low23, _MM_SHUFFLE(3, 2, 3, 2));
+    rows[2] = _mm256_shuffle_ps(high01, high23, _MM_SHUFFLE(1, 0, 1, 0));
+    rows[3] = _mm256_shuffle_ps(high01, high23, _MM_SHUFFLE(3, 2, 3, 2));
+}
+
+ALWAYS_INLINE void exchange_halves(vec *top, vec *bottom) {
+    vec lows = _mm256_permute2f128_ps(*top, *bottom, 0x20);
+    *bottom = _mm256_permute2f128_ps(*top, *bottom, 0x31);
+    *top = lows;
+}
+
+ALWAYS_INLINE void vec_transpose(vec rows[LANES]) {
+    transpose_halves(rows);
+    transpose_halves(rows + 4);
+    exchange_halves(rows, rows + 4);
+    exchange_halves(rows + 1, rows + 5);
+    exchange_halves(rows + 2, rows + 6);
+    exchange_halves(rows + 3, rows + 7);
+}
+
+#endif

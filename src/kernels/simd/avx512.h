@@ -1,0 +1,115 @@
+/* The vector primitives for AVX-512 (F, BW, DQ and VL). See scalar.h for what they do. */
+#ifndef KERNELS_SIMD_AVX512_H
+#define KERNELS_SIMD_AVX512_H
+
+#include <immintrin.h>
+
+#define ISA_NAME "avx512"
+
+enum { LANES = 16, REGISTERS = 32 };
+
+typedef __m512 vec;
+typedef __mmask16 vec_mask;
+typedef __mmask16 vec_part;
+
+ALWAYS_INLINE vec vec_set(float x) {
+    return _mm512_set1_ps(x);
+}
+ALWAYS_INLINE vec vec_load(const float *from) {
+    return _mm512_loadu_ps(from);
+}
+ALWAYS_INLINE void vec_store(float *to, vec x) {
+    _mm512_storeu_ps(to, x);
+}
+ALWAYS_INLINE vec_part vec_first(int64_t count) {
+    return (vec_part)((1U << count) - 1);
+}
+ALWAYS_INLINE vec vec_load_part(const float *from, vec_part part) {
+    return _mm512_maskz_loadu_ps(part, from);
+}
+ALWAYS_INLINE void vec_store_part(float *to, vec x, vec_part part) {
+    _mm512_mask_storeu_ps(to, part, x);
+}
+ALWAYS_INLINE vec vec_add(vec a, vec b) {
+    return _mm512_add_ps(a, b);
+}
+ALWAYS_INLINE vec vec_subtract(vec a, vec b) {
+    return _mm512_sub_ps(a, b);
+}
+ALWAYS_INLINE vec vec_multiply(vec a, vec b) {
+    return _mm512_mul_ps(a, b);
+}
+ALWAYS_INLINE vec vec_divide(vec a, vec b) {
+    return _mm512_div_ps(a, b);
+}
+ALWAYS_INLINE vec vec_fma(vec a, vec b, vec c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+ALWAYS_INLINE vec vec_sqrt(vec x) {
+    return _mm512_sqrt_ps(x);
+}
+ALWAYS_INLINE vec vec_abs(vec x) {
+    return _mm512_abs_ps(x);
+}
+ALWAYS_INLINE vec vec_min(vec a, vec b) {
+    return _mm512_min_ps(a, b);
+}
+ALWAYS_INLINE vec vec_max(vec a, vec b) {
+    return _mm512_max_ps(a, b);
+}
+ALWAYS_INLINE vec_mask vec_less(vec a, vec b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+}
+ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
+}
+ALWAYS_INLINE vec_mask vec_either_nan(vec a, vec b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q);
+}
+ALWAYS_INLINE bool vec_any(vec_mask mask) {
+    return mask != 0;
+}
+ALWAYS_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
+    return _mm512_mask_blend_ps(mask, no, yes);
+}
+ALWAYS_INLINE float vec_sum(vec x) {
+    return _mm512_reduce_add_ps(x);
+}
+ALWAYS_INLINE float vec_largest(vec x) {
+    return _mm512_reduce_max_ps(x);
+}
+
+/* Transposes the 4x4 square in each 128-bit quarter of four vectors. */
+ALWAYS_INLINE void transpose_within_quarters(vec *rows) {
+    vec low01 = _mm512_unpacklo_ps(rows[0], rows[1]), high01 = _mm512_unpackhi_ps(rows[0], rows[1]);
+    vec low23 = _mm512_unpacklo_ps(rows[2], rows[3]), high23 = _mm512_unpackhi_ps(rows[2], rows[3]);
+    rows[0] = _mm512_shuffle_ps(low01, low23, _MM_SHUFFLE(1, 0, 1, 0));
+    rows[1] = _mm512_shuffle_ps(low01, low23, _MM_SHUFFLE(3, 2, 3, 2));
+    rows[2] = _mm512_shuffle_ps(high01, high23, _MM_SHUFFLE(1, 0, 1, 0));
+    rows[3] = _mm512_shuffle_ps(high01, high23, _MM_SHUFFLE(3, 2, 3, 2));
+}
+
+/* Transposes the 4x4 square of quarters in every fourth vector. */
+ALWAYS_INLINE void transpose_quarters(vec *rows) {
+    vec low01 = _mm512_shuffle_f32x4(rows[0], rows[4], _MM_SHUFFLE(1, 0, 1, 0));
+    vec high01 = _mm512_shuffle_f32x4(rows[0], rows[4], _MM_SHUFFLE(3, 2, 3, 2));
+    vec low23 = _mm512_shuffle_f32x4(rows[8], rows[12], _MM_SHUFFLE(1, 0, 1, 0));
+    vec high23 = _mm512_shuffle_f32x4(rows[8], rows[12], _MM_SHUFFLE(3, 2, 3, 2));
+    rows[0] = _mm512_shuffle_f32x4(low01, low23, _MM_SHUFFLE(2, 0, 2, 0));
+    rows[4] = _mm512_shuffle_f32x4(low01, low23, _MM_SHUFFLE(3, 1, 3, 1));
+    rows[8] = _mm512_shuffle_f32x4(high01, high23, _MM_SHUFFLE(2, 0, 2, 0));
+    rows[12] = _mm512_shuffle_f32x4(high01, high23, _MM_SHUFFLE(3, 1, 3, 1));
+}
+
+ALWAYS_INLINE void vec_transpose(vec rows[LANES]) {
+    transpose_within_quarters(rows);
+    transpose_within_quarters(rows + 4);
+    transpose_within_quarters(rows + 8);
+    transpose_within_quarters(rows + 12);
+    transpose_quarters(rows);
+    transpose_quarters(rows + 1);
+    transpose_quarters(rows + 2);
+    transpose_quarters(rows + 3);
+}
+
+#endif

@@ -1,0 +1,110 @@
+/* The vector primitives in portable C, where a vector is one float. This is their reference. */
+#ifndef KERNELS_SIMD_SCALAR_H
+#define KERNELS_SIMD_SCALAR_H
+
+#include <math.h>
+#include <string.h>
+
+#define ISA_NAME "scalar"
+
+enum { LANES = 1, REGISTERS = 16 };
+
+typedef float vec;
+typedef bool vec_mask; /* a comparison's result in each lane */
+typedef int vec_part;  /* the first lanes */
+
+ALWAYS_INLINE vec vec_set(float x) {
+    return x;
+}
+
+/* Loads and stores need no alignment, keep every bit, and may be used on any 4-byte type. */
+ALWAYS_INLINE vec vec_load(const float *from) {
+    vec x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+
+ALWAYS_INLINE void vec_store(float *to, vec x) {
+    memcpy(to, &x, sizeof x);
+}
+
+/* For a count from 0 to LANES. */
+ALWAYS_INLINE vec_part vec_first(int64_t count) {
+    return (int)count;
+}
+
+/* The memory of the other lanes is not touched. They load as 0. */
+ALWAYS_INLINE vec vec_load_part(const float *from, vec_part part) {
+    return part ? vec_load(from) : 0;
+}
+
+ALWAYS_INLINE void vec_store_part(float *to, vec x, vec_part part) {
+    if (part)
+        vec_store(to, x);
+}
+
+ALWAYS_INLINE vec vec_add(vec a, vec b) {
+    return a + b;
+}
+ALWAYS_INLINE vec vec_subtract(vec a, vec b) {
+    return a - b;
+}
+ALWAYS_INLINE vec vec_multiply(vec a, vec b) {
+    return a * b;
+}
+ALWAYS_INLINE vec vec_divide(vec a, vec b) {
+    return a / b;
+}
+
+/* a * b + c, rounded once where the instruction set can. */
+ALWAYS_INLINE vec vec_fma(vec a, vec b, vec c) {
+    return a * b + c;
+}
+
+ALWAYS_INLINE vec vec_sqrt(vec x) {
+    return sqrtf(x);
+}
+ALWAYS_INLINE vec vec_abs(vec x) {
+    return fabsf(x);
+}
+
+/* These two give `b` if either is NaN. */
+ALWAYS_INLINE vec vec_min(vec a, vec b) {
+    return a < b ? a : b;
+}
+ALWAYS_INLINE vec vec_max(vec a, vec b) {
+    return a > b ? a : b;
+}
+
+ALWAYS_INLINE vec_mask vec_less(vec a, vec b) {
+    return a < b;
+}
+ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) {
+    return a == b;
+}
+ALWAYS_INLINE vec_mask vec_either_nan(vec a, vec b) {
+    return isunordered(a, b);
+}
+ALWAYS_INLINE bool vec_any(vec_mask mask) {
+    return mask;
+}
+ALWAYS_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
+    return mask ? yes : no;
+}
+
+/* The sum of the lanes, in a fixed order. */
+ALWAYS_INLINE float vec_sum(vec x) {
+    return x;
+}
+
+/* The largest lane, if none is NaN. */
+ALWAYS_INLINE float vec_largest(vec x) {
+    return x;
+}
+
+/* Transposes a square of LANES vectors. */
+ALWAYS_INLINE void vec_transpose(vec rows[LANES]) {
+    (void)rows;
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* The vector layer, for the files under vector/. CMake compiles those once per instruction set, naming its
+ * header in ISA_HEADER. scalar.h documents the primitives that each such header provides. */
+#ifndef KERNELS_SIMD_SIMD_H
+#define KERNELS_SIMD_SIMD_H
+
+#include "kernels/isa.h"
+
+#include ISA_HEADER
+
+#define JOIN_NOW(a, b) a##_##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+
+/* name_avx2, for example. */
+#define FOR_ISA(name) JOIN(name, ISA)
+
+/* A loop of a constant count that must be unrolled, so that arrays of vectors can live in registers. */
+#ifdef __clang__
+#define UNROLLED_FOR(index, count) _Pragma("unroll") for (int(index) = 0; (index) < (count); (index)++)
+#else
+#define UNROLLED_FOR(index, count) _Pragma("GCC unroll 16") for (int(index) = 0; (index) < (count); (index)++)
+#endif
+
+/* Loads or stores a whole vector, or with `whole` false only a part. */
+ALWAYS_INLINE vec vec_load_if(const float *from, bool whole, vec_part part) {
+    return whole ? vec_load(from) : vec_load_part(from, part);
+}
+
+ALWAYS_INLINE void vec_store_if(float *to, vec x, bool whole, vec_part part) {
+    if (whole)
+        vec_store(to, x);
+    else
+        vec_store_part(to, x, part);
+}
+
+/* A NaN in `x` stays. */
+ALWAYS_INLINE vec vec_clamp(vec x, vec low, vec high) {
+    return vec_min(high, vec_max(low, x));
+}
+
+#endif

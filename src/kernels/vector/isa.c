@@ -1,0 +1,9 @@
+/* Gathers the groups of functions of the instruction set being compiled. */
+#include "kernels/simd/simd.h"
+
+#define GROUP(group) extern const struct group##_functions FOR_ISA(group);
+ISA_GROUPS(GROUP)
+#undef GROUP
+
+#define GROUP(group) .group = &FOR_ISA(group),
+const struct isa FOR_ISA(isa) = {.name = ISA_NAME, .lanes = LANES, ISA_GROUPS(GROUP)};

@@ -1,0 +1,125 @@
+/* The calls with which operators add buffers and steps to a draft. */
+#include "kernels/convert.h"
+#include "kernels/copy.h"
+#include "lower/draft.h"
+#include "lower/elementwise.h"
+
+void lower_output(struct lowering *lower, int index, const struct view *view) {
+    if (lower_wants(lower, index))
+        lower->outputs[index] = lower_as_type(lower, view, lower_type(lower, index));
+}
+
+struct view lower_new(struct lowering *lower, orun_type type, const orun_shape *shape) {
+    return draft_buffer(lower->draft, (struct buffer){.storage = STORAGE_ARENA}, type, shape);
+}
+
+struct view lower_new_in(struct lowering *lower, orun_type type, const orun_shape *shape,
+                         struct layout layout) {
+    struct view view = lower_new(lower, type, shape);
+    view_lay_out(&view, layout);
+    return view;
+}
+
+void *lower_table(struct lowering *lower, orun_type type, const orun_shape *shape, struct view *view) {
+    size_t bytes;
+    void *data = tensor_checked_bytes(type, shape, &bytes) ? pool_allocate(lower->pool, bytes, 1) : NULL;
+    lower->draft->exhausted |= !data;
+    *view = draft_buffer(lower->draft, (struct buffer){.storage = STORAGE_TABLE, .data = data}, type, shape);
+    return data;
+}
+
+struct view lower_scalar(struct lowering *lower, orun_type type, double number) {
+    struct view view;
+    void *element = lower_table(lower, type, &(orun_shape){0}, &view);
+    if (element)
+        convert(type, element, ORUN_FLOAT64, &number, 1);
+    return view;
+}
+
+const void *lower_constant_data(const struct lowering *lower, const struct view *view) {
+    const char *data = lower->draft->exhausted ? NULL : lower->draft->buffers.items[view->buffer].data;
+    return data ? data + view->offset * (int64_t)orun_type_size(view->type) : NULL;
+}
+
+/* Leaves out the repeats of a broadcast. */
+static double bytes_touched(const struct view *view) {
+    double bytes = (double)orun_type_size(view->type);
+    for (int axis = 0; axis < view->shape.rank; axis++)
+        bytes *= view->strides[axis] ? (double)view->shape.dims[axis] : 1;
+    return bytes;
+}
+
+void lower_step(struct lowering *lower, const struct step_request *request) {
+    struct draft *draft = lower->draft;
+    if (!request->units || draft->exhausted)
+        return;
+    struct step step = {.kernel = request->kernel,
+                        .parameters = pool_copy(draft->pool, request->parameters, request->parameter_bytes),
+                        .parameter_bytes = request->parameter_bytes,
+                        .units = request->units,
+                        .scratch_bytes = request->scratch_bytes,
+                        .flops = request->flops,
+                        .bytes = request->bytes,
+                        .node = lower->node};
+    for (int i = 0; i < STEP_BUFFERS; i++) {
+        const struct view *view = request->buffers[i];
+        step.places[i].buffer = -1;
+        if (!view)
+            continue;
+        step.places[i] =
+            (struct buffer_place){view->buffer, view->offset * (int64_t)orun_type_size(view->type)};
+        step.buffer_count = i + 1;
+        step.bytes += request->bytes ? 0 : bytes_touched(view);
+    }
+    draft->exhausted = !step.parameters || !LIST_PUSH(draft->pool, draft->steps, step);
+}
+
+void lower_copy(struct lowering *lower, const struct view *to, const struct view *from) {
+    enum { TILE = 4096 };
+    if (!view_count(to))
+        return;
+    if (to->type != from->type) {
+        lower_map(lower, &(struct map_request){&map_convert, .operands = {{to}, {from}}});
+        return;
+    }
+    struct view source = view_broadcast(from, &to->shape);
+    struct copy_parameters parameters = {.size = (int64_t)orun_type_size(to->type)};
+    loop_over_tiles(&parameters.loop, (const struct view *[]){to, &source}, 2, TILE);
+    lower_step(lower, &(struct step_request){&copy_strided, PARAMETERS(parameters), .buffers = {to, &source},
+                                             .units = loop_turns(&parameters.loop)});
+}
+
+void lower_zero(struct lowering *lower, const struct view *to) {
+    struct view zero;
+    lower_table(lower, to->type, &(orun_shape){0}, &zero);
+    lower_copy(lower, to, &zero);
+}
+
+struct view lower_as_type(struct lowering *lower, const struct view *view, orun_type type) {
+    return view->type == type ? *view : lower_in_layout(lower, view, type, layout_of(view));
+}
+
+struct view lower_in_layout(struct lowering *lower, const struct view *view, orun_type type,
+                            struct layout layout) {
+    struct view result = *view;
+    view_lay_out(&result, layout);
+    if (view->type == type && view_equal(view, &result))
+        return result;
+    result = lower_new_in(lower, type, &view->shape, layout);
+    lower_copy(lower, &result, view);
+    return result;
+}
+
+struct view lower_dense(struct lowering *lower, const struct view *view, orun_type type) {
+    return lower_in_layout(lower, view, type, layout_row_major());
+}
+
+struct view lower_reshape(struct lowering *lower, const struct view *view, const orun_shape *shape) {
+    struct view result;
+    if (view_reshape(view, shape, &result))
+        return result;
+    result = lower_dense(lower, view, view->type);
+    result.shape = *shape;
+    view_lay_out(&result, layout_row_major());
+    return result;
+}

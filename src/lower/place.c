@@ -1,0 +1,56 @@
+/* The memory planner. It goes through the steps in order and puts each new buffer in the lowest gap that
+ * holds it, so that memory which was just used, and is still in cache, is used again. */
+#include "lower/draft.h"
+
+#include <string.h>
+
+/* The buffers that are in use, in the order of their offsets. */
+struct live {
+    struct buffer **buffers;
+    size_t count;
+};
+
+static size_t end_of(const struct buffer *buffer) {
+    return buffer->offset + align_up(buffer->bytes, MEMORY_ALIGNMENT);
+}
+
+static void admit(struct live *live, struct buffer *buffer) {
+    size_t at = 0;
+    for (buffer->offset = 0; at < live->count && live->buffers[at]->offset < end_of(buffer); at++)
+        buffer->offset = end_of(live->buffers[at]);
+    memmove(live->buffers + at + 1, live->buffers + at, (live->count++ - at) * sizeof *live->buffers);
+    live->buffers[at] = buffer;
+}
+
+static void retire(struct live *live, int step) {
+    size_t kept = 0;
+    for (size_t i = 0; i < live->count; i++)
+        if (live->buffers[i]->last_step > step)
+            live->buffers[kept++] = live->buffers[i];
+    live->count = kept;
+}
+
+orun_status draft_place(struct draft *draft, size_t *arena_bytes, orun_error *error) {
+    struct live live = {POOL_NEW(draft->pool, struct buffer *, draft->buffers.count), 0};
+    bool *placed = POOL_NEW(draft->pool, bool, draft->buffers.count);
+    if (!live.buffers || !placed)
+        return FAIL_MEMORY(error);
+    *arena_bytes = 0;
+    for (int at = 0; at < (int)draft->steps.count; at++) {
+        const struct step *step = &draft->steps.items[at];
+        for (int i = 0; i < step->buffer_count; i++) {
+            int index = step->places[i].buffer;
+            if (index < 0 || placed[index] || draft->buffers.items[index].storage != STORAGE_ARENA)
+                continue;
+            struct buffer *buffer = &draft->buffers.items[index];
+            placed[index] = true;
+            admit(&live, buffer);
+            if (end_of(buffer) > PTRDIFF_MAX / 2)
+                return FAIL_MEMORY(error);
+            if (end_of(buffer) > *arena_bytes)
+                *arena_bytes = end_of(buffer);
+        }
+        retire(&live, at);
+    }
+    return ORUN_OK;
+}

@@ -1,0 +1,134 @@
+/* Runs the nodes that compute directly, and serves their calls. */
+#include "graph/host.h"
+#include "runtime/executor.h"
+#include "runtime/trace.h"
+
+/* A node's own memory, kept between runs. */
+struct direct {
+    struct executor *executor;
+    const orun_value **inputs;
+    struct fact *facts, **fact_places; /* the inputs, then the outputs */
+    struct block scratch;
+    struct block *unwanted; /* for each output, if the node leaves it out */
+    int output_count;
+    void *state;
+    bool explained; /* the error came from a subgraph, and already names its node */
+};
+
+static orun_status give_tensor(struct host *host, int index, orun_type type, const orun_shape *shape,
+                               void **data) {
+    struct direct *direct = host->context;
+    const struct value *value = node_output(host->node, index);
+    size_t bytes;
+    if (!tensor_checked_bytes(type, shape, &bytes))
+        return FAIL(host->error, ORUN_ERROR_LIMIT, "its result, %s, is too large",
+                    shape_text(NULL, shape).chars);
+    if (value) {
+        TRY(slot_reserve(direct->executor, value->id, type, shape, host->error));
+        direct->executor->slots[value->id].from_shapes = false;
+        *data = (void *)direct->executor->slots[value->id].value.data;
+        return ORUN_OK;
+    }
+    struct block *block = &direct->unwanted[min_i64(index, direct->output_count)];
+    if (!block_reserve(block, &direct->executor->pool.allocator, bytes))
+        return FAIL_MEMORY(host->error);
+    *data = block->data;
+    return ORUN_OK;
+}
+
+static void give_container(struct host *host, int index, const orun_value *container) {
+    const struct direct *direct = host->context;
+    const struct value *value = node_output(host->node, index);
+    if (value) {
+        direct->executor->slots[value->id].value = *container;
+        direct->executor->slots[value->id].from_shapes = false;
+    }
+}
+
+static orun_status give_scratch(struct host *host, size_t size, void **data) {
+    struct direct *direct = host->context;
+    if (!block_reserve(&direct->scratch, &direct->executor->pool.allocator, size))
+        return FAIL_MEMORY(host->error);
+    *data = direct->scratch.data;
+    return ORUN_OK;
+}
+
+static orun_status give_state(struct host *host, size_t size, void **data) {
+    struct direct *direct = host->context;
+    if (!direct->state)
+        direct->state = pool_allocate(&direct->executor->pool, 1, size);
+    *data = direct->state;
+    return *data ? ORUN_OK : FAIL_MEMORY(host->error);
+}
+
+static orun_status call_subgraph(struct host *host, const struct graph *graph, const orun_value *inputs,
+                                 const orun_value **outputs) {
+    struct direct *direct = host->context;
+    struct slot *slots = direct->executor->slots;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        slots[graph->inputs.items[i]->id].value = inputs[i];
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        outputs[i] = &slots[graph->outputs.items[i]->id].value;
+    orun_status status = executor_run(direct->executor, graph, host->error);
+    direct->explained = status != ORUN_OK;
+    return status;
+}
+
+static const struct host_calls calls = {give_tensor, give_container, give_scratch, give_state, call_subgraph};
+
+static struct direct *direct_create(struct executor *executor, const struct node *node) {
+    size_t places = (size_t)node->input_count + (size_t)node->output_count;
+    struct direct direct = {
+        .executor = executor,
+        .inputs = POOL_NEW(&executor->pool, const orun_value *, (size_t)node->input_count),
+        .facts = POOL_NEW(&executor->pool, struct fact, places),
+        .fact_places = POOL_NEW(&executor->pool, struct fact *, places),
+        .unwanted = POOL_NEW(&executor->pool, struct block, (size_t)node->output_count + 1),
+        .output_count = node->output_count,
+    };
+    if (!direct.inputs || !direct.facts || !direct.fact_places || !direct.unwanted)
+        return NULL;
+    for (int i = 0; i < (int)places; i++) {
+        if (i >= node->input_count || node->inputs[i])
+            direct.fact_places[i] = &direct.facts[i];
+        if (node_input(node, i))
+            direct.inputs[i] = &executor->slots[node->inputs[i]->id].value;
+    }
+    return pool_copy(&executor->pool, &direct, sizeof direct);
+}
+
+void direct_free(struct direct *direct, const orun_allocator *allocator) {
+    if (!direct)
+        return;
+    block_release(&direct->scratch, allocator);
+    for (int i = 0; i <= direct->output_count; i++)
+        block_release(&direct->unwanted[i], allocator);
+}
+
+orun_status direct_run(struct executor *executor, const struct node *node, orun_error *error) {
+    struct site *site = &executor->sites[node->position];
+    if (!site->direct && !(site->direct = direct_create(executor, node)))
+        return FAIL_MEMORY(error);
+    struct direct *direct = site->direct;
+    for (int i = 0; i < node->input_count; i++) {
+        if (!direct->inputs[i])
+            continue;
+        direct->facts[i] = fact_of(direct->inputs[i]);
+        direct->facts[i].data = direct->inputs[i]->kind == ORUN_TENSOR ? direct->inputs[i]->data : NULL;
+    }
+    for (int i = 0; i < node->output_count; i++)
+        direct->facts[node->input_count + i] = fact_dyn();
+    struct pool *pool = executor->resources->run_pool;
+    struct rule rule = {node, direct->fact_places, direct->fact_places + node->input_count, .pool = pool,
+                        .error = error};
+    TRY(rule_apply_at_run(&rule));
+    struct host host = {node,  direct->inputs, &rule, pool, executor->program->isa, executor->resources->seed,
+                        error, &calls,         direct};
+    direct->explained = false;
+    orun_status status = node->op->run(&host);
+    if (status != ORUN_OK && direct->explained)
+        error_append(error, "\n  inside %s", node_text(node).chars);
+    else if (status != ORUN_OK)
+        rule_explain(&rule);
+    return status;
+}

@@ -1,0 +1,202 @@
+/* The run loop. */
+#include "runtime/executor.h"
+
+#include "base/os.h"
+
+/* That start at one node. */
+enum { CACHED_PLANS = 32 };
+
+struct executor *executor_create(const struct program *program, struct resources *resources) {
+    const struct module *module = program->module;
+    struct pool pool = {.allocator = resources->allocator};
+    struct executor *executor = POOL_NEW(&pool, struct executor, 1);
+    struct slot *slots = POOL_NEW(&pool, struct slot, module->values.count);
+    struct site *sites = POOL_NEW(&pool, struct site, program->node_count);
+    struct traced **traced = POOL_NEW(&pool, struct traced *, module->values.count);
+    if (!executor || !slots || !sites || !traced) {
+        pool_release(&pool);
+        return NULL;
+    }
+    struct planner planner = {program, slots, traced, {.allocator = resources->allocator}};
+    *executor = (struct executor){program, resources, pool, slots, sites, planner};
+    for (size_t i = 0; i < module->values.count; i++)
+        if (value_is_weight(module->values.items[i]))
+            slots[i].value = fact_tensor(&module->values.items[i]->fact);
+    return executor;
+}
+
+static void free_plans(struct plan **list) {
+    while (*list) {
+        struct plan *plan = *list;
+        *list = plan->older;
+        plan_free(plan);
+    }
+}
+
+void executor_free(struct executor *executor) {
+    if (!executor)
+        return;
+    for (size_t i = 0; i < executor->program->node_count; i++) {
+        free_plans(&executor->sites[i].plans);
+        direct_free(executor->sites[i].direct, &executor->pool.allocator);
+    }
+    for (size_t i = 0; i < executor->program->module->values.count; i++)
+        block_release(&executor->slots[i].storage, &executor->pool.allocator);
+    pool_release(&executor->planner.pool);
+    pool_release(&executor->pool);
+}
+
+orun_status slot_reserve(struct executor *executor, size_t index, orun_type type, const orun_shape *shape,
+                         orun_error *error) {
+    struct slot *slot = &executor->slots[index];
+    slot->value = (orun_value){.type = type, .shape = *shape, .data = slot->callers.data};
+    size_t bytes = tensor_bytes(&slot->value);
+    if (slot->callers.data && bytes > slot->callers.size)
+        return FAIL(error, ORUN_ERROR_ARGUMENT,
+                    "output %s is %s%s, which takes %zu bytes, but its buffer has %zu",
+                    quote(executor->program->module->values.items[index]->name).chars, orun_type_name(type),
+                    shape_text(NULL, shape).chars, bytes, slot->callers.size);
+    if (slot->callers.data)
+        return ORUN_OK;
+    if (!block_reserve(&slot->storage, &executor->pool.allocator, bytes))
+        return FAIL(error, ORUN_ERROR_MEMORY, "out of memory: a result takes %zu bytes", bytes);
+    slot->value.data = slot->storage.data;
+    return ORUN_OK;
+}
+
+static orun_status find_plan(struct executor *executor, const struct node *node, struct plan **found,
+                             orun_error *error) {
+    struct plan **list = &executor->sites[node->position].plans, **link = list;
+    for (int age = 1; *link && !plan_applies(*link, executor->slots); age++) {
+        if (age == CACHED_PLANS)
+            free_plans(link);
+        else
+            link = &(*link)->older;
+    }
+    *found = *link;
+    if (*found) {
+        *link = (*found)->older;
+    } else {
+        TRY(plan_create(&executor->planner, node, found, error));
+        executor->resources->plans_built++;
+    }
+    (*found)->older = *list;
+    *list = *found;
+    return ORUN_OK;
+}
+
+/* A step at work. */
+struct job {
+    const struct kernel *kernel;
+    struct task task;
+    size_t scratch_bytes;
+    atomic_int fault;
+};
+
+static void do_units(void *context, int64_t begin, int64_t end, int thread) {
+    struct job *job = context;
+    struct task task = job->task;
+    task.begin = begin;
+    task.end = end;
+    task.scratch = (char *)task.scratch + (size_t)thread * job->scratch_bytes;
+    enum fault fault = job->kernel->run(&task);
+    if (fault)
+        atomic_store(&job->fault, (int)fault);
+}
+
+/* Into how many pieces a step is worth cutting, from a rough idea of its time on one core. */
+static int count_pieces(const struct planned_step *step, int threads) {
+    enum { FLOPS_PER_NS = 64, BYTES_PER_NS = 64, SHORTEST_PIECE_NS = 2500, PIECES_PER_THREAD = 8 };
+    double affordable = (step->flops / FLOPS_PER_NS + step->bytes / BYTES_PER_NS) / SHORTEST_PIECE_NS;
+    int most = (int)min_i64(step->units, threads * PIECES_PER_THREAD);
+    int pieces = affordable < most ? (int)affordable : most;
+    return pieces > threads && pieces < step->units ? pieces - pieces % threads : pieces;
+}
+
+static enum fault run_step(const struct executor *executor, const struct plan *plan,
+                           const struct planned_step *step) {
+    const struct resources *resources = executor->resources;
+    void *buffers[STEP_BUFFERS] = {0};
+    for (int i = 0; i < step->buffer_count; i++)
+        if (step->addresses[i].base != BASE_NULL)
+            buffers[i] = plan->bases[step->addresses[i].base] + step->addresses[i].offset;
+    struct task task = {
+        step->parameters,      buffers, 0, step->units, plan->bases[BASE_ARENA] + plan->arena_bytes,
+        executor->program->isa};
+    int pieces = resources->workers ? count_pieces(step, resources->threads) : 1;
+    if (pieces <= 1)
+        return step->kernel->run(&task);
+    struct job job = {step->kernel, task, plan->scratch_bytes, FAULT_NONE};
+    workers_run(resources->workers, step->units, pieces, do_units, &job);
+    return (enum fault)atomic_load(&job.fault);
+}
+
+static orun_status bind_plan(struct executor *executor, struct plan *plan, orun_error *error) {
+    struct resources *resources = executor->resources;
+    size_t bytes = plan->arena_bytes + (size_t)resources->threads * plan->scratch_bytes;
+    if (!block_reserve(&resources->arena, &resources->allocator, bytes))
+        return FAIL(error, ORUN_ERROR_MEMORY, "out of memory: these shapes need an arena of %zu bytes",
+                    bytes);
+    if (bytes > resources->arena_bytes)
+        resources->arena_bytes = bytes;
+    plan->bases[BASE_ARENA] = resources->arena.data;
+    for (const struct crossing *write = plan->writes; write < plan->writes + plan->write_count; write++) {
+        TRY(slot_reserve(executor, write->slot, write->value.type, &write->value.shape, error));
+        executor->slots[write->slot].from_shapes = write->from_shapes;
+    }
+    for (size_t i = 0; i < plan->read_count + plan->write_count; i++)
+        plan->bases[BASE_FIRST_SLOT + i] = (char *)executor->slots[plan->reads[i].slot].value.data;
+    return ORUN_OK;
+}
+
+static void report(const struct resources *resources, const struct node *node, orun_step_event event) {
+    event.end_ns = os_now_ns();
+    event.node = node->name[0] || !node_output(node, 0) ? node->name : node->outputs[0]->name;
+    event.op = node->op->name;
+    resources->profiler(resources->profiler_context, &event);
+}
+
+static orun_status run_plan(struct executor *executor, struct plan *plan, orun_error *error) {
+    const struct resources *resources = executor->resources;
+    TRY(bind_plan(executor, plan, error));
+    for (const struct planned_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        int64_t start = resources->profiler ? os_now_ns() : 0;
+        enum fault fault = run_step(executor, plan, step);
+        if (fault)
+            return FAIL(error, ORUN_ERROR_INPUT, "%s: %s", node_text(step->node).chars, fault_text(fault));
+        if (resources->profiler)
+            report(resources, step->node,
+                   (orun_step_event){.kernel = step->kernel->name,
+                                     .start_ns = start,
+                                     .flops = step->flops,
+                                     .bytes = step->bytes});
+    }
+    return ORUN_OK;
+}
+
+static bool holds_subgraph(const struct node *node) {
+    for (int i = 0; i < node->attribute_count; i++)
+        if (node->attributes[i].type == ATTRIBUTE_GRAPH)
+            return true;
+    return false;
+}
+
+orun_status executor_run(struct executor *executor, const struct graph *graph, orun_error *error) {
+    const struct resources *resources = executor->resources;
+    for (const struct node *node = graph->first; node;) {
+        if (node->op->lower) {
+            struct plan *plan;
+            TRY(find_plan(executor, node, &plan, error));
+            TRY(run_plan(executor, plan, error));
+            node = plan->stop;
+            if (!plan->stop_is_direct)
+                continue;
+        }
+        int64_t start = resources->profiler ? os_now_ns() : 0;
+        TRY(direct_run(executor, node, error));
+        if (resources->profiler && !holds_subgraph(node)) /* a subgraph's steps report themselves */
+            report(resources, node, (orun_step_event){.kernel = "direct", .start_ns = start});
+        node = node->next;
+    }
+    return ORUN_OK;
+}

@@ -1,0 +1,53 @@
+/* Runs a program: one caller's slots, plans, arena and threads. */
+#ifndef RUNTIME_EXECUTOR_H
+#define RUNTIME_EXECUTOR_H
+
+#include "base/workers.h"
+#include "runtime/plan.h"
+
+#include <onnxrun/model.h>
+
+/* What belongs to a session whichever program it runs. */
+struct resources {
+    orun_allocator allocator;
+    int threads;
+    struct workers *workers; /* NULL with one thread */
+    struct block arena;      /* serves every plan in turn, as nothing in it outlives its plan */
+    struct pool *run_pool;   /* for strings and containers */
+    uint64_t seed;
+    orun_profiler *profiler;
+    void *profiler_context;
+    size_t arena_bytes, plans_built;
+};
+
+/* What the executor keeps for one node. */
+struct site {
+    struct plan *plans;    /* that start here, the most recently used first */
+    struct direct *direct; /* if it has computed directly */
+};
+
+struct executor {
+    const struct program *program;
+    struct resources *resources;
+    struct pool pool;
+    struct slot *slots; /* by value id */
+    struct site *sites; /* by node position */
+    struct planner planner;
+};
+
+/* NULL if memory runs out. */
+struct executor *executor_create(const struct program *program, struct resources *resources);
+void executor_free(struct executor *executor);
+
+/* Runs a graph whose inputs' slots are set, and leaves its outputs in theirs. */
+orun_status executor_run(struct executor *executor, const struct graph *graph, orun_error *error);
+
+/* Makes a slot a tensor of a checked shape, and gives it memory. */
+orun_status slot_reserve(struct executor *executor, size_t slot, orun_type type, const orun_shape *shape,
+                         orun_error *error);
+
+/* Runs a node through its operator's `run`. */
+orun_status direct_run(struct executor *executor, const struct node *node, orun_error *error);
+void direct_free(struct direct *direct, const orun_allocator *allocator);
+
+#endif

@@ -1,0 +1,208 @@
+/* Applies the shape rules to real shapes, folds what follows from them, and finds where the stretch ends. */
+#include "runtime/trace.h"
+
+#include "runtime/evaluate.h"
+
+/* Larger results are computed in each run, so that cached plans stay small. */
+enum { LARGEST_FOLDED = 4096 /* elements */ };
+
+static struct traced *start_tracing(struct trace *trace, const struct value *value, enum origin origin) {
+    struct pool *pool = &trace->planner->pool;
+    struct traced *traced = POOL_NEW(pool, struct traced, 1);
+    if (!traced || !LIST_PUSH(pool, trace->values, traced))
+        return NULL;
+    traced->value = value;
+    traced->origin = origin;
+    return trace->planner->traced[value->id] = traced;
+}
+
+static struct traced *trace_input(struct trace *trace, const struct value *value) {
+    struct traced *traced = trace->planner->traced[value->id];
+    if (traced)
+        return traced;
+    const struct slot *slot = &trace->planner->slots[value->id];
+    traced = start_tracing(trace, value, value_is_weight(value) ? FROM_MODEL : FROM_SLOT);
+    if (traced) {
+        traced->fact = traced->origin == FROM_MODEL ? value->fact : fact_of(&slot->value);
+        if (slot->from_shapes)
+            traced->fact.data = slot->value.data;
+    }
+    return traced;
+}
+
+static void stop_at(struct trace *trace, const struct node *node, bool direct) {
+    trace->stop = node;
+    trace->stop_is_direct = direct;
+}
+
+static orun_status gather_inputs(struct trace *trace, struct rule *rule) {
+    const struct node *node = rule->node;
+    for (int i = 0; i < node->input_count; i++) {
+        if (!node->inputs[i])
+            continue;
+        struct traced *input = trace_input(trace, node->inputs[i]);
+        if (!input)
+            return FAIL_MEMORY(trace->error);
+        rule->inputs[i] = &input->fact;
+        if (node->op->run && (input->fact.kind != ORUN_TENSOR || input->fact.optional))
+            stop_at(trace, node, true);
+        if (trace->stop || input->fact.data || i >= 32 || !(node->op->deciding_inputs & INPUT(i)))
+            continue;
+        if (input->origin == FROM_STRETCH) {
+            stop_at(trace, node, false);
+            continue;
+        }
+        input->fact.data = trace->planner->slots[input->value->id].value.data;
+        if (!input->fact.data) /* the plan is only being sized */
+            return FAIL(trace->error, ORUN_ERROR_INPUT, "the shapes depend on the elements of %s",
+                        quote(input->value->name).chars);
+    }
+    return ORUN_OK;
+}
+
+orun_status rule_apply_at_run(struct rule *rule) {
+    orun_status status = rule_apply(rule);
+    if (status == ORUN_OK)
+        return ORUN_OK;
+    rule_explain(rule);
+    status = status == ORUN_ERROR_MODEL ? ORUN_ERROR_INPUT : status;
+    if (rule->error)
+        rule->error->status = status;
+    return status;
+}
+
+static orun_status check_outputs(struct trace *trace, struct rule *rule) {
+    const struct node *node = rule->node;
+    for (int i = 0; i < node->output_count; i++) {
+        const struct fact *fact = rule_output(rule, i);
+        size_t bytes;
+        if (!fact || (fact->kind == ORUN_TENSOR && tensor_checked_bytes(fact->type, &fact->shape, &bytes)))
+            continue;
+        if (node->op->run) {
+            stop_at(trace, node, true);
+            break;
+        }
+        error_set(trace->error, ORUN_ERROR_LIMIT, "its result, %s, is too large",
+                  fact_text(NULL, fact).chars);
+        rule_explain(rule);
+        return ORUN_ERROR_LIMIT;
+    }
+    return ORUN_OK;
+}
+
+/* Gives a fact `data` if it is empty, or if the rule has stated its elements. */
+static bool settle_elements(struct pool *pool, struct fact *fact) {
+    int64_t count = fact_count(fact);
+    if (fact->data || (count && !fact->elements))
+        return true;
+    for (int64_t i = 0; i < count; i++)
+        if (!dim_known(fact->elements[i]))
+            return true;
+    void *data = pool_allocate(pool, (size_t)count, orun_type_size(fact->type));
+    fact->data = data;
+    return data && (!count || orun_convert(fact->type, data, ORUN_INT64, fact->elements, (size_t)count,
+                                           NULL) == ORUN_OK);
+}
+
+static bool can_evaluate(const struct rule *rule) {
+    const struct node *node = rule->node;
+    for (int i = 0; i < node->input_count; i++)
+        if (rule->inputs[i] && !rule->inputs[i]->data)
+            return false;
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && fact_count(rule->outputs[i]) > LARGEST_FOLDED)
+            return false;
+    return !(node->op->flags & OP_RANDOM);
+}
+
+static orun_status evaluate(struct trace *trace, struct rule *rule) {
+    const struct node *node = rule->node;
+    void **outputs = POOL_NEW(rule->pool, void *, (size_t)node->output_count);
+    if (!outputs)
+        return FAIL_MEMORY(trace->error);
+    for (int i = 0; i < node->output_count; i++) {
+        const struct fact *fact = rule_output(rule, i);
+        outputs[i] =
+            fact ? pool_allocate(rule->pool, (size_t)fact_count(fact), orun_type_size(fact->type)) : NULL;
+        if (fact && !outputs[i])
+            return FAIL_MEMORY(trace->error);
+    }
+    orun_status status = evaluate_on(trace->planner->program->isa, rule, outputs);
+    if (status != ORUN_OK)
+        rule_explain(rule);
+    for (int i = 0; i < node->output_count; i++)
+        rule->outputs[i]->data = outputs[i];
+    return status;
+}
+
+static orun_status fold_or_keep(struct trace *trace, struct rule *rule) {
+    bool settled = true;
+    for (int i = 0; i < rule->node->output_count; i++) {
+        struct fact *fact = rule_output(rule, i);
+        if (fact && !settle_elements(rule->pool, fact))
+            return FAIL_MEMORY(trace->error);
+        settled = settled && (!fact || fact->data);
+    }
+    if (settled)
+        return ORUN_OK;
+    if (can_evaluate(rule))
+        return evaluate(trace, rule);
+    return LIST_PUSH(rule->pool, trace->nodes, (struct traced_node){.rule = *rule})
+               ? ORUN_OK
+               : FAIL_MEMORY(trace->error);
+}
+
+static orun_status trace_node(struct trace *trace, const struct node *node) {
+    struct pool *pool = &trace->planner->pool;
+    struct fact **facts = POOL_NEW(pool, struct fact *, (size_t)node->input_count + node->output_count);
+    if (!facts)
+        return FAIL_MEMORY(trace->error);
+    struct rule rule = {node, facts, facts + node->input_count, .pool = pool, .error = trace->error};
+    TRY(gather_inputs(trace, &rule));
+    if (trace->stop)
+        return ORUN_OK;
+    for (int i = 0; i < node->output_count; i++) {
+        struct traced *output = node->outputs[i] ? start_tracing(trace, node->outputs[i], FROM_STRETCH)
+                                                 : POOL_NEW(pool, struct traced, 1);
+        if (!output)
+            return FAIL_MEMORY(trace->error);
+        output->fact = fact_dyn();
+        rule.outputs[i] = &output->fact;
+    }
+    TRY(rule_apply_at_run(&rule));
+    TRY(check_outputs(trace, &rule));
+    return trace->stop ? ORUN_OK : fold_or_keep(trace, &rule);
+}
+
+bool trace_writes(const struct trace *trace, const struct traced *traced) {
+    size_t end = trace->stop ? trace->stop->position : SIZE_MAX;
+    return traced->origin == FROM_STRETCH && traced->value->producer != trace->stop &&
+           trace->planner->program->last_read[traced->value->id] >= end;
+}
+
+/* A node is not needed if all that was wanted of its results was their shapes. */
+static void mark_needed(struct trace *trace) {
+    struct traced **traced = trace->planner->traced;
+    for (size_t i = 0; i < trace->values.count; i++)
+        trace->values.items[i]->needed = trace_writes(trace, trace->values.items[i]);
+    for (size_t at = trace->nodes.count; at--;) {
+        struct traced_node *entry = &trace->nodes.items[at];
+        const struct node *node = entry->rule.node;
+        for (int i = 0; i < node->output_count; i++)
+            entry->needed |= node->outputs[i] && traced[node->outputs[i]->id]->needed;
+        for (int i = 0; entry->needed && i < node->input_count; i++)
+            if (node->inputs[i])
+                traced[node->inputs[i]->id]->needed = true;
+    }
+}
+
+orun_status trace_stretch(struct trace *trace, const struct node *first) {
+    for (const struct node *node = first; node && !trace->stop; node = node->next) {
+        if (node->op->lower)
+            TRY(trace_node(trace, node));
+        else
+            stop_at(trace, node, true);
+    }
+    mark_needed(trace);
+    return ORUN_OK;
+}
