@@ -202,7 +202,9 @@ orun_status value_resolve(struct inference *inference, struct value *value) {
     struct fact fact = value->fact;
     if (shape_resolve(inference->symbols, &fact.shape))
         TRY(value_refine(inference, value, &fact, NULL));
-    int64_t count = fact.elements ? fact_count(&fact) : 0, elements[MAX_ELEMENTS];
+    if (!fact.elements)
+        return ORUN_OK;
+    int64_t count = fact_count(&fact), elements[MAX_ELEMENTS] = {0};
     bool changed = false;
     for (int64_t i = 0; i < count; i++) {
         elements[i] = dim_resolve(inference->symbols, fact.elements[i]);
