@@ -10,7 +10,40 @@ enum vector_op {
     VECTOR_SUBTRACT,
     VECTOR_MULTIPLY,
     VECTOR_DIVIDE,
-    VECTOR_CLAMP, /* to [alpha, beta] */
+    VECTOR_MAX, /* NaN passes on, here and in VECTOR_MIN */
+    VECTOR_MIN,
+    VECTOR_PRELU, /* a < 0 ? b * a : a */
+
+    /* The rest are unary. */
+    VECTOR_CLAMP,  /* to [alpha, beta] */
+    VECTOR_AFFINE, /* alpha * a + beta */
+    VECTOR_NEGATE,
+    VECTOR_ABS,
+    VECTOR_SIGN,
+    VECTOR_FLOOR,
+    VECTOR_CEIL,
+    VECTOR_ROUND,
+    VECTOR_RECIPROCAL,
+    VECTOR_SQRT,
+    VECTOR_EXP,
+    VECTOR_LOG,
+    VECTOR_TANH,
+    VECTOR_ERF,
+    VECTOR_SIGMOID,
+    VECTOR_LEAKY_RELU,       /* a < 0 ? alpha * a : a */
+    VECTOR_THRESHOLDED_RELU, /* a > alpha ? a : 0 */
+    VECTOR_SHRINK,           /* |a| > alpha ? a, moved beta towards 0 : 0 */
+    VECTOR_HARD_SIGMOID,     /* alpha * a + beta, clamped to [0, 1] */
+    VECTOR_HARD_SWISH,       /* a times that */
+    VECTOR_SWISH,            /* a * sigmoid(alpha * a) */
+    VECTOR_GELU,
+    VECTOR_GELU_TANH,
+    VECTOR_ELU,  /* a < 0 ? alpha * (exp(a) - 1) : a */
+    VECTOR_SELU, /* beta times that */
+    VECTOR_CELU, /* a < 0 ? alpha * (exp(a / alpha) - 1) : a */
+    VECTOR_SOFTPLUS,
+    VECTOR_SOFTSIGN,
+    VECTOR_MISH,
     VECTOR_OP_COUNT
 };
 

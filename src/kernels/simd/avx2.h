@@ -76,6 +76,27 @@ ALWAYS_INLINE vec vec_sqrt(vec x) {
 ALWAYS_INLINE vec vec_abs(vec x) {
     return _mm256_andnot_ps(vec_set(-0.0F), x);
 }
+ALWAYS_INLINE vec vec_copy_sign(vec magnitude, vec sign) {
+    return _mm256_or_ps(vec_abs(magnitude), _mm256_and_ps(vec_set(-0.0F), sign));
+}
+ALWAYS_INLINE vec vec_floor(vec x) {
+    return _mm256_floor_ps(x);
+}
+ALWAYS_INLINE vec vec_round(vec x) {
+    return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+ALWAYS_INLINE vec vec_exponent(vec x) {
+    return vec_subtract(_mm256_cvtepi32_ps(_mm256_srli_epi32(_mm256_castps_si256(x), 23)), vec_set(127));
+}
+
+/* In two factors, because 2^n itself may be out of range. */
+ALWAYS_INLINE vec vec_scale(vec x, vec n) {
+    __m256i sum = _mm256_castps_si256(vec_add(n, vec_set(0x1p23F + 2 * 127))),
+            half = _mm256_srli_epi32(sum, 1);
+    x = vec_multiply(x, _mm256_castsi256_ps(_mm256_slli_epi32(half, 23)));
+    return vec_multiply(x, _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_sub_epi32(sum, half), 23)));
+}
+
 ALWAYS_INLINE vec vec_min(vec a, vec b) {
     return _mm256_min_ps(a, b);
 }

@@ -51,6 +51,21 @@ ALWAYS_INLINE vec vec_sqrt(vec x) {
 ALWAYS_INLINE vec vec_abs(vec x) {
     return _mm512_abs_ps(x);
 }
+ALWAYS_INLINE vec vec_copy_sign(vec magnitude, vec sign) {
+    return _mm512_or_ps(vec_abs(magnitude), _mm512_and_ps(vec_set(-0.0F), sign));
+}
+ALWAYS_INLINE vec vec_floor(vec x) {
+    return _mm512_floor_ps(x);
+}
+ALWAYS_INLINE vec vec_round(vec x) {
+    return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+ALWAYS_INLINE vec vec_exponent(vec x) {
+    return _mm512_getexp_ps(x);
+}
+ALWAYS_INLINE vec vec_scale(vec x, vec n) {
+    return _mm512_scalef_ps(x, n);
+}
 ALWAYS_INLINE vec vec_min(vec a, vec b) {
     return _mm512_min_ps(a, b);
 }

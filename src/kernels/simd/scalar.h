@@ -68,6 +68,35 @@ ALWAYS_INLINE vec vec_abs(vec x) {
     return fabsf(x);
 }
 
+ALWAYS_INLINE vec vec_copy_sign(vec magnitude, vec sign) {
+    return copysignf(magnitude, sign);
+}
+ALWAYS_INLINE vec vec_floor(vec x) {
+    return floorf(x);
+}
+
+/* To the nearest integer, and halves to the even one. */
+ALWAYS_INLINE vec vec_round(vec x) {
+    return rintf(x);
+}
+
+/* The floor of log2(x), for a positive x that is neither subnormal nor infinite. */
+ALWAYS_INLINE vec vec_exponent(vec x) {
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return (float)(bits >> 23) - 127;
+}
+
+/* x * 2^n, for an integer n from -250 to 250. If `x` is NaN, `n` may be too. */
+ALWAYS_INLINE vec vec_scale(vec x, vec n) {
+    float shifted = n + (0x1p23F + 2 * 127), factors[2];
+    uint32_t sum;
+    memcpy(&sum, &shifted, sizeof sum);
+    uint32_t exponents[2] = {sum / 2 << 23, (sum - sum / 2) << 23};
+    memcpy(factors, exponents, sizeof factors);
+    return x * factors[0] * factors[1];
+}
+
 /* These two give `b` if either is NaN. */
 ALWAYS_INLINE vec vec_min(vec a, vec b) {
     return a < b ? a : b;

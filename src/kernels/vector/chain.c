@@ -1,7 +1,7 @@
 /* The rows of the vector operations. Each is an expression on `a`, `b`, `alpha` and `beta`. */
 #include "kernels/chain.h"
 
-#include "kernels/simd/simd.h"
+#include "kernels/simd/math.h"
 
 typedef vec operation(vec a, vec b, vec alpha, vec beta);
 
@@ -22,26 +22,75 @@ ALWAYS_INLINE void apply(operation *operate, float *out, struct row_input a, str
     }
 }
 
-#define ROW(name, expression)                                                                        \
-    ALWAYS_INLINE vec name##_operation(vec a, vec b, vec alpha, vec beta) {                          \
-        (void)b, (void)alpha, (void)beta;                                                            \
-        return expression;                                                                           \
-    }                                                                                                \
-    static void name(float *out, struct row_input a, struct row_input b, int64_t count, float alpha, \
-                     float beta) {                                                                   \
-        apply(name##_operation, out, a, b, count, vec_set(alpha), vec_set(beta));                    \
+ALWAYS_INLINE vec pass_nan(vec a, vec b, vec otherwise) {
+    return vec_select(vec_either_nan(a, b), vec_add(a, b), otherwise);
+}
+
+ALWAYS_INLINE vec if_negative(vec x, vec replacement) {
+    return vec_select(vec_less(x, vec_set(0)), replacement, x);
+}
+
+ALWAYS_INLINE vec shrink(vec x, vec limit, vec bias) {
+    return vec_select(vec_less(x, vec_negate(limit)), vec_add(x, bias),
+                      vec_select(vec_less(limit, x), vec_subtract(x, bias), vec_set(0)));
+}
+
+ALWAYS_INLINE vec hard_sigmoid(vec x, vec alpha, vec beta) {
+    return vec_clamp(vec_fma(alpha, x, beta), vec_set(0), vec_set(1));
+}
+
+ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
+    return if_negative(x, vec_multiply(alpha, vec_expm1(exponent)));
+}
+
+#define ROWS(ROW)                                                                                     \
+    ROW(ADD, vec_add(a, b))                                                                           \
+    ROW(SUBTRACT, vec_subtract(a, b))                                                                 \
+    ROW(MULTIPLY, vec_multiply(a, b))                                                                 \
+    ROW(DIVIDE, vec_divide(a, b))                                                                     \
+    ROW(MAX, pass_nan(a, b, vec_max(a, b)))                                                           \
+    ROW(MIN, pass_nan(a, b, vec_min(a, b)))                                                           \
+    ROW(PRELU, if_negative(a, vec_multiply(b, a)))                                                    \
+    ROW(CLAMP, vec_clamp(a, alpha, beta))                                                             \
+    ROW(AFFINE, vec_fma(alpha, a, beta))                                                              \
+    ROW(NEGATE, vec_negate(a))                                                                        \
+    ROW(ABS, vec_abs(a))                                                                              \
+    ROW(SIGN, vec_select(vec_less(vec_set(0), vec_abs(a)), vec_copy_sign(vec_set(1), a), vec_abs(a))) \
+    ROW(FLOOR, vec_floor(a))                                                                          \
+    ROW(CEIL, vec_negate(vec_floor(vec_negate(a))))                                                   \
+    ROW(ROUND, vec_round(a))                                                                          \
+    ROW(RECIPROCAL, vec_divide(vec_set(1), a))                                                        \
+    ROW(SQRT, vec_sqrt(a))                                                                            \
+    ROW(EXP, vec_exp(a))                                                                              \
+    ROW(LOG, vec_log(a))                                                                              \
+    ROW(TANH, vec_tanh(a))                                                                            \
+    ROW(ERF, vec_erf(a))                                                                              \
+    ROW(SIGMOID, vec_sigmoid(a))                                                                      \
+    ROW(LEAKY_RELU, if_negative(a, vec_multiply(alpha, a)))                                           \
+    ROW(THRESHOLDED_RELU, vec_select(vec_less(alpha, a), a, vec_set(0)))                              \
+    ROW(SHRINK, shrink(a, alpha, beta))                                                               \
+    ROW(HARD_SIGMOID, hard_sigmoid(a, alpha, beta))                                                   \
+    ROW(HARD_SWISH, vec_multiply(a, hard_sigmoid(a, alpha, beta)))                                    \
+    ROW(SWISH, vec_multiply(a, vec_sigmoid(vec_multiply(alpha, a))))                                  \
+    ROW(GELU, vec_gelu(a))                                                                            \
+    ROW(GELU_TANH, vec_gelu_tanh(a))                                                                  \
+    ROW(ELU, elu(a, a, alpha))                                                                        \
+    ROW(SELU, vec_multiply(beta, elu(a, a, alpha)))                                                   \
+    ROW(CELU, elu(a, vec_divide(a, alpha), alpha))                                                    \
+    ROW(SOFTPLUS, vec_softplus(a))                                                                    \
+    ROW(SOFTSIGN, vec_divide(a, vec_add(vec_set(1), vec_abs(a))))                                     \
+    ROW(MISH, vec_mish(a))
+
+#define DEFINE(name, expression)                                                                           \
+    ALWAYS_INLINE vec operate_##name(vec a, vec b, vec alpha, vec beta) {                                  \
+        (void)b, (void)alpha, (void)beta;                                                                  \
+        return expression;                                                                                 \
+    }                                                                                                      \
+    static void row_##name(float *out, struct row_input a, struct row_input b, int64_t count, float alpha, \
+                           float beta) {                                                                   \
+        apply(operate_##name, out, a, b, count, vec_set(alpha), vec_set(beta));                            \
     }
+ROWS(DEFINE)
 
-ROW(add, vec_add(a, b))
-ROW(subtract, vec_subtract(a, b))
-ROW(multiply, vec_multiply(a, b))
-ROW(divide, vec_divide(a, b))
-ROW(clamp, vec_clamp(a, alpha, beta))
-
-const struct chain_functions FOR_ISA(chain) = {{
-    [VECTOR_ADD] = add,
-    [VECTOR_SUBTRACT] = subtract,
-    [VECTOR_MULTIPLY] = multiply,
-    [VECTOR_DIVIDE] = divide,
-    [VECTOR_CLAMP] = clamp,
-}};
+#define ENTRY(name, expression) [VECTOR_##name] = row_##name,
+const struct chain_functions FOR_ISA(chain) = {{ROWS(ENTRY)}};
