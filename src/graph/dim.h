@@ -61,6 +61,11 @@ bool dim_meet(struct symbols *symbols, int64_t a, int64_t b, bool bind, int64_t 
 /* With the bindings substituted; as it is, if that would give Dyn. */
 int64_t dim_resolve(struct symbols *symbols, int64_t dim);
 
+typedef int64_t dim_map(void *context, int64_t dim);
+
+/* A number or Dyn, given one of those for each symbol. It changes nothing, so threads may share `symbols`. */
+int64_t dim_evaluate(const struct symbols *symbols, int64_t dim, dim_map *size_of, void *context);
+
 /* Bindings are numbered from 1, in the order that they were made. Unbinding keeps the first `count`. */
 size_t symbols_binding_count(const struct symbols *symbols);
 void symbols_unbind(struct symbols *symbols, size_t count);

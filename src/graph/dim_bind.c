@@ -20,14 +20,13 @@ size_t dim_binding(const struct symbols *symbols, int64_t dim) {
     return dim_symbolic(dim) ? expression_of(symbols, dim)->binding : 0;
 }
 
-static int64_t substitute(struct symbols *symbols, int64_t dim, int depth);
-
-static int64_t rebuild(struct symbols *symbols, const struct expression *expression, int depth) {
+/* The same arithmetic as in an expression, on what `map` makes of its operands. */
+static int64_t rebuild(struct symbols *symbols, const struct expression *expression, dim_map *map,
+                       void *context) {
     if (expression->form == FORM_SYMBOL)
         return expression->dim;
     if (expression->form != FORM_SUM) {
-        int64_t left = substitute(symbols, expression->left, depth);
-        int64_t right = substitute(symbols, expression->right, depth);
+        int64_t left = map(context, expression->left), right = map(context, expression->right);
         if (expression->form == FORM_QUOTIENT)
             return dim_divide(symbols, left, right);
         return expression->form == FORM_MIN ? dim_min(symbols, left, right) : dim_max(symbols, left, right);
@@ -37,23 +36,30 @@ static int64_t rebuild(struct symbols *symbols, const struct expression *express
         const struct term *term = &expression->terms[i];
         int64_t product = dim_from(term->coefficient);
         for (uint32_t j = 0; j < term->degree; j++)
-            product = dim_multiply(symbols, product, substitute(symbols, term_factor(term, j), depth));
+            product = dim_multiply(symbols, product, map(context, term_factor(term, j)));
         sum = dim_add(symbols, sum, product);
     }
     return sum;
 }
 
+struct substitution {
+    struct symbols *symbols;
+    int depth;
+};
+
 /* Dyn where the result cannot be expressed. */
-static int64_t substitute(struct symbols *symbols, int64_t dim, int depth) {
+static int64_t substitute_within(void *context, int64_t dim) {
+    struct substitution inner = *(const struct substitution *)context;
+    struct symbols *symbols = inner.symbols;
     if (!dim_symbolic(dim) || !symbols->bindings.count)
         return dim;
     struct expression *expression = expression_of(symbols, dim);
     if (expression->epoch == symbols->epoch)
         return expression->resolved;
-    if (depth == MAX_DEPTH)
+    if (inner.depth++ == MAX_DEPTH)
         return DIM_DYN;
-    int64_t resolved = expression->binding ? substitute(symbols, expression->bound_to, depth + 1)
-                                           : rebuild(symbols, expression, depth + 1);
+    int64_t resolved = expression->binding ? substitute_within(&inner, expression->bound_to)
+                                           : rebuild(symbols, expression, substitute_within, &inner);
     if (dim_binding(symbols, resolved))
         resolved = expression_of(symbols, resolved)->bound_to;
     expression->epoch = symbols->epoch;
@@ -61,9 +67,32 @@ static int64_t substitute(struct symbols *symbols, int64_t dim, int depth) {
     return resolved;
 }
 
+static int64_t substitute(struct symbols *symbols, int64_t dim) {
+    return substitute_within(&(struct substitution){symbols, 0}, dim);
+}
+
 int64_t dim_resolve(struct symbols *symbols, int64_t dim) {
-    int64_t resolved = substitute(symbols, dim, 0);
+    int64_t resolved = substitute(symbols, dim);
     return resolved == DIM_DYN ? dim : resolved;
+}
+
+struct evaluation {
+    const struct symbols *symbols;
+    dim_map *size_of;
+    void *context;
+};
+
+static int64_t evaluate(void *context, int64_t dim) {
+    const struct evaluation *evaluation = context;
+    if (!dim_symbolic(dim))
+        return dim;
+    const struct expression *expression = expression_of(evaluation->symbols, dim);
+    return expression->form == FORM_SYMBOL ? evaluation->size_of(evaluation->context, dim)
+                                           : rebuild(NULL, expression, evaluate, context);
+}
+
+int64_t dim_evaluate(const struct symbols *symbols, int64_t dim, dim_map *size_of, void *context) {
+    return evaluate(&(struct evaluation){symbols, size_of, context}, dim);
 }
 
 static bool mentions(const struct symbols *symbols, int64_t dim, int64_t symbol) {
@@ -109,8 +138,8 @@ static bool solve_for_symbol(struct symbols *symbols, int64_t a, int64_t b) {
 }
 
 static void learn(struct symbols *symbols, int64_t a, int64_t b) {
-    a = substitute(symbols, a, 0);
-    b = substitute(symbols, b, 0);
+    a = substitute(symbols, a);
+    b = substitute(symbols, b);
     if (a == DIM_DYN || b == DIM_DYN || solve_for_symbol(symbols, a, b))
         return;
     if (dim_known(a) != dim_known(b))
