@@ -28,6 +28,11 @@ static inline size_t tensor_bytes(const orun_value *tensor) {
     return (size_t)shape_count(&tensor->shape) * orun_type_size(tensor->type);
 }
 
+static inline void shape_remove_axis(orun_shape *shape, int axis) {
+    for (shape->rank--; axis < shape->rank; axis++)
+        shape->dims[axis] = shape->dims[axis + 1];
+}
+
 bool shape_equal(const orun_shape *a, const orun_shape *b);
 
 /* One element of a real-valued tensor, converted as Cast would. */

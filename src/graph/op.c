@@ -32,8 +32,6 @@ type_set op_types(const struct op *op, char letter, int opset) {
         return TYPE(INT64);
     case 's':
         return TYPE(STRING);
-    case '_':
-        return ALL_TYPES;
     default:
         break;
     }
@@ -41,7 +39,7 @@ type_set op_types(const struct op *op, char letter, int opset) {
     for (const struct type_rule *rule = op->types; rule && rule->letter; rule++)
         if (rule->letter == letter && opset >= rule->since)
             types |= rule->types;
-    return types;
+    return letter == '_' && !types ? ALL_TYPES : types;
 }
 
 static orun_status check_places(const char *signature, struct value *const *values, int count, bool inputs,

@@ -53,7 +53,8 @@ struct op {
 
     /* The signature has a letter for each input and output, followed by `?` if it may be left out, or by `*`
      * if it may repeat. Places with the same capital have the same type, one that `types` allows. The small
-     * letters are fixed: b bool, f float32, i int32, l int64, s string. `_` is any value at all. */
+     * letters are fixed: b bool, f float32, i int32, l int64, s string. `_` is a value of any kind, with a
+     * type of its own; any type, unless `types` has rules for it. */
     const char *inputs, *outputs;
     const struct type_rule *types;
 

@@ -11,6 +11,13 @@ orun_status rule_type(struct rule *rule, struct fact *fact, orun_type type) {
     return ORUN_OK;
 }
 
+orun_status rule_dtype(struct rule *rule, struct fact *fact, const char *attribute, orun_type fallback) {
+    const struct attribute *written = attribute_find(rule->node, attribute);
+    if (written && !type_valid(written->ints[0]))
+        return RULE_FAIL(rule, "'%s' is %" PRId64 ", which is no element type", attribute, written->ints[0]);
+    return rule_type(rule, fact, written ? (orun_type)written->ints[0] : fallback);
+}
+
 orun_status rule_rank(struct rule *rule, struct fact *fact, int64_t rank) {
     if (!fact || !dim_known(rank) || (fact_has_rank(fact) && fact->shape.rank == rank))
         return ORUN_OK;
@@ -141,6 +148,15 @@ orun_status rule_axis(struct rule *rule, int64_t axis, int rank, int *normal) {
     return ORUN_OK;
 }
 
+orun_status rule_insert_axis(struct rule *rule, orun_shape *shape, int axis, int64_t dim) {
+    if (shape->rank == MAX_RANK)
+        return FAIL(rule->error, ORUN_ERROR_LIMIT, "the rank would be past the limit of %d", MAX_RANK);
+    for (int at = shape->rank++; at > axis; at--)
+        shape->dims[at] = shape->dims[at - 1];
+    shape->dims[axis] = dim;
+    return ORUN_OK;
+}
+
 orun_status rule_ints(struct rule *rule, const char *attribute, int input, struct ints *list) {
     const struct attribute *written = attribute ? attribute_find(rule->node, attribute) : NULL;
     const struct fact *fact = written || input < 0 ? NULL : rule_input(rule, input);
@@ -211,4 +227,13 @@ orun_status rule_elements(struct rule *rule, struct fact *fact, const int64_t *e
         return ORUN_OK;
     fact->elements = pool_copy(rule->pool, merged, (size_t)count * sizeof *merged);
     return fact->elements ? ORUN_OK : FAIL_MEMORY(rule->error);
+}
+
+orun_status rule_detach(struct rule *rule, struct fact *copy) {
+    bool converts = copy->data && fact_carries_elements(copy);
+    int64_t elements[MAX_ELEMENTS];
+    for (int64_t i = 0, count = converts ? fact_count(copy) : 0; i < count; i++)
+        elements[i] = fact_element(copy, i);
+    copy->data = NULL;
+    return converts ? rule_elements(rule, copy, elements) : ORUN_OK;
 }

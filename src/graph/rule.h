@@ -29,7 +29,7 @@ struct rule {
     orun_error *error;
 
     /* Infers a subgraph from facts about its inputs, and gives facts about its outputs. `*possible` is false
-     * if it cannot run, which is an error only when it is reached. NULL while planning. */
+     * if it cannot run, which is an error only when it is reached; `error` then says why. NULL in a run. */
     orun_status (*infer_subgraph)(struct rule *rule, struct graph *graph, const struct fact *inputs,
                                   struct fact *outputs, bool *possible);
     void *context;
@@ -64,6 +64,7 @@ struct text rule_place(const struct rule *rule, const struct fact *fact);
 
 /* Statements. Each does nothing for a NULL fact, so optional inputs and outputs need no test. An axis may be
  * negative, and a statement about one does nothing while the rank is Dyn. */
+orun_status rule_kind(struct rule *rule, struct fact *fact, orun_kind kind); /* a tensor, sequence or map */
 orun_status rule_type(struct rule *rule, struct fact *fact, orun_type type);
 orun_status rule_rank(struct rule *rule, struct fact *fact, int64_t rank);
 orun_status rule_min_rank(struct rule *rule, struct fact *fact, int rank);
@@ -72,6 +73,9 @@ orun_status rule_shape(struct rule *rule, struct fact *fact, const orun_shape *s
 orun_status rule_fact(struct rule *rule, struct fact *fact, const struct fact *known);
 orun_status rule_same_dim(struct rule *rule, struct fact *a, int a_axis, struct fact *b, int b_axis);
 orun_status rule_same_shape(struct rule *rule, struct fact *a, struct fact *b);
+
+/* Its type is the one that an int attribute numbers, or `fallback` if that is absent. */
+orun_status rule_dtype(struct rule *rule, struct fact *fact, const char *attribute, orun_type fallback);
 
 /* rank(b) = rank(a) + difference */
 orun_status rule_ranks(struct rule *rule, struct fact *a, struct fact *b, int difference);
@@ -97,6 +101,9 @@ orun_status infer_same_shape(struct rule *rule);
 /* Makes an axis non-negative, or fails if `rank` has no such axis. */
 orun_status rule_axis(struct rule *rule, int64_t axis, int rank, int *normal);
 
+/* Gives a shape of known rank a new axis, or fails if there is no room for one. */
+orun_status rule_insert_axis(struct rule *rule, orun_shape *shape, int axis, int64_t dim);
+
 /* A short list of integers, such as axes, pads or a shape. Its items are the dimensions of dim.h. */
 struct ints {
     bool given;
@@ -118,5 +125,8 @@ bool fact_carries_elements(const struct fact *fact);
 /* States the elements of a fact that can carry them, and does nothing for any other. A number that the type
  * cannot hold becomes Dyn. A node whose outputs' elements all become numbers is never run. */
 orun_status rule_elements(struct rule *rule, struct fact *fact, const int64_t *elements);
+
+/* Makes a copy of a fact outlive the value that it is of: its `data` goes, or turns into elements. */
+orun_status rule_detach(struct rule *rule, struct fact *copy);
 
 #endif

@@ -19,14 +19,19 @@ struct text rule_place(const struct rule *rule, const struct fact *fact) {
     return text;
 }
 
-static orun_status require_tensor(struct rule *rule, struct fact *fact) {
-    /* Before a run, an optional may yet hold a tensor. In a plan, it is one that holds nothing. */
+orun_status rule_kind(struct rule *rule, struct fact *fact, orun_kind kind) {
+    static const char *const names[] = {
+        [ORUN_TENSOR] = "tensor", [ORUN_SEQUENCE] = "sequence", [ORUN_MAP] = "map"};
+    if (!fact || fact->kind == kind)
+        return ORUN_OK;
+    /* Before a run, an optional may yet hold something. In a plan, it is one that holds nothing. */
     if (fact->optional && fact->kind == ORUN_DYN_KIND && !rule->symbols)
-        return RULE_FAIL(rule, "%s must be a tensor, but holds nothing", rule_place(rule, fact).chars);
+        return RULE_FAIL(rule, "%s must be a %s, but holds nothing", rule_place(rule, fact).chars,
+                         names[kind]);
     if (fact->kind != ORUN_DYN_KIND)
-        return RULE_FAIL(rule, "%s must be a tensor, but is %s", rule_place(rule, fact).chars,
+        return RULE_FAIL(rule, "%s must be a %s, but is %s", rule_place(rule, fact).chars, names[kind],
                          fact_text(rule->symbols, fact).chars);
-    fact->kind = ORUN_TENSOR;
+    fact->kind = kind;
     return ORUN_OK;
 }
 
@@ -43,8 +48,8 @@ static orun_status check_allowed(struct rule *rule, struct fact *fact, char lett
 }
 
 static orun_status settle_place(struct rule *rule, struct letters *letters, struct fact *fact, char letter) {
-    if (fact->kind != ORUN_TENSOR && !(rule->node->op->flags & OP_CONTAINERS))
-        TRY(require_tensor(rule, fact));
+    if (letter != '_' && !(rule->node->op->flags & OP_CONTAINERS))
+        TRY(rule_kind(rule, fact, ORUN_TENSOR));
     if (letter < 'A' || letter > 'Z')
         return check_allowed(rule, fact, letter);
     int index = letter - 'A';
@@ -68,7 +73,7 @@ static orun_status settle_place(struct rule *rule, struct letters *letters, stru
 static orun_status settle_places(struct rule *rule, struct letters *letters, const char *signature,
                                  struct fact *const *facts, int count, bool *open) {
     for (int i = 0; i < count && *signature; i++) {
-        if (facts[i] && *signature != '_') {
+        if (facts[i]) {
             TRY(settle_place(rule, letters, facts[i], *signature));
             *open |= !facts[i]->type;
         }

@@ -55,11 +55,9 @@ static orun_status infer_subgraph(struct rule *rule, struct graph *graph, const 
     if (!*possible)
         graph_forget(inference, graph);
     for (size_t i = 0; i < graph->outputs.count; i++) {
-        const struct value *output = graph->outputs.items[i];
-        outputs[i] = output->fact;
-        /* The rule may infer the subgraph again, which frees this. */
-        if (output->blob && output->producer)
-            outputs[i].data = NULL;
+        outputs[i] = graph->outputs.items[i]->fact;
+        /* The rule may infer the subgraph again, which frees the data. */
+        TRY(rule_detach(rule, &outputs[i]));
     }
     return ORUN_OK;
 }
