@@ -51,6 +51,19 @@ bool block_reserve(struct block *block, const orun_allocator *allocator, size_t 
     return block->data != NULL;
 }
 
+bool block_extend(struct block *block, const orun_allocator *allocator, size_t size, size_t kept) {
+    if (block->data && size <= block->size)
+        return true;
+    struct block grown = {0};
+    if (!block_reserve(&grown, allocator, size > 2 * block->size ? size : 2 * block->size))
+        return false;
+    if (block->data)
+        memcpy(grown.data, block->data, kept);
+    block_release(block, allocator);
+    *block = grown;
+    return true;
+}
+
 void block_release(struct block *block, const orun_allocator *allocator) {
     memory_release(allocator, block->data);
     *block = (struct block){0};

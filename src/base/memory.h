@@ -30,6 +30,9 @@ struct block {
 
 /* Makes room for `size` bytes. The contents are lost if it has to grow. */
 bool block_reserve(struct block *block, const orun_allocator *allocator, size_t size);
+
+/* The same, but the first `kept` bytes stay. */
+bool block_extend(struct block *block, const orun_allocator *allocator, size_t size, size_t kept);
 void block_release(struct block *block, const orun_allocator *allocator);
 
 /* Bytes with several owners: a weight, which graphs share and the last one frees. */

@@ -82,6 +82,7 @@ bool value_deep_copy(struct pool *pool, const orun_value *value, orun_value *cop
     *copy = *value;
     if (copy->kind == ORUN_TENSOR)
         return copy_elements(pool, copy);
+    copy->data = NULL; /* the sequence operators give it a meaning */
     if (copy->kind == ORUN_NONE)
         return true;
     orun_value *items = POOL_NEW(pool, orun_value, copy->count);

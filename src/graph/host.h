@@ -22,6 +22,8 @@ struct host_calls {
     void (*container)(struct host *host, int index, const orun_value *value);
     orun_status (*scratch)(struct host *host, size_t size, void **data);
     orun_status (*state)(struct host *host, size_t size, void **data);
+    orun_status (*blocks)(struct host *host, size_t count, struct block **blocks);
+    struct fact (*inferred)(const struct host *host, int index);
     orun_status (*call)(struct host *host, const struct graph *graph, const orun_value *inputs,
                         const orun_value **outputs);
 };
@@ -51,6 +53,16 @@ static inline orun_status host_scratch(struct host *host, size_t size, void **da
 /* The node's own memory in this session: zeroed at first, and kept between runs. Its size is fixed. */
 static inline orun_status host_state(struct host *host, size_t size, void **data) {
     return host->calls->state(host, size, data);
+}
+
+/* The node's own blocks, always as many, to grow with the pool's allocator. The session frees them. */
+static inline orun_status host_blocks(struct host *host, size_t count, struct block **blocks) {
+    return host->calls->blocks(host, count, blocks);
+}
+
+/* What inference found of an output that is not left out, with this run's sizes in the place of symbols. */
+static inline struct fact host_inferred(const struct host *host, int index) {
+    return host->calls->inferred(host, index);
 }
 
 /* Runs a subgraph. Its inputs are read in place. Its outputs are its own, and are overwritten by its next

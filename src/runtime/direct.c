@@ -11,6 +11,8 @@ struct direct {
     struct block scratch;
     struct block *unwanted; /* for each output, if the node leaves it out */
     int output_count;
+    struct block *blocks;
+    size_t block_count;
     void *state;
     bool explained; /* the error came from a subgraph, and already names its node */
 };
@@ -61,12 +63,49 @@ static orun_status give_state(struct host *host, size_t size, void **data) {
     return *data ? ORUN_OK : FAIL_MEMORY(host->error);
 }
 
+static orun_status give_blocks(struct host *host, size_t count, struct block **blocks) {
+    struct direct *direct = host->context;
+    if (!direct->blocks && (direct->blocks = POOL_NEW(&direct->executor->pool, struct block, count)))
+        direct->block_count = count;
+    *blocks = direct->blocks;
+    return *blocks ? ORUN_OK : FAIL_MEMORY(host->error);
+}
+
+static int64_t size_in_inputs(void *context, int64_t symbol) {
+    const struct executor *executor = context;
+    const struct graph *main = executor->program->module->main;
+    for (size_t i = 0; i < main->inputs.count; i++) {
+        const struct value *input = main->inputs.items[i];
+        const orun_value *given = &executor->slots[input->id].value;
+        for (int axis = 0; given->kind == ORUN_TENSOR && axis < given->shape.rank; axis++)
+            if (fact_dim(&input->fact, axis) == symbol)
+                return given->shape.dims[axis];
+    }
+    return DIM_DYN;
+}
+
+static struct fact give_inferred(const struct host *host, int index) {
+    const struct direct *direct = host->context;
+    const struct symbols *symbols = host->node->graph->module->symbols;
+    struct fact fact = host->node->outputs[index]->fact;
+    for (int axis = 0; axis < fact.shape.rank; axis++)
+        fact.shape.dims[axis] =
+            dim_evaluate(symbols, fact.shape.dims[axis], size_in_inputs, direct->executor);
+    return fact;
+}
+
 static orun_status call_subgraph(struct host *host, const struct graph *graph, const orun_value *inputs,
                                  const orun_value **outputs) {
     struct direct *direct = host->context;
     struct slot *slots = direct->executor->slots;
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        slots[graph->inputs.items[i]->id].value = inputs[i];
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const struct value *input = graph->inputs.items[i];
+        /* Where inference knew no better, it took the type that the subgraph declares. */
+        if (input->fact.type && inputs[i].type && input->fact.type != inputs[i].type)
+            return HOST_FAIL(host, "its subgraph takes %s as %s, but is given %s", quote(input->name).chars,
+                             orun_type_name(input->fact.type), orun_type_name(inputs[i].type));
+        slots[input->id].value = inputs[i];
+    }
     for (size_t i = 0; i < graph->outputs.count; i++)
         outputs[i] = &slots[graph->outputs.items[i]->id].value;
     orun_status status = executor_run(direct->executor, graph, host->error);
@@ -74,7 +113,8 @@ static orun_status call_subgraph(struct host *host, const struct graph *graph, c
     return status;
 }
 
-static const struct host_calls calls = {give_tensor, give_container, give_scratch, give_state, call_subgraph};
+static const struct host_calls calls = {give_tensor, give_container, give_scratch, give_state,
+                                        give_blocks, give_inferred,  call_subgraph};
 
 static struct direct *direct_create(struct executor *executor, const struct node *node) {
     size_t places = (size_t)node->input_count + (size_t)node->output_count;
@@ -103,6 +143,20 @@ void direct_free(struct direct *direct, const orun_allocator *allocator) {
     block_release(&direct->scratch, allocator);
     for (int i = 0; i <= direct->output_count; i++)
         block_release(&direct->unwanted[i], allocator);
+    for (size_t i = 0; i < direct->block_count; i++)
+        block_release(&direct->blocks[i], allocator);
+}
+
+/* It says nothing of the shapes in a sequence, as going through them would make appending quadratic. */
+static struct fact input_fact(const orun_value *input) {
+    if (input->kind == ORUN_TENSOR)
+        return (struct fact){.type = input->type, .shape = input->shape, .data = input->data};
+    if (input->kind != ORUN_SEQUENCE || !input->count)
+        return fact_of(input);
+    struct fact fact = fact_of(&input->items[0]);
+    fact.kind = ORUN_SEQUENCE;
+    fact.shape.rank = RANK_DYN;
+    return fact;
 }
 
 orun_status direct_run(struct executor *executor, const struct node *node, orun_error *error) {
@@ -110,12 +164,9 @@ orun_status direct_run(struct executor *executor, const struct node *node, orun_
     if (!site->direct && !(site->direct = direct_create(executor, node)))
         return FAIL_MEMORY(error);
     struct direct *direct = site->direct;
-    for (int i = 0; i < node->input_count; i++) {
-        if (!direct->inputs[i])
-            continue;
-        direct->facts[i] = fact_of(direct->inputs[i]);
-        direct->facts[i].data = direct->inputs[i]->kind == ORUN_TENSOR ? direct->inputs[i]->data : NULL;
-    }
+    for (int i = 0; i < node->input_count; i++)
+        if (direct->inputs[i])
+            direct->facts[i] = input_fact(direct->inputs[i]);
     for (int i = 0; i < node->output_count; i++)
         direct->facts[node->input_count + i] = fact_dyn();
     struct pool *pool = executor->resources->run_pool;
