@@ -1,0 +1,6 @@
+OP(op_bernoulli)
+OP(op_multinomial)
+OP(op_random_normal)
+OP(op_random_normal_like)
+OP(op_random_uniform)
+OP(op_random_uniform_like)
