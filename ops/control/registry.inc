@@ -1,0 +1,5 @@
+OP(op_batched_scan)
+OP(op_if)
+OP(op_loop)
+OP(op_scan)
+OP(op_sequence_map)
