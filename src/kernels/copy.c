@@ -29,22 +29,7 @@ void copy_plane(const struct isa *isa, void *to, const void *from, const struct 
     if (walk.columns < SHORT_ROW && walk.rows > walk.columns)
         walk = (struct plane){walk.columns, walk.rows,        walk.to_column,
                               walk.to_row,  walk.from_column, walk.from_row};
-    switch (size) {
-    case 1:
-        copy_elements(to, from, walk, 1);
-        break;
-    case 2:
-        copy_elements(to, from, walk, 2);
-        break;
-    case 4:
-        copy_elements(to, from, walk, 4);
-        break;
-    case 8:
-        copy_elements(to, from, walk, 8);
-        break;
-    default:
-        copy_elements(to, from, walk, 16);
-    }
+    WITH_ELEMENT_SIZE(size, copy_elements, to, from, walk);
 }
 
 KERNEL(copy_strided) {

@@ -11,6 +11,14 @@ struct plane {
     int64_t from_row, from_column;
 };
 
+/* Calls an inline function with the size of an element as a constant, after its other arguments. */
+#define WITH_ELEMENT_SIZE(size, function, ...) \
+    ((size) == 1   ? function(__VA_ARGS__, 1)  \
+     : (size) == 2 ? function(__VA_ARGS__, 2)  \
+     : (size) == 4 ? function(__VA_ARGS__, 4)  \
+     : (size) == 8 ? function(__VA_ARGS__, 8)  \
+                   : function(__VA_ARGS__, 16))
+
 /* `size` is 1, 2, 4, 8 or 16. */
 void copy_plane(const struct isa *isa, void *to, const void *from, const struct plane *plane, int64_t size);
 
