@@ -1,2 +1,6 @@
+OP(op_concat)
 OP(op_identity)
+OP(op_slice)
+OP(op_split)
+OP(op_split_1)
 OP(op_transpose)

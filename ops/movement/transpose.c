@@ -1,5 +1,5 @@
 /* Transpose, which only reorders the strides of a view. */
-#include "lower/lower.h"
+#include "ops/movement/elements.h"
 
 /* Output axis i is input axis permutation[i]. The default reverses the axes. */
 static orun_status read_permutation(struct rule *rule, int rank, int *permutation) {
@@ -24,7 +24,10 @@ static orun_status infer(struct rule *rule) {
     TRY(read_permutation(rule, rank, permutation));
     for (int axis = 0; axis < rank; axis++)
         TRY(rule_same_dim(rule, x, permutation[axis], y, axis));
-    return ORUN_OK;
+    if (!elements_can_pass(x, y))
+        return ORUN_OK;
+    struct view all = view_of_fact(x), transposed = view_transpose(&all, permutation);
+    return pass_viewed_elements(rule, x, &transposed, y);
 }
 
 static orun_status lower(struct lowering *lower) {

@@ -1,0 +1,3 @@
+OP(op_gather)
+OP(op_gather_elements)
+OP(op_gather_nd)

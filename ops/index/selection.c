@@ -1,0 +1,160 @@
+/* The three ways of indexing, each brought to one form: a view, plus a table of offsets where need be. */
+#include "ops/index/selection.h"
+
+#include "ops/index/selection_kernel.h"
+
+struct indexing {
+    struct view tuples;       /* the first index of each */
+    int64_t component_stride; /* from one index of a tuple to the next */
+    int components;
+    int data_axis;   /* that the first component indexes */
+    int picked_axis; /* where the axes of `tuples` begin among those of the selection */
+};
+
+/* Finds the strides that would give a row-major table of offsets. Returns false if there are none. */
+static bool find_even_spacing(const int64_t *offsets, const struct view *table, struct view *spacing) {
+    *spacing = *table;
+    for (int axis = 0; axis < table->shape.rank; axis++)
+        spacing->strides[axis] = table->shape.dims[axis] > 1 ? offsets[table->strides[axis]] - offsets[0] : 0;
+    struct loop loop = {.operands = 1, .rank = table->shape.rank};
+    for (int axis = 0; axis < loop.rank; axis++)
+        loop.axes[axis] = (struct loop_axis){table->shape.dims[axis], 1, {spacing->strides[axis]}};
+    struct cursor cursor = {0};
+    for (int64_t i = 0, count = view_count(table); i < count; i++, cursor_next(&cursor, &loop))
+        if (offsets[i] != offsets[0] + cursor.offsets[0])
+            return false;
+    return true;
+}
+
+static struct locate_parameters plan_locating(const struct view *data, const struct indexing *indexing,
+                                              const struct view *table) {
+    enum { TILE = 2048 };
+    struct locate_parameters parameters = {.index_size = (int32_t)orun_type_size(indexing->tuples.type),
+                                           .components = indexing->components,
+                                           .component_stride = indexing->component_stride};
+    for (int i = 0; i < indexing->components; i++) {
+        parameters.sizes[i] = data->shape.dims[indexing->data_axis + i];
+        parameters.strides[i] = data->strides[indexing->data_axis + i];
+    }
+    loop_over_tiles(&parameters.loop, (const struct view *[]){table, &indexing->tuples}, 2, TILE);
+    return parameters;
+}
+
+/* Adds the strides of a view that has the shape of the tuples to those of one in the selection's shape. */
+static void add_strides(struct view *to, const struct view *from, const struct indexing *indexing) {
+    for (int axis = 0; axis < from->shape.rank; axis++)
+        to->strides[indexing->picked_axis + axis] += from->strides[axis];
+}
+
+/* Completes a selection whose `places` is set. Constant indices are located now, once. */
+static orun_status locate(struct lowering *lower, const struct view *data, const struct indexing *indexing,
+                          struct selection *selection) {
+    const struct view *tuples = &indexing->tuples;
+    const void *constants = lower_constant_data(lower, tuples);
+    struct view table, spacing;
+    int64_t *offsets = constants ? lower_table(lower, ORUN_INT64, &tuples->shape, &table) : NULL;
+    if (!offsets)
+        table = lower_new(lower, ORUN_INT64, &tuples->shape);
+    struct locate_parameters parameters = plan_locating(data, indexing, &table);
+    int64_t units = loop_turns(&parameters.loop);
+    if (!offsets)
+        lower_step(lower, &(struct step_request){&index_locate,
+                                                 PARAMETERS(parameters),
+                                                 {&table, tuples},
+                                                 units,
+                                                 .flops = 32.0 * (double)view_count(tuples)});
+    else if (index_locate.run(
+                 &(struct task){&parameters, (void *[]){offsets, (void *)constants}, .end = units}))
+        return FAIL(lower->rule->error, ORUN_ERROR_INPUT, "an index is out of range");
+    selection->has_offsets = !offsets || !find_even_spacing(offsets, &table, &spacing);
+    if (selection->has_offsets) {
+        selection->offsets = (struct view){ORUN_INT64, table.buffer, .shape = selection->places.shape};
+        add_strides(&selection->offsets, &table, indexing);
+    } else {
+        selection->places.offset += offsets[0];
+        add_strides(&selection->places, &spacing, indexing);
+    }
+    return ORUN_OK;
+}
+
+/* The data in a new shape, with its strides along its first and last axes, and 0 between them. */
+static struct view keep_ends(const struct view *data, const orun_shape *shape, int leading, int trailing) {
+    struct view places = {data->type, data->buffer, data->offset, *shape, {0}};
+    for (int axis = 0; axis < leading; axis++)
+        places.strides[axis] = data->strides[axis];
+    for (int back = 1; back <= trailing; back++)
+        places.strides[shape->rank - back] = data->strides[data->shape.rank - back];
+    return places;
+}
+
+orun_status select_slices(struct lowering *lower, const struct view *data, const orun_shape *shape,
+                          struct selection *selection) {
+    int axis;
+    TRY(rule_axis(lower->rule, attribute_int(lower->node, "axis", 0), data->shape.rank, &axis));
+    selection->places = keep_ends(data, shape, axis, data->shape.rank - 1 - axis);
+    return locate(lower, data, &(struct indexing){*lower_input(lower, 1), 0, 1, axis, axis}, selection);
+}
+
+orun_status select_elements(struct lowering *lower, const struct view *data, const orun_shape *shape,
+                            struct selection *selection) {
+    int axis;
+    TRY(rule_axis(lower->rule, attribute_int(lower->node, "axis", 0), data->shape.rank, &axis));
+    selection->places = keep_ends(data, shape, axis, data->shape.rank - 1 - axis);
+    return locate(lower, data, &(struct indexing){*lower_input(lower, 1), 0, 1, axis, 0}, selection);
+}
+
+orun_status select_tuples(struct lowering *lower, const struct view *data, const orun_shape *shape,
+                          struct selection *selection) {
+    const struct view *indices = lower_input(lower, 1);
+    int last = indices->shape.rank - 1, batch = (int)attribute_int(lower->node, "batch_dims", 0);
+    struct indexing indexing = {view_select(indices, last, 0), indices->strides[last],
+                                (int)indices->shape.dims[last], batch, 0};
+    selection->places = keep_ends(data, shape, batch, data->shape.rank - batch - indexing.components);
+    return locate(lower, data, &indexing, selection);
+}
+
+orun_status rule_select_elements(struct rule *rule, struct fact *picked) {
+    struct fact *data = rule->inputs[0], *indices = rule->inputs[1];
+    TRY(rule_ranks(rule, data, indices, 0));
+    TRY(rule_same_shape(rule, indices, picked));
+    TRY(rule_ranks(rule, data, indices, 0));
+    if (!fact_has_rank(data))
+        return ORUN_OK;
+    int indexed;
+    TRY(rule_axis(rule, attribute_int(rule->node, "axis", 0), data->shape.rank, &indexed));
+    for (int axis = 0; axis < data->shape.rank; axis++) {
+        int64_t room = data->shape.dims[axis], size = indices->shape.dims[axis];
+        if (axis != indexed && dim_at_most(rule->symbols, dim_add(rule->symbols, room, 1), size))
+            return RULE_CONFLICT(rule, CONFLICT_DIM, room, size,
+                                 "along axis %d the indices have size %s, but the data has only %s", axis,
+                                 dim_text(rule->symbols, size).chars, dim_text(rule->symbols, room).chars);
+    }
+    return ORUN_OK;
+}
+
+orun_status rule_select_tuples(struct rule *rule, struct fact *picked) {
+    struct fact *data = rule->inputs[0], *indices = rule->inputs[1];
+    int64_t written = attribute_int(rule->node, "batch_dims", 0), components = fact_dim(indices, -1);
+    if (written < 0 || written >= MAX_RANK)
+        return RULE_FAIL(rule, "'batch_dims' is %" PRId64 ", which is out of range", written);
+    int batch = (int)written, positions = indices->shape.rank - 1;
+    TRY(rule_min_rank(rule, indices, batch + 1));
+    TRY(rule_min_rank(rule, data, batch + 1));
+    TRY(rule_same_dims(rule, data, 0, indices, 0, batch));
+    if (!fact_has_rank(indices))
+        return ORUN_OK;
+    TRY(rule_same_dims(rule, indices, 0, picked, 0, positions));
+    if (!dim_known(components) && fact_has_rank(data) && fact_has_rank(picked)) {
+        components = data->shape.rank - batch + positions - picked->shape.rank;
+        TRY(rule_dim(rule, indices, -1, components));
+    }
+    if (!dim_known(components))
+        return ORUN_OK;
+    if (components > (fact_has_rank(data) ? data->shape.rank : MAX_RANK) - batch)
+        return RULE_FAIL(rule, "a tuple has %" PRId64 " indices, which is more than the data has axes for",
+                         components);
+    int indexed_end = batch + (int)components;
+    TRY(rule_ranks(rule, data, picked, positions - indexed_end));
+    TRY(rule_same_dims(rule, indices, 0, picked, 0, positions));
+    return rule_same_dims(rule, data, indexed_end, picked, positions, data->shape.rank - indexed_end);
+}

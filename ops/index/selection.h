@@ -1,0 +1,27 @@
+/* The places in a tensor that indices pick, for the Gather and Scatter operators alike. */
+#ifndef OPS_INDEX_SELECTION_H
+#define OPS_INDEX_SELECTION_H
+
+#include "lower/lower.h"
+
+/* The place of each picked element is that in `places`, plus the one in `offsets`. Both have the shape of
+ * what is picked. Constant indices that are evenly spaced need no offsets. */
+struct selection {
+    struct view places, offsets;
+    bool has_offsets;
+};
+
+/* A way of indexing, for the node being lowered, whose indices are its input 1. `shape` is that of what is
+ * picked, and is not empty. */
+typedef orun_status selector(struct lowering *lower, const struct view *data, const orun_shape *shape,
+                             struct selection *selection);
+
+selector select_slices;   /* as Gather does */
+selector select_elements; /* as GatherElements does */
+selector select_tuples;   /* as GatherND does */
+
+/* How the shapes of the data (input 0), the indices (input 1) and the picked elements relate. */
+orun_status rule_select_elements(struct rule *rule, struct fact *picked);
+orun_status rule_select_tuples(struct rule *rule, struct fact *picked);
+
+#endif

@@ -1,0 +1,8 @@
+OP(op_constant_of_shape)
+OP(op_expand)
+OP(op_flatten)
+OP(op_reshape)
+OP(op_shape)
+OP(op_size)
+OP(op_squeeze)
+OP(op_unsqueeze)
