@@ -7,6 +7,8 @@
 
 #define ISA_GROUPS(GROUP) \
     GROUP(copy)           \
+    GROUP(normalize)      \
+    GROUP(resample)       \
     GROUP(chain)
 
 enum { MAX_LANES = 16 };

@@ -1,0 +1,116 @@
+/* Hands out the lines to normalize, and computes those of float64. */
+#include "kernels/normalize.h"
+
+#include "kernels/map.h"
+
+#include <math.h>
+
+struct line {
+    double *y;
+    const double *x;
+    int64_t length, stride;
+};
+
+/* The first of the largest elements, where NaN counts as largest. */
+static int64_t find_peak(struct line line) {
+    int64_t peak = 0;
+    for (int64_t at = 0; at < line.length * line.stride && !isnan(line.x[peak]); at += line.stride)
+        if (!(line.x[at] <= line.x[peak]))
+            peak = at;
+    return peak;
+}
+
+static void hardmax(struct line line) {
+    int64_t peak = find_peak(line);
+    for (int64_t at = 0; at < line.length * line.stride; at += line.stride)
+        line.y[at] = at == peak;
+}
+
+static void softmax(struct line line, bool logarithm) {
+    int64_t end = line.length * line.stride;
+    double largest = line.x[find_peak(line)], sum = 0;
+    for (int64_t at = 0; at < end; at += line.stride)
+        sum += line.y[at] = exp(line.x[at] - largest);
+    double log_sum = log(sum), inverse = 1 / sum;
+    for (int64_t at = 0; at < end; at += line.stride)
+        line.y[at] = logarithm ? line.x[at] - largest - log_sum : line.y[at] * inverse;
+}
+
+static void divide_by_norm(struct line line, bool squares) {
+    int64_t end = line.length * line.stride;
+    double sum = 0;
+    for (int64_t at = 0; at < end; at += line.stride)
+        sum += squares ? line.x[at] * line.x[at] : fabs(line.x[at]);
+    double norm = sum == 0 ? INFINITY : squares ? sqrt(sum) : sum;
+    for (int64_t at = 0; at < end; at += line.stride)
+        line.y[at] = line.x[at] / norm;
+}
+
+static void standardize(struct line line, const struct task *task, int64_t index) {
+    const struct normalize_parameters *parameters = task->parameters;
+    const double *scale = task->buffers[NORMALIZE_SCALE], *bias = task->buffers[NORMALIZE_BIAS];
+    int64_t end = line.length * line.stride;
+    double sum = 0, squares = 0;
+    for (int64_t at = 0; at < end && parameters->kind == NORMALIZE_STANDARD; at += line.stride)
+        sum += line.x[at];
+    double mean = sum / (double)line.length;
+    for (int64_t at = 0; at < end; at += line.stride)
+        squares += (line.x[at] - mean) * (line.x[at] - mean);
+    double variance = squares / (double)line.length;
+    double inverse = 1 / (sqrt(variance + parameters->epsilon) + parameters->margin);
+    for (int64_t at = 0; at < end; at += line.stride)
+        line.y[at] = (line.x[at] - mean) * inverse * (scale ? scale[at] : 1) + (bias ? bias[at] : 0);
+    const double statistics[] = {mean, variance, inverse};
+    for (int i = 0; i < 3; i++)
+        if (task->buffers[NORMALIZE_MEAN + i])
+            ((double *)task->buffers[NORMALIZE_MEAN + i])[index] = statistics[i];
+}
+
+static void columns_float64(const struct task *task, int64_t outer, int64_t column, int64_t count) {
+    const struct normalize_parameters *parameters = task->parameters;
+    enum normalization kind = (enum normalization)parameters->kind;
+    for (; count--; column++) {
+        int64_t first = outer * parameters->length * parameters->inner + column;
+        struct line line = {(double *)task->buffers[NORMALIZE_Y] + first,
+                            (const double *)task->buffers[NORMALIZE_X] + first, parameters->length,
+                            parameters->inner};
+        if (kind == NORMALIZE_HARDMAX)
+            hardmax(line);
+        else if (kind == NORMALIZE_SOFTMAX || kind == NORMALIZE_LOG_SOFTMAX)
+            softmax(line, kind == NORMALIZE_LOG_SOFTMAX);
+        else if (kind == NORMALIZE_L1 || kind == NORMALIZE_L2)
+            divide_by_norm(line, kind == NORMALIZE_L2);
+        else
+            standardize(line, task, outer * parameters->inner + column);
+    }
+}
+
+static void each_unit(const struct task *task,
+                      void (*columns)(const struct task *, int64_t, int64_t, int64_t)) {
+    int64_t inner = ((const struct normalize_parameters *)task->parameters)->inner;
+    int64_t across = divide_up(inner, MAX_LANES);
+    int64_t outer = task->begin / across, column = task->begin % across * MAX_LANES;
+    for (int64_t unit = task->begin; unit < task->end; unit++) {
+        columns(task, outer, column, min_i64(MAX_LANES, inner - column));
+        column += MAX_LANES;
+        if (column >= inner) {
+            column = 0;
+            outer++;
+        }
+    }
+}
+
+KERNEL(normalize_float32) {
+    if (((const struct normalize_parameters *)task->parameters)->inner == 1)
+        task->isa->normalize->rows(task);
+    else
+        each_unit(task, task->isa->normalize->columns);
+    return FAULT_NONE;
+}
+
+KERNEL(normalize_float64) {
+    each_unit(task, columns_float64);
+    return FAULT_NONE;
+}
+
+MAP_KERNEL(affine_float64, double, double, 3, (a * b + c))
