@@ -1,0 +1,5 @@
+OP(op_resize)
+OP(op_resize_10)
+OP(op_upsample)
+OP(op_upsample_1)
+OP(op_upsample_7)

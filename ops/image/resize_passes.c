@@ -1,0 +1,113 @@
+/* Turns a resize into passes over one or two axes each, in the layout of the input. */
+#include "kernels/convert.h"
+#include "ops/image/interpolate.h"
+#include "ops/image/resize.h"
+
+struct passes {
+    struct lowering *lower;
+    const struct resize *resize;
+    struct layout layout;
+    struct view image; /* as the passes so far have left it */
+    struct sampling samplings[MAX_RANK];
+};
+
+static bool is_resampled(const struct resize_axis *axis) {
+    return axis->from != axis->to || axis->scale.numerator != axis->scale.denominator || axis->start != 0 ||
+           axis->end != 1;
+}
+
+/* Resamples the axis at a place in the layout, and if `paired` the one outside it too. */
+static void add_pass(struct passes *passes, int place, bool paired) {
+    enum { BLEND_FLOPS = 4 };
+    static const struct resize_axis unchanged = {1, 1, {1, 1}, 0, 1};
+    struct lowering *lower = passes->lower;
+    const struct view *x = &passes->image;
+    orun_type component = component_type(x->type);
+    orun_shape shape = x->shape;
+    for (int i = place - paired; i <= place; i++) {
+        int8_t axis = passes->layout.axes[i];
+        passes->samplings[axis] = sample_axis(lower, passes->resize, &passes->resize->axes[axis], component);
+        shape.dims[axis] = passes->resize->axes[axis].to;
+    }
+    struct sampling columns = passes->samplings[passes->layout.axes[place]];
+    struct sampling rows = paired ? passes->samplings[passes->layout.axes[place - 1]]
+                                  : sample_axis(lower, passes->resize, &unchanged, component);
+    int64_t inner = 1;
+    for (int i = place + 1; i < shape.rank; i++)
+        inner *= shape.dims[passes->layout.axes[i]];
+
+    bool nearest = passes->resize->mode == RESIZE_NEAREST;
+    int64_t bytes = inner * (int64_t)orun_type_size(x->type);
+    struct view y = lower_new_in(lower, x->type, &shape, passes->layout);
+    struct resample_parameters parameters = {rows.axis, columns.axis,
+                                             nearest ? bytes : bytes / (int64_t)orun_type_size(component)};
+    lower_step(lower, &(struct step_request){
+                          nearest                     ? &resample_nearest
+                          : component == ORUN_FLOAT32 ? &resample_float32
+                                                      : &resample_float64,
+                          PARAMETERS(parameters),
+                          .buffers = {&y, x, &rows.spans, &columns.spans, &rows.weights, &columns.weights},
+                          .units = view_count(&y) / inner / columns.axis.to,
+                          .scratch_bytes = rows.axis.taps > 1 ? (size_t)(columns.axis.from * bytes) : 0,
+                          .flops = BLEND_FLOPS * (double)(rows.axis.taps + columns.axis.taps) *
+                                   (double)view_count(&y)});
+    passes->image = y;
+}
+
+static bool is_due(const struct passes *passes, int place, bool growing) {
+    const struct resize_axis *axis = &passes->resize->axes[passes->layout.axes[place]];
+    return is_resampled(axis) && (axis->to > axis->from) == growing;
+}
+
+/* Overwrites what lies outside the input, which on each axis is a run at either end. */
+static orun_status extrapolate(struct passes *passes) {
+    struct lowering *lower = passes->lower;
+    const struct view *y = &passes->image;
+    struct view value;
+    void *element = lower_table(lower, y->type, &(orun_shape){0}, &value);
+    if (y->type == ORUN_STRING && passes->resize->extrapolation != 0)
+        return LOWER_FAIL(lower, "extrapolation_value must be 0 for strings, which stands for the empty one");
+    if (element && y->type != ORUN_STRING)
+        convert(type_in(y->type, COMPLEXES) ? component_type(y->type) : y->type, element, ORUN_FLOAT64,
+                &passes->resize->extrapolation, 1);
+    for (int axis = 0; axis < y->shape.rank; axis++) {
+        const struct sampling *sampling = &passes->samplings[axis];
+        int64_t end = sampling->inside_end;
+        if (!is_resampled(&passes->resize->axes[axis]) || y->shape.dims[axis] != sampling->axis.to)
+            continue;
+        struct view before = view_slice(y, axis, 0, sampling->inside_first, 1);
+        struct view after = view_slice(y, axis, end, sampling->axis.to - end, 1);
+        lower_copy(lower, &before, &value);
+        lower_copy(lower, &after, &value);
+    }
+    return ORUN_OK;
+}
+
+orun_status lower_resize(struct lowering *lower, const struct resize *resize) {
+    const struct view *x = lower_input(lower, 0);
+    bool changes = false;
+    for (int axis = 0; axis < x->shape.rank; axis++)
+        changes |= is_resampled(&resize->axes[axis]);
+    if (!changes) {
+        lower_output(lower, 0, x);
+        return ORUN_OK;
+    }
+    struct passes passes = {lower, resize, .layout = layout_of(x)};
+    orun_type type = resize->mode == RESIZE_NEAREST ? x->type : interpolated_type(x->type);
+    passes.image = lower_in_layout(lower, x, type, passes.layout);
+
+    /* Axes that shrink go first, so that nothing in between is larger than both the input and the output. */
+    for (int growing = 0; growing < 2; growing++) {
+        for (int place = x->shape.rank - 1; place >= 0; place--) {
+            if (!is_due(&passes, place, growing))
+                continue;
+            bool paired = place > 0 && is_due(&passes, place - 1, growing);
+            add_pass(&passes, place, paired);
+            place -= paired;
+        }
+    }
+    if (resize->transformation == TF_CROP_AND_RESIZE)
+        TRY(extrapolate(&passes));
+    output_interpolated(lower, &passes.image);
+    return ORUN_OK;
+}
