@@ -131,6 +131,25 @@ ALWAYS_INLINE float vec_largest(vec x) {
     return _mm256_cvtss_f32(vec_max(x, _mm256_movehdup_ps(x)));
 }
 
+ALWAYS_INLINE vec swap_middle_pairs(vec x) {
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(x), _MM_SHUFFLE(3, 1, 2, 0)));
+}
+ALWAYS_INLINE vec vec_evens(vec a, vec b) {
+    return swap_middle_pairs(_mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0)));
+}
+ALWAYS_INLINE vec vec_odds(vec a, vec b) {
+    return swap_middle_pairs(_mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1)));
+}
+
+/* No two of the wanted elements are in the same lane, so blends gather them and one permutation sorts them.
+ */
+ALWAYS_INLINE vec vec_thirds(const vec three[3], int first) {
+    vec mixed = _mm256_blend_ps(_mm256_blend_ps(three[(3 - first) % 3], three[(4 - first) % 3], 0x92),
+                                three[(5 - first) % 3], 0x24);
+    __m256i order = _mm256_setr_epi32(0, 3, 6, 9, 12, 15, 18, 21);
+    return _mm256_permutevar8x32_ps(mixed, _mm256_add_epi32(order, _mm256_set1_epi32(first)));
+}
+
 /* Transposes the 4x4 square in each 128-bit half of four vectors. */
 ALWAYS_INLINE void transpose_halves(vec *rows) {
     vec low01 = _mm256_unpacklo_ps(rows[0], rows[1]), high01 = _mm256_unpackhi_ps(rows[0], rows[1]);

@@ -94,6 +94,24 @@ ALWAYS_INLINE float vec_largest(vec x) {
     return _mm512_reduce_max_ps(x);
 }
 
+/* first, first + step, first + 2 * step... */
+ALWAYS_INLINE __m512i lanes_apart(int first, int step) {
+    __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return _mm512_add_epi32(_mm512_mullo_epi32(lanes, _mm512_set1_epi32(step)), _mm512_set1_epi32(first));
+}
+ALWAYS_INLINE vec vec_evens(vec a, vec b) {
+    return _mm512_permutex2var_ps(a, lanes_apart(0, 2), b);
+}
+ALWAYS_INLINE vec vec_odds(vec a, vec b) {
+    return _mm512_permutex2var_ps(a, lanes_apart(1, 2), b);
+}
+ALWAYS_INLINE vec vec_thirds(const vec three[3], int first) {
+    __m512i order = lanes_apart(first, 3);
+    vec_mask from_last = first == 2 ? 0xfc00 : 0xf800;
+    return _mm512_mask_permutexvar_ps(_mm512_permutex2var_ps(three[0], order, three[1]), from_last, order,
+                                      three[2]);
+}
+
 /* Transposes the 4x4 square in each 128-bit quarter of four vectors. */
 ALWAYS_INLINE void transpose_within_quarters(vec *rows) {
     vec low01 = _mm512_unpacklo_ps(rows[0], rows[1]), high01 = _mm512_unpackhi_ps(rows[0], rows[1]);

@@ -131,6 +131,21 @@ ALWAYS_INLINE float vec_largest(vec x) {
     return x;
 }
 
+/* Every second lane of two vectors laid end to end, from the first and from the second. */
+ALWAYS_INLINE vec vec_evens(vec a, vec b) {
+    (void)b;
+    return a;
+}
+ALWAYS_INLINE vec vec_odds(vec a, vec b) {
+    (void)a;
+    return b;
+}
+
+/* Every third lane of three vectors, from `first`, which is the constant 0, 1 or 2. */
+ALWAYS_INLINE vec vec_thirds(const vec three[3], int first) {
+    return three[first];
+}
+
 /* Transposes a square of LANES vectors. */
 ALWAYS_INLINE void vec_transpose(vec rows[LANES]) {
     (void)rows;
