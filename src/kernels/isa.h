@@ -7,6 +7,7 @@
 
 #define ISA_GROUPS(GROUP) \
     GROUP(copy)           \
+    GROUP(reduce)         \
     GROUP(normalize)      \
     GROUP(resample)       \
     GROUP(chain)

@@ -158,6 +158,13 @@ void loop_over(struct loop *loop, const struct view *const *views, int count) {
     merge_axes(loop, views, count, layout_row_major());
 }
 
+void loop_pad(struct loop *loop, int rank) {
+    for (; loop->rank < rank; loop->rank++) {
+        memmove(loop->axes + 1, loop->axes, (size_t)loop->rank * sizeof *loop->axes);
+        loop->axes[0] = (struct loop_axis){.size = 1, .step = 1};
+    }
+}
+
 /* The axis along which some operand is dense, if it is not dense along the last; else -1. */
 static int crossing_axis(const struct loop *loop) {
     for (int operand = 1; operand < loop->operands; operand++)
@@ -171,10 +178,7 @@ static int crossing_axis(const struct loop *loop) {
 void loop_over_tiles(struct loop *loop, const struct view *const *views, int count, int64_t tile) {
     enum { CROSSING_ROWS = 16 }; /* so that a tile uses whole cache lines of a transposed operand */
     merge_axes(loop, views, count, layout_of(views[0]));
-    for (; loop->rank < 2; loop->rank++) {
-        memmove(loop->axes + 1, loop->axes, (size_t)loop->rank * sizeof *loop->axes);
-        loop->axes[0] = (struct loop_axis){.size = 1, .step = 1};
-    }
+    loop_pad(loop, 2);
     struct loop_axis *rows = &loop->axes[loop->rank - 2], *columns = rows + 1;
     int crossing = crossing_axis(loop);
     if (crossing >= 0) {

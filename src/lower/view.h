@@ -64,4 +64,7 @@ void loop_over(struct loop *loop, const struct view *const *views, int count);
  * of at most `tile` elements. */
 void loop_over_tiles(struct loop *loop, const struct view *const *views, int count, int64_t tile);
 
+/* Adds outer axes of size 1, until the loop has at least `rank`. */
+void loop_pad(struct loop *loop, int rank);
+
 #endif

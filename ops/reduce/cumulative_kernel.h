@@ -1,0 +1,18 @@
+/* Running sums and products along one axis. */
+#ifndef OPS_REDUCE_CUMULATIVE_KERNEL_H
+#define OPS_REDUCE_CUMULATIVE_KERNEL_H
+
+#include "kernels/kernel.h"
+
+enum { CUMULATIVE_TILE = 256 };
+
+/* The buffers, y and x, are dense, of shape [items, length, width]. A unit is CUMULATIVE_TILE columns of an
+ * item. */
+struct cumulative_parameters {
+    int64_t length, width;
+    uint8_t product, exclusive, reverse;
+};
+
+extern const struct kernel cumulative_float32, cumulative_float64, cumulative_integer;
+
+#endif

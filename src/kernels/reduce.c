@@ -1,0 +1,81 @@
+/* Walks a reduction a slab at a time, and hands each to the loops of its compute type. */
+#include "kernels/reduce.h"
+
+#include "kernels/convert.h"
+#include "kernels/copy.h"
+#include "kernels/isa.h"
+
+#include <string.h>
+
+/* Brings a slab into the scratch, dense and in the compute type. `step` is the stride along its width. */
+static const void *stage(const struct task *task, const char *x, struct slab *slab, int64_t step) {
+    const struct reduce_parameters *p = task->parameters;
+    int64_t size = p->stored_size, item = slab->length * slab->width;
+    bool converted = p->stored != p->computed;
+    bool dense = step == 1 && slab->stride == slab->width && (slab->items == 1 || slab->item_stride == item);
+    char *staged = (char *)task->scratch + p->staging;
+    if (!dense || !converted) {
+        char *copy = converted ? (char *)task->scratch + p->spare : staged;
+        struct plane rows = {slab->items, slab->length, slab->length, 1, slab->item_stride, slab->stride};
+        struct plane columns = {slab->length, slab->width, slab->width, 1, slab->stride, step};
+        for (int64_t i = 0; i < (p->rows ? 1 : slab->items); i++)
+            copy_plane(task->isa, copy + i * item * size, x + i * slab->item_stride * size,
+                       p->rows ? &rows : &columns, size);
+        x = copy;
+    }
+    if (converted)
+        convert(p->computed, staged, p->stored, x, slab->items * item);
+    slab->item_stride = item;
+    slab->stride = slab->width;
+    return staged;
+}
+
+static void reduce_slab(const struct task *task, void *results, const void *x, const struct slab *slab) {
+    const struct reduce_parameters *p = task->parameters;
+    const struct reduce_functions *loops = p->computed == ORUN_FLOAT32   ? task->isa->reduce
+                                           : p->computed == ORUN_FLOAT64 ? &reduce_float64
+                                           : p->computed == ORUN_INT64   ? &reduce_int64
+                                                                         : &reduce_uint64;
+    void *guides = (char *)task->scratch + p->guides;
+    int64_t count = slab->items * slab->width;
+
+    /* Most exponentials are in range as they are. Where not, the slab is still in the cache for the sweep
+     * that finds the largest elements, and the one that subtracts them. */
+    if (p->fold == FOLD_SUM_EXP) {
+        memset(guides, 0, (size_t)(count * p->computed_size));
+        loops->folds[p->fold](results, x, guides, slab);
+        if (loops->undo_exp(results, guides, count))
+            return;
+    }
+    if (p->fold >= FOLD_SUM_EXP)
+        loops->folds[p->guide](guides, x, guides, slab);
+    loops->folds[p->fold](results, x, guides, slab);
+    if (p->fold == FOLD_SUM_EXP)
+        loops->undo_exp(results, guides, count);
+    if (p->finish)
+        loops->finish(p->finish, results, count, p->divisor);
+}
+
+KERNEL(reduce_axis) {
+    const struct reduce_parameters *p = task->parameters;
+    const struct loop *loop = &p->loop;
+    int last = loop->rank - 1, item_axis = p->rows ? last : last - 1;
+    const int64_t *item_strides = loop->axes[item_axis].strides;
+    struct cursor cursor;
+    cursor_seek(&cursor, loop, task->begin);
+    for (int64_t unit = task->begin; unit < task->end; unit++, cursor_next(&cursor, loop)) {
+        struct slab slab = {cursor_extent(&cursor, loop, item_axis), p->length,
+                            p->rows ? 1 : cursor_extent(&cursor, loop, last), item_strides[1], p->stride};
+        void *results = (char *)task->buffers[0] + cursor.offsets[0] * p->computed_size;
+        const void *x = (const char *)task->buffers[1] + cursor.offsets[1] * p->stored_size;
+        if (p->staging)
+            x = stage(task, x, &slab, p->rows ? 1 : loop->axes[last].strides[1]);
+        bool dense = slab.items == 1 || item_strides[0] == slab.width;
+        reduce_slab(task, dense ? results : task->scratch, x, &slab);
+        if (!dense)
+            copy_plane(task->isa, results, task->scratch,
+                       &(struct plane){slab.items, slab.width, item_strides[0], 1, slab.width, 1},
+                       p->computed_size);
+    }
+    return FAULT_NONE;
+}
