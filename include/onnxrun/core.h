@@ -58,6 +58,8 @@ typedef struct orun_options {
     size_t dim_count;
     const orun_shape_option *shapes;
     size_t shape_count;
+    const struct orun_custom_op *custom_ops; /* see custom.h */
+    size_t custom_op_count;
     /* For loads from memory: */
     const char *data_folder; /* where external weights are; without it they are refused */
     bool borrow;             /* the bytes outlive the model and stay unchanged, so use weights in place */

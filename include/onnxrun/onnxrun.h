@@ -2,6 +2,7 @@
 #ifndef ONNXRUN_ONNXRUN_H
 #define ONNXRUN_ONNXRUN_H
 
+#include <onnxrun/custom.h>
 #include <onnxrun/facts.h>
 #include <onnxrun/graph.h>
 #include <onnxrun/model.h>

@@ -1,6 +1,7 @@
 /* Turns a file or bytes into a module. */
 #include "api/load.h"
 
+#include "api/custom.h"
 #include "format/format.h"
 #include "infer/infer.h"
 #include "ops/registry.h"
@@ -12,8 +13,10 @@ orun_status load_module(const char *path, const void *bytes, size_t size, const 
     *module = module_create(options->allocator, registry_find);
     if (!*module)
         return FAIL_MEMORY(error);
-    orun_status status = path ? format_load_file(*module, path, error)
-                              : format_load_memory(*module, bytes, size, options, error);
+    orun_status status = custom_register(*module, options, error);
+    if (status == ORUN_OK)
+        status = path ? format_load_file(*module, path, error)
+                      : format_load_memory(*module, bytes, size, options, error);
     if (status == ORUN_OK)
         status = infer_apply_options(*module, options, error);
     if (status != ORUN_OK) {

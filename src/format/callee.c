@@ -131,7 +131,7 @@ static orun_status search_callee(struct loader *loader, const struct import *imp
         callee->function = table_get(&loader->functions, key.data, key.size);
     }
     if ((standard || !callee->function) && strcmp(import->domain, INTERNAL_DOMAIN) != 0)
-        callee->op = loader->module->find_op(import->domain, node->op_type, import->version);
+        callee->op = module_find_op(loader->module, import->domain, node->op_type, import->version);
     if (callee->op)
         callee->function = NULL;
     return callee->op || callee->function ? ORUN_OK : note_missing(loader, import, node);

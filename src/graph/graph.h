@@ -56,6 +56,7 @@ struct module {
     struct pool pool;
     struct symbols *symbols;
     op_finder *find_op;
+    LIST(const struct op *) custom_ops; /* the caller's, which only loading looks for */
     struct graph *main;
     LIST(struct value *) values;
     LIST(struct graph *) graphs;

@@ -3,6 +3,16 @@
 
 #include <string.h>
 
+const struct op *module_find_op(const struct module *module, const char *domain, const char *name,
+                                int opset) {
+    for (size_t i = 0; i < module->custom_ops.count; i++) {
+        const struct op *op = module->custom_ops.items[i];
+        if (strcmp(op->name, name) == 0 && strcmp(op->domain, domain) == 0)
+            return op;
+    }
+    return module->find_op(domain, name, opset);
+}
+
 static bool is_mark(char character) {
     return character == '?' || character == '*';
 }
@@ -74,8 +84,9 @@ struct declaration {
 static bool next_declaration(const char **cursor, struct declaration *declaration) {
     if (!*cursor || !**cursor)
         return false;
-    declaration->name = (orun_string){*cursor, strcspn(*cursor, ":")};
-    const char *type = *cursor + declaration->name.size + 1;
+    declaration->name = (orun_string){*cursor, strcspn(*cursor, ": ")};
+    const char *type = *cursor + declaration->name.size;
+    type += *type == ':';
     declaration->type = (orun_string){type, strcspn(type, "! ")};
     declaration->required = type[declaration->type.size] == '!';
     *cursor = type + declaration->type.size + strspn(type + declaration->type.size, "! ");
@@ -86,13 +97,26 @@ static bool spells(orun_string word, const char *text) {
     return strncmp(text, word.data, word.size) == 0 && !text[word.size];
 }
 
+static enum attribute_type declared_type(const struct declaration *declaration) {
+    enum attribute_type type = 0;
+    while (type < ATTRIBUTE_OTHER && !spells(declaration->type, type_names[type]))
+        type++;
+    return type;
+}
+
+bool declares_plain_attributes(const char *attributes) {
+    struct declaration declared;
+    for (const char *cursor = attributes; next_declaration(&cursor, &declared);)
+        if (!declared.name.size || declared_type(&declared) > ATTRIBUTE_TENSOR)
+            return false;
+    return true;
+}
+
 enum attribute_type op_attribute_type(const struct op *op, const char *name) {
     struct declaration declared;
     for (const char *cursor = op->attributes; next_declaration(&cursor, &declared);)
         if (spells(declared.name, name))
-            for (enum attribute_type type = 0; type < ATTRIBUTE_OTHER; type++)
-                if (spells(declared.type, type_names[type]))
-                    return type;
+            return declared_type(&declared);
     return ATTRIBUTE_OTHER;
 }
 

@@ -88,6 +88,9 @@ struct op {
     const void *data; /* for functions that a family shares */
 };
 
+/* The custom or built-in operator that a file means; NULL if there is none. */
+const struct op *module_find_op(const struct module *module, const char *domain, const char *name, int opset);
+
 /* The letter of an input or output, or 0 if the signature has no such place. */
 char signature_letter(const char *signature, int index);
 
@@ -96,6 +99,9 @@ type_set op_types(const struct op *op, char letter, int opset);
 
 /* The type that an operator gives an attribute; ATTRIBUTE_OTHER if it has none of that name. */
 enum attribute_type op_attribute_type(const struct op *op, const char *name);
+
+/* Whether text from outside is a well-formed `attributes`, with no graph or type among them. */
+bool declares_plain_attributes(const char *attributes);
 
 /* Checks a node's numbers of inputs and outputs, and its attributes' names and types. */
 orun_status node_check_signature(const struct node *node, orun_error *error);
