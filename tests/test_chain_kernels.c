@@ -34,6 +34,7 @@
     CASE(ROUND, 0, 0, rint(a))                                                                     \
     CASE(RECIPROCAL, 0.5, 0, 1 / a)                                                                \
     CASE(SQRT, 0.5, 0, sqrt(a))                                                                    \
+    CASE(HALF_POWER, 0.5, 0, pow(a, 0.5))                                                          \
     CASE(EXP, 2.5, 0, exp(a))                                                                      \
     CASE(LOG, 1.5, 0, log(a))                                                                      \
     CASE(TANH, 7, 0, tanh(a))                                                                      \

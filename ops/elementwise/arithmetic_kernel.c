@@ -1,9 +1,73 @@
-/* The plain loops of arithmetic. Integers are computed unsigned, so that they wrap. */
+/* The plain loops of arithmetic. Integers are computed unsigned where they might overflow, so that they wrap.
+ */
 #include "kernels/map.h"
 
-BINARY_KERNEL(add_float64, double, a + b)
-BINARY_KERNEL(add_integer, uint64_t, a + b)
-BINARY_KERNEL(subtract_float64, double, a - b)
-BINARY_KERNEL(subtract_integer, uint64_t, a - b)
-BINARY_KERNEL(multiply_float64, double, (a * b))
-BINARY_KERNEL(multiply_integer, uint64_t, (a * b))
+#include <math.h>
+
+BINARY_KERNEL(map_add_float64, double, a + b)
+BINARY_KERNEL(map_add_int32, uint32_t, a + b)
+BINARY_KERNEL(map_add_int64, uint64_t, a + b)
+BINARY_KERNEL(map_subtract_float64, double, a - b)
+BINARY_KERNEL(map_subtract_int32, uint32_t, a - b)
+BINARY_KERNEL(map_subtract_int64, uint64_t, a - b)
+BINARY_KERNEL(map_multiply_float64, double, (a * b))
+BINARY_KERNEL(map_multiply_int32, uint32_t, (a * b))
+BINARY_KERNEL(map_multiply_int64, uint64_t, (a * b))
+
+#define UNLESS_BY_ZERO(expression) (b ? (expression) : (fault = FAULT_DIVISION, 0))
+
+/* The most negative number over -1 would trap. */
+BINARY_KERNEL(map_divide_float64, double, a / b)
+BINARY_KERNEL(map_divide_int32, int32_t, UNLESS_BY_ZERO(b == -1 ? (int32_t)(0 - (uint32_t)a) : a / b))
+BINARY_KERNEL(map_divide_int64, int64_t, UNLESS_BY_ZERO(b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b))
+BINARY_KERNEL(map_divide_uint64, uint64_t, UNLESS_BY_ZERO(a / b))
+
+static int64_t truncated_remainder(int64_t a, int64_t b) {
+    return b == -1 ? 0 : a % b;
+}
+
+static int64_t floored_remainder(int64_t a, int64_t b) {
+    int64_t rest = truncated_remainder(a, b);
+    return rest + (rest && (rest ^ b) < 0 ? b : 0);
+}
+
+BINARY_KERNEL(map_remainder_float64, double, fmod(a, b))
+BINARY_KERNEL(map_remainder_int64, int64_t, UNLESS_BY_ZERO(truncated_remainder(a, b)))
+BINARY_KERNEL(map_remainder_uint64, uint64_t, UNLESS_BY_ZERO(a % b))
+BINARY_KERNEL(map_modulo_int64, int64_t, UNLESS_BY_ZERO(floored_remainder(a, b)))
+
+UNARY_KERNEL(map_negate_float64, double, -a)
+UNARY_KERNEL(map_negate_int64, uint64_t, 0 - a)
+UNARY_KERNEL(map_abs_float64, double, fabs(a))
+UNARY_KERNEL(map_abs_int64, uint64_t, a >> 63 ? 0 - a : a)
+UNARY_KERNEL(map_abs_uint64, uint64_t, a)
+UNARY_KERNEL(map_sign_float64, double, a > 0 ? 1 : a < 0 ? -1 : fabs(a))
+
+BINARY_KERNEL(map_max_float64, double, isnan(a) || a > b ? a : b)
+BINARY_KERNEL(map_max_int32, int32_t, a > b ? a : b)
+BINARY_KERNEL(map_max_int64, int64_t, a > b ? a : b)
+BINARY_KERNEL(map_max_uint64, uint64_t, a > b ? a : b)
+BINARY_KERNEL(map_min_float64, double, isnan(a) || a < b ? a : b)
+BINARY_KERNEL(map_min_int32, int32_t, a < b ? a : b)
+BINARY_KERNEL(map_min_int64, int64_t, a < b ? a : b)
+BINARY_KERNEL(map_min_uint64, uint64_t, a < b ? a : b)
+
+static uint64_t power(uint64_t base, uint64_t exponent) {
+    uint64_t result = 1;
+    for (; exponent; exponent >>= 1, base *= base)
+        result *= exponent & 1 ? base : 1;
+    return result;
+}
+
+/* 1 over a power, truncated. */
+static uint64_t negative_power(int64_t base, int64_t exponent) {
+    return base == 1 || base == -1 ? power((uint64_t)base, exponent & 1) : 0;
+}
+
+BINARY_KERNEL(map_power_float32, float, powf(a, b))
+BINARY_KERNEL(map_power_float64, double, pow(a, b))
+BINARY_KERNEL(map_power_uint64, uint64_t, power(a, b))
+BINARY_KERNEL(map_power_int64, int64_t,
+              b >= 0 ? power((uint64_t)a, (uint64_t)b)
+              : a    ? negative_power(a, b)
+                     : (fault = FAULT_DIVISION, 0))

@@ -4,20 +4,69 @@
 
 #include "lower/elementwise.h"
 
-/* A descriptor's `data`. A type that has no loop of its own is computed by the next wider one. */
+/* A number that the loops get: an attribute's, or `fallback` if it is absent or has no name. */
+struct parameter {
+    const char *name;
+    float fallback;
+};
+
+/* A descriptor's `data`. A type that has no loop of its own is computed by the next wider one, and integers
+ * with no loop at all by `float64`. */
 struct elementwise {
     enum vector_op vector; /* for float32 and the narrower floats */
-    const struct kernel *float64, *int64, *uint64;
-    /* For symbolic elements, if shape arithmetic uses the operator. */
+    const struct kernel *float32, *float64, *boolean, *int32, *int64, *string;
+    const struct kernel *uint64; /* only where the sign matters; else `int64` serves */
+    struct parameter alpha, beta;
+    double flops; /* for one element in a plain loop, if it is not cheap */
+    bool swapped; /* the loops and `symbolic` take the inputs the other way round */
+    /* For symbolic elements, if shape arithmetic uses the operator. A unary one gets `a` twice. */
     int64_t (*symbolic)(struct symbols *symbols, int64_t a, int64_t b);
 };
 
-#define LOOPS(...)                                                    \
-    .lower = lower_elementwise, .data = &(const struct elementwise) { \
-        __VA_ARGS__                                                   \
-    }
+#define LOOPS(...) .data = (&(const struct elementwise){__VA_ARGS__})
 
+/* What a call to the C library's math costs, roughly. */
+enum { LIBM_FLOPS = 300 };
+
+/* A hint of the first opset about memory, which changes no result. */
+#define CONSUMED_INPUTS "consumed_inputs:ints"
+
+/* How opsets before 7 ask for broadcasting. */
+#define OLD_BROADCAST "axis:int broadcast:int"
+
+#define UNARY .inputs = "T", .outputs = "T", .infer = infer_unary, .lower = lower_elementwise
+#define BINARY .inputs = "TT", .outputs = "T", .infer = infer_binary, .lower = lower_elementwise
+#define FLOAT_FUNCTION(bfloat16_since) UNARY, .types = TYPES(FLOAT_RULES('T', bfloat16_since))
+
+/* Shape rules. All but the first state the symbolic elements too. */
+orun_status rule_binary_shapes(struct rule *rule);
+orun_status infer_unary(struct rule *rule);
 orun_status infer_binary(struct rule *rule);
+
+/* States the output's elements as `symbolic` of the first two inputs, then of that and the third, and so on.
+ */
+orun_status rule_fold_elements(struct rule *rule, const struct elementwise *loops);
+
+/* The element of `fact` that broadcasting brings to an element of `result`. */
+int64_t broadcast_element(const struct fact *fact, const struct fact *result, int64_t index);
+
+/* How many axes of size 1 an opset before 7 appends to the second input. The ranks must be known. */
+int old_broadcast_padding(const struct rule *rule);
+
+/* Applies loops to one view or two, with the node's attributes as their parameters. */
+struct view lower_loops(struct lowering *lower, const struct elementwise *loops, orun_type type,
+                        const struct view *a, const struct view *b);
+
+/* The second input, with its axes where NumPy's broadcasting needs them. */
+struct view lower_second_input(const struct lowering *lower);
+
+/* The one element of a constant. NaN for any other view. */
+double lower_known_number(const struct lowering *lower, const struct view *view);
+
+/* Lowers a unary or binary node with the given loops, or with those of its descriptor. */
+orun_status lower_with(struct lowering *lower, const struct elementwise *loops);
 orun_status lower_elementwise(struct lowering *lower);
+
+extern const struct elementwise add_loops, divide_loops, max_loops, min_loops;
 
 #endif

@@ -25,6 +25,7 @@ enum vector_op {
     VECTOR_ROUND,
     VECTOR_RECIPROCAL,
     VECTOR_SQRT,
+    VECTOR_HALF_POWER, /* as pow(a, 0.5), which is not the root at -0 and -infinity */
     VECTOR_EXP,
     VECTOR_LOG,
     VECTOR_TANH,

@@ -61,6 +61,7 @@ ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
     ROW(ROUND, vec_round(a))                                                                          \
     ROW(RECIPROCAL, vec_divide(vec_set(1), a))                                                        \
     ROW(SQRT, vec_sqrt(a))                                                                            \
+    ROW(HALF_POWER, vec_select(vec_equal(a, vec_set(-INFINITY)), vec_abs(a), vec_abs(vec_sqrt(a))))   \
     ROW(EXP, vec_exp(a))                                                                              \
     ROW(LOG, vec_log(a))                                                                              \
     ROW(TANH, vec_tanh(a))                                                                            \

@@ -1,0 +1,48 @@
+/* The functions of one real number: rounding, roots, exponentials, and the circular and hyperbolic ones. */
+#include "ops/elementwise/elementwise.h"
+
+/* A function that has a vector operation, and a loop for float64. */
+#define VECTOR_FUNCTION(stem, vector, ...)           \
+    extern const struct kernel map_##stem##_float64; \
+    const struct op op_##stem = {__VA_ARGS__, LOOPS(vector, .float64 = &map_##stem##_float64)}
+
+/* One that the C library computes in either precision. */
+#define LIBRARY_FUNCTION(stem, ...)                                        \
+    extern const struct kernel map_##stem##_float32, map_##stem##_float64; \
+    const struct op op_##stem = {                                          \
+        __VA_ARGS__, FLOAT_FUNCTION(22),                                   \
+        LOOPS(.float32 = &map_##stem##_float32, .float64 = &map_##stem##_float64, .flops = LIBM_FLOPS)}
+
+#define FROM_THE_START .since = 1, FLOAT_FUNCTION(13), .attributes = CONSUMED_INPUTS
+
+VECTOR_FUNCTION(floor, VECTOR_FLOOR, .name = "Floor", FROM_THE_START);
+VECTOR_FUNCTION(ceil, VECTOR_CEIL, .name = "Ceil", FROM_THE_START);
+VECTOR_FUNCTION(reciprocal, VECTOR_RECIPROCAL, .name = "Reciprocal", FROM_THE_START);
+VECTOR_FUNCTION(sqrt, VECTOR_SQRT, .name = "Sqrt", FROM_THE_START);
+VECTOR_FUNCTION(exp, VECTOR_EXP, .name = "Exp", FROM_THE_START);
+VECTOR_FUNCTION(log, VECTOR_LOG, .name = "Log", FROM_THE_START);
+VECTOR_FUNCTION(tanh, VECTOR_TANH, .name = "Tanh", FROM_THE_START);
+VECTOR_FUNCTION(round, VECTOR_ROUND, .name = "Round", .since = 11, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(erf, VECTOR_ERF, .name = "Erf", .since = 13, FLOAT_FUNCTION(13));
+
+LIBRARY_FUNCTION(sin, .name = "Sin", .since = 7);
+LIBRARY_FUNCTION(cos, .name = "Cos", .since = 7);
+LIBRARY_FUNCTION(tan, .name = "Tan", .since = 7);
+LIBRARY_FUNCTION(asin, .name = "Asin", .since = 7);
+LIBRARY_FUNCTION(acos, .name = "Acos", .since = 7);
+LIBRARY_FUNCTION(atan, .name = "Atan", .since = 7);
+LIBRARY_FUNCTION(sinh, .name = "Sinh", .since = 9);
+LIBRARY_FUNCTION(cosh, .name = "Cosh", .since = 9);
+LIBRARY_FUNCTION(asinh, .name = "Asinh", .since = 9);
+LIBRARY_FUNCTION(acosh, .name = "Acosh", .since = 9);
+LIBRARY_FUNCTION(atanh, .name = "Atanh", .since = 9);
+
+/* It took integers at first. */
+const struct op op_erf_9 = {
+    .name = "Erf",
+    .since = 9,
+    .until = 13,
+    UNARY,
+    .types = TYPES({'T', IEEE_FLOATS | INTEGERS, 9}),
+    LOOPS(VECTOR_ERF, .float64 = &map_erf_float64),
+};

@@ -1,0 +1,19 @@
+/* The loops of the logical and bitwise operators. A bool is a byte, and any but 0 is true. */
+#include "kernels/map.h"
+
+UNARY_KERNEL(map_not, uint8_t, !a)
+BINARY_KERNEL(map_and, uint8_t, (a != 0) & (b != 0))
+BINARY_KERNEL(map_or, uint8_t, (a | b) != 0)
+BINARY_KERNEL(map_xor, uint8_t, !a != !b)
+
+#define BITWISE_KERNELS(stem, inputs, expression)                          \
+    MAP_KERNEL(map_##stem##_int32, uint32_t, uint32_t, inputs, expression) \
+    MAP_KERNEL(map_##stem##_int64, uint64_t, uint64_t, inputs, expression)
+
+BITWISE_KERNELS(bitwise_not, 1, ~a)
+BITWISE_KERNELS(bitwise_and, 2, (a & b))
+BITWISE_KERNELS(bitwise_or, 2, a | b)
+BITWISE_KERNELS(bitwise_xor, 2, a ^ b)
+
+BINARY_KERNEL(map_shift_left, uint64_t, b < 64 ? a << b : 0)
+BINARY_KERNEL(map_shift_right, uint64_t, b < 64 ? a >> b : 0)
