@@ -166,7 +166,8 @@ static orun_status write_message(struct encoder *encoder, ProtobufCMessage *mess
 static orun_status encode(struct encoder *encoder, const orun_value *value, const char *name,
                           const struct fact *like) {
     Onnx__OptionalProto optional = ONNX__OPTIONAL_PROTO__INIT;
-    orun_kind kind = value->kind == ORUN_NONE ? like->kind : value->kind;
+    orun_kind kind = value->kind;
+    /* The onnx package tells an empty optional by UNDEFINED. */
     optional.has_elem_type = true;
     optional.elem_type = kind == ORUN_TENSOR     ? ONNX__SEQUENCE_PROTO__DATA_TYPE__TENSOR
                          : kind == ORUN_SEQUENCE ? ONNX__SEQUENCE_PROTO__DATA_TYPE__SEQUENCE
