@@ -4,6 +4,7 @@
 #include "value.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,13 +45,15 @@ static orun_status add_element(struct task *task, struct filling *filling, const
     if (type == ORUN_STRING ? !json_is_string(json) : !get_number(json, &value))
         return FAIL(task, "expected a %s at %s, not %s", type == ORUN_STRING ? "string" : "number",
                     index_text(task, &filling->tensor.shape, at), json_text(task, json));
+    /* jansson has already rounded a number with a point or an exponent to a double. */
+    bool whole = value == truncl(value) && !(json_is_real(json) && fabsl(value) >= 0x1p53L);
     if (type == ORUN_STRING)
         ((orun_string *)filling->data)[at] = (orun_string){json_string_value(json), json_string_length(json)};
     else if (type == ORUN_FLOAT64)
         ((double *)filling->data)[at] = (double)value;
-    else if (type == ORUN_INT64 && value >= INT64_MIN && value <= INT64_MAX && value == (int64_t)value)
+    else if (type == ORUN_INT64 && whole && value >= INT64_MIN && value <= INT64_MAX)
         ((int64_t *)filling->data)[at] = (int64_t)value;
-    else if (type == ORUN_UINT64 && value >= 0 && value <= UINT64_MAX && value == (uint64_t)value)
+    else if (type == ORUN_UINT64 && whole && value >= 0 && value <= UINT64_MAX)
         ((uint64_t *)filling->data)[at] = (uint64_t)value;
     else
         return FAIL(task, "the value %s at %s is not an integer that the input can hold",
@@ -164,7 +167,9 @@ static orun_status read_sequence(struct task *task, json_t *json, const orun_fac
 orun_status json_read(struct task *task, const struct source *source, orun_value *value) {
     const orun_fact *fact = source->fact;
     json_t *json;
-    TRY(parse_json(task, source->bytes, is_float(orun_fact_type(fact)) ? JSON_DECODE_INT_AS_REAL : 0, &json));
+    orun_type type = orun_fact_type(fact);
+    TRY(parse_json(task, source->bytes, is_float(type) || is_complex(type) ? JSON_DECODE_INT_AS_REAL : 0,
+                   &json));
     if (orun_fact_optional(fact) && (json_is_null(json) || json_is_null(json_object_get(json, "data")))) {
         *value = (orun_value){.kind = ORUN_NONE};
         return ORUN_OK;

@@ -60,7 +60,8 @@ static struct number_text float_text(double value, bool wide) {
     }
     for (int digits = wide ? DBL_DIG : FLT_DIG;; digits++) {
         snprintf(text.chars, sizeof text.chars, "%.*g", digits, value);
-        if ((wide ? strtod(text.chars, NULL) : strtof(text.chars, NULL)) == value)
+        if (digits == DBL_DECIMAL_DIG ||
+            (wide ? strtod(text.chars, NULL) : strtof(text.chars, NULL)) == value)
             return text;
     }
 }
@@ -135,12 +136,18 @@ void *new_tensor(struct task *task, orun_type type, orun_shape shape, orun_value
     return data;
 }
 
-/* Rounding, even to one bit, keeps more than half of a number. Less is left only by underflow, which is
- * rounding too, or by the saturation of the 8-bit and 4-bit floats, which is not. */
-static bool only_rounded(number before, number after) {
+/* The 8-bit and 4-bit floats saturate instead of overflowing, so a value must not pass the type's largest. */
+static bool only_rounded(number before, number after, number largest) {
     if (!isfinite(before))
         return isnan(before) ? isnan(after) : before == after;
-    return isfinite(after) && fabsl(after - before) <= fmaxl(fabsl(after) / 3, 0.25L);
+    return isfinite(after) && !(fabsl(before) > largest);
+}
+
+/* What a huge number becomes: the largest value of a type that saturates, and otherwise not a finite one. */
+static number saturation(orun_type type) {
+    double huge = DBL_MAX, element = 0;
+    orun_convert(type, &element, ORUN_FLOAT64, &huge, 1, NULL);
+    return number_at(&(orun_value){.type = type, .data = &element}, 0);
 }
 
 orun_status convert_tensor(struct task *task, orun_value *tensor, orun_type type) {
@@ -154,9 +161,10 @@ orun_status convert_tensor(struct task *task, orun_value *tensor, orun_type type
     size_t count = element_count(&from);
     TRY(orun_convert(to.type, data, from.type, from.data, count, &task->error));
     bool rounds = is_float(to.type);
+    number largest = rounds ? saturation(to.type) : 0;
     for (size_t i = 0; i < count; i++) {
         number before = number_at(&from, i), after = number_at(&to, i);
-        if (before != after && !(rounds && only_rounded(before, after)))
+        if (before != after && !(rounds && only_rounded(before, after, largest)))
             return FAIL(task, "the value %s at %s does not fit in %s", number_text(&from, i).chars,
                         index_text(task, &from.shape, i), orun_type_name(type));
     }
