@@ -9,6 +9,9 @@ foreach(source ${sources})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+add_executable(run_case run_case.c)
+target_link_libraries(run_case PRIVATE onnxrun_shared)
+
 set(ORUN_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH
     "A Python with the packages of tests/requirements.txt")
 add_test(NAME pytest COMMAND ${ORUN_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

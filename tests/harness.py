@@ -67,7 +67,7 @@ def cli(*arguments, isa=None, code=0, **options):
     """Runs onnx-run, and returns the finished process. `code` is the exit code to expect, or a list."""
     environment = _SANITIZERS | os.environ | ({"ORUN_ISA": isa} if isa else {})
     command = [str(part) for part in (BINARY, *arguments)]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600, **options)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120, **options)
     if done.returncode not in np.atleast_1d(code):
         shown = f"ORUN_ISA={isa or ''} {' '.join(command)}"
         raise AssertionError(f"{shown}\nexited with {done.returncode}:\n{done.stdout[-4000:]}{done.stderr}")
@@ -148,11 +148,13 @@ def to_proto(value, name=""):
     if isinstance(value, Maybe):
         return numpy_helper.from_optional(_normalize(value.value), name)
     if isinstance(value, dict):
-        return numpy_helper.from_dict({key: _normalize(item) for key, item in value.items()}, name)
-    if isinstance(value, list) and not value:
-        return onnx.SequenceProto(name=name, elem_type=onnx.SequenceProto.TENSOR)
-    value = _normalize(value)
-    return (numpy_helper.from_list if isinstance(value, list) else numpy_helper.from_array)(value, name)
+        key_type = _type_of(value).map_type.key_type
+        keys = [key.encode() if isinstance(key, str) else key for key in value]
+        return helper.make_map(name, key_type, keys, to_proto([_normalize(each) for each in value.values()]))
+    if not isinstance(value, list) or (value and not isinstance(value[0], np.ndarray | dict)):
+        return numpy_helper.from_array(_normalize(value), name)
+    kind = onnx.SequenceProto.MAP if value and isinstance(value[0], dict) else onnx.SequenceProto.TENSOR
+    return helper.make_sequence(name, kind, [to_proto(item) for item in value])
 
 
 def read_pb(path, fact=""):
