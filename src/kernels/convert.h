@@ -4,8 +4,29 @@
 
 #include "kernels/kernel.h"
 
-/* Floats round to nearest even, once. Integers wrap. A float becomes an integer by truncation, and wraps like
- * one within 64 bits; beyond that it saturates, and NaN is 0. The arrays must not overlap. */
+/* Floats round to nearest even, once; float8 saturates, and float8e8m0 rounds up. Integers wrap. A float
+ * becomes an integer by truncation, and wraps like one within 64 bits; beyond that it saturates, and NaN is
+ * 0. The arrays must not overlap. */
 void convert(orun_type to_type, void *to, orun_type from_type, const void *from, int64_t count);
+
+/* Departures from that. */
+enum convert_flag {
+    CONVERT_OVERFLOW = 1 << 0,      /* float8 does not saturate, but becomes infinity or NaN */
+    CONVERT_FNUZ_INFINITY = 1 << 1, /* even when they saturate, the FNUZ types make an infinity NaN */
+    CONVERT_POWER_DOWN = 1 << 2,    /* how float8e8m0 rounds */
+    CONVERT_POWER_NEAREST = 1 << 3,
+    CONVERT_QUANTIZE = 1 << 4, /* a float becomes an integer by rounding to nearest even, and saturates */
+};
+
+/* The same bits come out on every instruction set, except in the payload of a NaN. */
+void convert_with(const struct isa *isa, unsigned flags, orun_type to_type, void *to, orun_type from_type,
+                  const void *from, int64_t count);
+
+typedef void converter(void *restrict to, const void *restrict from, int64_t count);
+
+/* The common pairs, to and from float32. */
+struct convert_functions {
+    converter *from_float16, *to_float16, *from_bfloat16, *to_bfloat16, *from_uint8;
+};
 
 #endif

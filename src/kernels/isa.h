@@ -10,6 +10,7 @@
     GROUP(reduce)         \
     GROUP(normalize)      \
     GROUP(resample)       \
+    GROUP(convert)        \
     GROUP(chain)
 
 enum { MAX_LANES = 16 };

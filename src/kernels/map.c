@@ -23,11 +23,13 @@ static void stage(const struct task *task, int index, char *place, struct tile t
         if (stored != place)
             copy_plane(task->isa, stored, place, &plane, operand->stored_size);
         if (converted)
-            convert(operand->computed, computed, operand->stored, stored, tile.rows * tile.columns);
+            convert_with(task->isa, 0, operand->computed, computed, operand->stored, stored,
+                         tile.rows * tile.columns);
     } else {
         struct plane plane = {tile.rows, tile.columns, row, column, tile.columns, 1};
         if (converted)
-            convert(operand->stored, stored, operand->computed, computed, tile.rows * tile.columns);
+            convert_with(task->isa, 0, operand->stored, stored, operand->computed, computed,
+                         tile.rows * tile.columns);
         if (stored != place)
             copy_plane(task->isa, place, stored, &plane, operand->stored_size);
     }
@@ -67,7 +69,8 @@ enum fault map_run(const struct task *task, map_row *row) {
 
 static enum fault convert_row(void *const *rows, int64_t count, const struct task *task) {
     const struct map_parameters *p = task->parameters;
-    convert(p->operands[0].computed, rows[0], p->operands[1].computed, rows[1], count);
+    convert_with(task->isa, (unsigned)p->constants[0], p->operands[0].computed, rows[0],
+                 p->operands[1].computed, rows[1], count);
     return FAULT_NONE;
 }
 

@@ -51,7 +51,8 @@ enum fault map_run(const struct task *task, map_row *row);
 #define UNARY_KERNEL(name, type, expression) MAP_KERNEL(name, type, type, 1, expression)
 #define BINARY_KERNEL(name, type, expression) MAP_KERNEL(name, type, type, 2, expression)
 
-/* Converts its one input, which must be computed as it is stored, to the output's compute type. */
+/* Converts its one input, which must be computed as it is stored, to the output's compute type. The first
+ * constant holds the flags of convert.h. */
 extern const struct kernel map_convert;
 
 #endif

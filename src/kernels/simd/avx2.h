@@ -55,6 +55,12 @@ ALWAYS_INLINE void vec_store_part(float *to, vec x, vec_part part) {
         _mm_storeu_si32(to, _mm_castps_si128(rest));
 }
 
+ALWAYS_INLINE vec vec_load_float16(const uint16_t *from) {
+    return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
+}
+ALWAYS_INLINE void vec_store_float16(uint16_t *to, vec x) {
+    _mm_storeu_si128((void *)to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
 ALWAYS_INLINE vec vec_add(vec a, vec b) {
     return _mm256_add_ps(a, b);
 }

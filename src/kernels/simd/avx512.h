@@ -30,6 +30,12 @@ ALWAYS_INLINE vec vec_load_part(const float *from, vec_part part) {
 ALWAYS_INLINE void vec_store_part(float *to, vec x, vec_part part) {
     _mm512_mask_storeu_ps(to, part, x);
 }
+ALWAYS_INLINE vec vec_load_float16(const uint16_t *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
+}
+ALWAYS_INLINE void vec_store_float16(uint16_t *to, vec x) {
+    _mm256_storeu_si256((void *)to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
 ALWAYS_INLINE vec vec_add(vec a, vec b) {
     return _mm512_add_ps(a, b);
 }

@@ -2,6 +2,8 @@
 #ifndef KERNELS_SIMD_SCALAR_H
 #define KERNELS_SIMD_SCALAR_H
 
+#include "kernels/minifloat.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -41,6 +43,14 @@ ALWAYS_INLINE vec vec_load_part(const float *from, vec_part part) {
 ALWAYS_INLINE void vec_store_part(float *to, vec x, vec_part part) {
     if (part)
         vec_store(to, x);
+}
+
+/* A whole vector of float16. Storing rounds to nearest even. */
+ALWAYS_INLINE vec vec_load_float16(const uint16_t *from) {
+    return minifloat_decode(FLOAT16_FORMAT, *from);
+}
+ALWAYS_INLINE void vec_store_float16(uint16_t *to, vec x) {
+    *to = (uint16_t)minifloat_encode(FLOAT16_FORMAT, x, false);
 }
 
 ALWAYS_INLINE vec vec_add(vec a, vec b) {

@@ -1,0 +1,4 @@
+OP(op_bit_cast)
+OP(op_cast)
+OP(op_cast_1)
+OP(op_cast_like)
