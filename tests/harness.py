@@ -63,11 +63,13 @@ SYMBOLIC, DYNAMIC, UNRANKED = "<symbolic>", "<dynamic>", "<unranked>"
 _SANITIZERS = {"ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1", "UBSAN_OPTIONS": "exitcode=99"}
 
 
-def cli(*arguments, isa=None, code=0, **options):
+def cli(*arguments, isa=None, code=0, timeout=120, **options):
     """Runs onnx-run, and returns the finished process. `code` is the exit code to expect, or a list."""
     environment = _SANITIZERS | os.environ | ({"ORUN_ISA": isa} if isa else {})
     command = [str(part) for part in (BINARY, *arguments)]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120, **options)
+    done = subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=timeout, **options
+    )
     if done.returncode not in np.atleast_1d(code):
         shown = f"ORUN_ISA={isa or ''} {' '.join(command)}"
         raise AssertionError(f"{shown}\nexited with {done.returncode}:\n{done.stdout[-4000:]}{done.stderr}")
