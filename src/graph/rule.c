@@ -231,7 +231,7 @@ orun_status rule_elements(struct rule *rule, struct fact *fact, const int64_t *e
 
 orun_status rule_detach(struct rule *rule, struct fact *copy) {
     bool converts = copy->data && fact_carries_elements(copy);
-    int64_t elements[MAX_ELEMENTS];
+    int64_t elements[MAX_ELEMENTS] = {0};
     for (int64_t i = 0, count = converts ? fact_count(copy) : 0; i < count; i++)
         elements[i] = fact_element(copy, i);
     copy->data = NULL;
