@@ -6,6 +6,8 @@
 #include "kernels/kernel.h"
 
 #define ISA_GROUPS(GROUP) \
+    GROUP(gemm)           \
+    GROUP(window)         \
     GROUP(copy)           \
     GROUP(reduce)         \
     GROUP(normalize)      \

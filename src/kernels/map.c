@@ -77,3 +77,6 @@ static enum fault convert_row(void *const *rows, int64_t count, const struct tas
 KERNEL(map_convert) {
     return map_run(task, convert_row);
 }
+
+BINARY_KERNEL(map_add_float64, double, a + b)
+BINARY_KERNEL(map_add_integer, uint64_t, a + b)

@@ -55,4 +55,7 @@ enum fault map_run(const struct task *task, map_row *row);
  * constant holds the flags of convert.h. */
 extern const struct kernel map_convert;
 
+/* Sums, which products need as well as Add. Integers wrap. */
+extern const struct kernel map_add_float64, map_add_integer;
+
 #endif

@@ -21,11 +21,7 @@ static bool is_single(const struct view *view) {
 struct view lower_vector(struct lowering *lower, orun_type type, enum vector_op op, const struct view *a,
                          const struct view *b, float alpha, float beta) {
     const struct view *inputs[] = {a, b ? b : a};
-    orun_shape shape = inputs[inputs[1]->shape.rank > a->shape.rank]->shape;
-    for (int i = 0; i < 2; i++)
-        for (int axis = 0; axis < inputs[i]->shape.rank; axis++)
-            if (inputs[i]->shape.dims[axis] != 1)
-                shape.dims[axis + shape.rank - inputs[i]->shape.rank] = inputs[i]->shape.dims[axis];
+    orun_shape shape = shape_broadcast(&a->shape, &inputs[1]->shape);
     struct operation operation = {op, alpha, beta, lower_new_like(lower, type, &shape, inputs, 2),
                                   .constant_input = -1};
     for (int i = 0; i < 2; i++) {

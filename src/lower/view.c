@@ -104,6 +104,15 @@ struct view view_insert_axis(const struct view *view, int axis, int64_t size) {
     return result;
 }
 
+orun_shape shape_broadcast(const orun_shape *a, const orun_shape *b) {
+    orun_shape shape = a->rank >= b->rank ? *a : *b;
+    const orun_shape *shorter = a->rank >= b->rank ? b : a;
+    for (int axis = 0; axis < shorter->rank; axis++)
+        if (shorter->dims[axis] != 1)
+            shape.dims[axis + shape.rank - shorter->rank] = shorter->dims[axis];
+    return shape;
+}
+
 struct view view_broadcast(const struct view *view, const orun_shape *shape) {
     struct view result = {view->type, view->buffer, view->offset, *shape, {0}};
     for (int axis = shape->rank - 1, own = view->shape.rank - 1; axis >= 0 && own >= 0; axis--, own--)

@@ -17,8 +17,11 @@
 #ifdef __clang__
 #define UNROLLED_FOR(index, count) _Pragma("unroll") for (int(index) = 0; (index) < (count); (index)++)
 #else
-#define UNROLLED_FOR(index, count) _Pragma("GCC unroll 16") for (int(index) = 0; (index) < (count); (index)++)
+#define UNROLLED_FOR(index, count) _Pragma("GCC unroll 32") for (int(index) = 0; (index) < (count); (index)++)
 #endif
+
+/* Stops the compiler from working out every multiple of a stride ahead of a loop, and then spilling them. */
+#define KEEP_IN_REGISTER(variable) __asm__("" : "+r"(variable))
 
 /* Loads or stores a whole vector, or with `whole` false only a part. */
 ALWAYS_INLINE vec vec_load_if(const float *from, bool whole, vec_part part) {

@@ -1,0 +1,5 @@
+OP(op_activation)
+OP(op_fused_gemm)
+OP(op_gemm)
+OP(op_linear)
+OP(op_matmul)

@@ -1,0 +1,84 @@
+/* Conv, and com.microsoft.FusedConv, which adds a residual and an activation. */
+#include "ops/window/conv.h"
+
+#include "ops/linear/fused.h"
+
+enum { X, W, BIAS, RESIDUAL };
+
+orun_status infer_conv(struct rule *rule, struct fact *x, struct fact *w, struct fact *bias, struct fact *y,
+                       struct window *window) {
+    int64_t groups = attribute_int(rule->node, "group", 1);
+    if (groups < 1 || groups > INT32_MAX)
+        return RULE_FAIL(rule, "attribute 'group' is %" PRId64 ", which is not a number of groups", groups);
+    TRY(window_infer(rule, x, w, y, window));
+    TRY(rule_rank(rule, bias, 1));
+    TRY(rule_same_dim(rule, bias, 0, w, 0));
+    TRY(rule_same_dim(rule, w, 0, y, 1));
+    if (dim_known(fact_dim(w, 0)) && fact_dim(w, 0) % groups)
+        return RULE_FAIL(rule, "%" PRId64 " output channels do not divide into %" PRId64 " groups",
+                         fact_dim(w, 0), groups);
+    TRY(rule_dim(rule, x, 1, dim_multiply(rule->symbols, fact_dim(w, 1), groups)));
+    return rule_dim(rule, w, 1,
+                    fact_dim(w, 1) == DIM_DYN ? dim_divide(rule->symbols, fact_dim(x, 1), groups) : DIM_DYN);
+}
+
+static orun_status read_conv(struct rule *rule, struct window *window) {
+    struct fact spare, *product = fused_product(rule, RESIDUAL, &spare);
+    TRY(infer_conv(rule, rule->inputs[X], rule->inputs[W], rule_input(rule, BIAS), product, window));
+    return infer_fused(rule, RESIDUAL, product);
+}
+
+static orun_status infer(struct rule *rule) {
+    struct window window;
+    return read_conv(rule, &window);
+}
+
+static double flops(const struct rule *rule) {
+    const orun_shape *w = &rule->inputs[W]->shape;
+    return 2 * (double)fact_count(rule->outputs[0]) * (double)shape_product(w, 1, w->rank);
+}
+
+static struct view pack(struct lowering *lower, const struct view *weight) {
+    return conv_pack(lower, weight, attribute_int(lower->node, "group", 1));
+}
+
+static orun_status prepare(struct preparation *preparation) {
+    const struct fact *w = &preparation->node->inputs[W]->fact;
+    if (!prepare_can_pack(preparation, W) ||
+        !conv_can_pack(w->type, &w->shape, attribute_int(preparation->node, "group", 1)))
+        return ORUN_OK;
+    return prepare_pack(preparation, W, pack);
+}
+
+static orun_status lower(struct lowering *lower) {
+    struct conv conv = {.groups = attribute_int(lower->node, "group", 1),
+                        .x = lower_input(lower, X),
+                        .w = lower_input(lower, W),
+                        .packed = lower->node->inputs[W]->packed,
+                        .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), {0}}};
+    struct view y;
+    TRY(read_conv(lower->rule, &conv.window));
+    TRY(read_activation(lower->rule, &conv.epilogue.activation));
+    TRY(lower_conv(lower, &conv, &y));
+    lower_output(lower, 0, &y);
+    return ORUN_OK;
+}
+
+#define CONV .since = 1, .outputs = "T", .infer = infer, .prepare = prepare, .lower = lower, .flops = flops
+
+const struct op op_conv = {
+    .name = "Conv",
+    CONV,
+    .inputs = "TTT?",
+    .types = TYPES(FLOAT_RULES('T', 22)),
+    .attributes = CONV_ATTRIBUTES,
+};
+
+const struct op op_fused_conv = {
+    .domain = "com.microsoft",
+    .name = "FusedConv",
+    CONV,
+    .inputs = "TTT?T?",
+    .types = TYPES({'T', FLOATS & ~TYPE(FLOAT64), 1}),
+    .attributes = CONV_ATTRIBUTES "activation:string activation_params:floats",
+};

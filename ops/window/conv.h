@@ -1,0 +1,34 @@
+/* Convolution, for Conv and for the operators that are built on it. */
+#ifndef OPS_WINDOW_CONV_H
+#define OPS_WINDOW_CONV_H
+
+#include "lower/matmul.h"
+#include "ops/window/window.h"
+
+#define CONV_ATTRIBUTES WINDOW_ATTRIBUTES "group:int kernel_shape:ints "
+
+/* The shape rule. `bias` may be NULL. */
+orun_status infer_conv(struct rule *rule, struct fact *x, struct fact *w, struct fact *bias, struct fact *y,
+                       struct window *window);
+
+struct conv {
+    struct window window;
+    int64_t groups;
+    const struct view *x;
+    const struct view *w;     /* [outputs, inputs of a group, kernel...] */
+    bool packed;              /* `w` has that shape, but holds what conv_pack made */
+    struct epilogue epilogue; /* the bias is [outputs] */
+};
+
+/* Whether weights can be packed: the fast kernels are for float32 and narrower, in up to three dimensions. */
+bool conv_can_pack(orun_type type, const orun_shape *w, int64_t groups);
+struct view conv_pack(struct lowering *lower, const struct view *w, int64_t groups);
+
+/* For any real type. The result has its compute type, and is channels-last where the kernels are fast. */
+orun_status lower_conv(struct lowering *lower, const struct conv *conv, struct view *y);
+
+/* For lower_conv: a convolution with packed weights that is neither pointwise nor depthwise. The bias and the
+ * residual are dense float32, and the latter is laid out as the result. */
+orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, struct view *y);
+
+#endif

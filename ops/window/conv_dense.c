@@ -1,0 +1,91 @@
+/* Lays out a dense or grouped convolution for its kernel: bands, padding, and the offsets of the taps. */
+#include "kernels/convolution.h"
+#include "ops/window/conv.h"
+
+static int64_t span(const struct window_axis *axis, int64_t outputs) {
+    return (outputs - 1) * axis->stride + window_extent(NULL, axis);
+}
+
+static int64_t choose_band(const struct convolution_parameters *p, int64_t weight_floats) {
+    enum { FEWEST_PIXELS = 192 }; /* so that the rows which two bands both copy are a small part */
+    const struct window_axis *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
+    int64_t pixel_floats = p->planes * p->pixel * min_i64(height->stride, height->kernel) *
+                           min_i64(width->stride, width->kernel);
+    int64_t pixels =
+        max_i64(FEWEST_PIXELS, block_rows(height->output * width->output, pixel_floats, weight_floats));
+    return divide_up(height->output, max_i64(1, height->output * width->output / pixels));
+}
+
+/* Decides whether bands are copied, and returns the shape of what the product then reads. */
+static orun_shape choose_source(struct convolution_parameters *p) {
+    const struct window_axis *axes = p->axes;
+    bool padded = false;
+    for (int i = 0; i < WINDOW_AXES; i++)
+        padded |= axes[i].before || span(&axes[i], axes[i].output) > axes[i].input;
+    if (!padded)
+        return (orun_shape){5,
+                            {p->planes, axes[DEPTH].input, axes[HEIGHT].input, axes[WIDTH].input, p->pixel}};
+    p->padded_rows = span(&axes[HEIGHT], p->band);
+    p->padded_width = span(&axes[WIDTH], axes[WIDTH].output);
+    return (orun_shape){5, {p->planes, axes[DEPTH].kernel, p->padded_rows, p->padded_width, p->pixel}};
+}
+
+/* The depth of the product runs over the kernel and then the channels. Its innermost axes make a run for as
+ * long as they are contiguous, and the rest are listed. */
+static struct view list_taps(struct lowering *lower, struct convolution_parameters *p,
+                             const orun_shape *shape, int64_t channels) {
+    struct view source = {.shape = *shape}, depth = {.shape = {WINDOW_AXES + 1, {0}}}, table;
+    view_lay_out(&source, layout_row_major());
+    for (int i = 0; i < WINDOW_AXES; i++) {
+        depth.shape.dims[i] = p->axes[i].kernel;
+        depth.strides[i] = source.strides[1 + i] * (i == DEPTH && p->padded_width ? 1 : p->axes[i].dilation);
+    }
+    depth.shape.dims[WINDOW_AXES] = channels;
+    depth.strides[WINDOW_AXES] = p->planes > 1 ? source.strides[0] : 1;
+    p->group_offset = channels * depth.strides[WINDOW_AXES];
+    struct loop loop;
+    loop_over(&loop, &(const struct view *){&depth}, 1);
+    p->run = loop.rank && loop.axes[loop.rank - 1].strides[0] == 1 ? loop.axes[--loop.rank].size : 1;
+    p->tap_count = loop_turns(&loop);
+    int64_t *taps = lower_table(lower, ORUN_INT64, &(orun_shape){1, {p->tap_count}}, &table);
+    struct cursor cursor;
+    cursor_seek(&cursor, &loop, 0);
+    for (int64_t i = 0; taps && i < p->tap_count; i++, cursor_next(&cursor, &loop))
+        taps[i] = cursor.offsets[0];
+    return table;
+}
+
+orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, struct view *y) {
+    enum { MOST_PLANES = 4 }; /* up to here, changing the layout costs more than it saves */
+    const orun_shape *w = &conv->w->shape;
+    int64_t batch = conv->x->shape.dims[0], channels = conv->x->shape.dims[1],
+            depth = shape_product(w, 1, w->rank);
+    struct layout channels_last = layout_channels_last(w->rank);
+    bool planar = channels <= MOST_PLANES && view_has_layout(conv->x, layout_row_major());
+    struct view x =
+        lower_in_layout(lower, conv->x, ORUN_FLOAT32, planar ? layout_row_major() : channels_last);
+    orun_shape shape = window_output_shape(&conv->window, batch, w->dims[0]);
+    *y = lower_new_in(lower, ORUN_FLOAT32, &shape, channels_last);
+    struct convolution_parameters p = {.planes = planar ? channels : 1,
+                                       .pixel = planar ? 1 : channels,
+                                       .groups = conv->groups,
+                                       .group_outputs = w->dims[0] / conv->groups,
+                                       .activation = conv->epilogue.activation};
+    window_in_three_axes(&conv->window, p.axes, HEIGHT);
+    p.panels = divide_up(p.group_outputs, lower->isa->gemm->panel);
+    p.group_weights = panels_size(lower->isa, depth, p.group_outputs);
+    p.band = choose_band(&p, shape_count(w));
+    orun_shape source = choose_source(&p);
+    size_t source_bytes;
+    if (!tensor_checked_bytes(ORUN_FLOAT32, &source, &source_bytes))
+        return FAIL_MEMORY(lower->rule->error);
+    struct view taps = list_taps(lower, &p, &source, w->dims[1]);
+    int64_t bands = batch * p.axes[DEPTH].output * divide_up(p.axes[HEIGHT].output, p.band);
+    lower_step(lower,
+               &(struct step_request){
+                   &convolution, PARAMETERS(p),
+                   .buffers = {y, &x, conv->w, conv->epilogue.residual, conv->epilogue.bias, &taps},
+                   .units = bands * p.groups * p.panels, .scratch_bytes = p.padded_width ? source_bytes : 0,
+                   .flops = 2 * (double)view_count(y) * (double)depth});
+    return ORUN_OK;
+}

@@ -1,0 +1,170 @@
+/* Chooses how a convolution is computed, and packs its weights to suit. */
+#include "ops/window/conv.h"
+
+/* A group with one input and a few outputs would leave most of a vector empty. Repeating each input channel
+ * makes it depthwise. */
+static bool is_depthwise(const orun_shape *w, int64_t groups) {
+    enum { MOST_REPEATS = 4 };
+    return w->dims[1] == 1 && w->dims[0] / groups <= (groups > 1 ? MOST_REPEATS : 1);
+}
+
+bool conv_can_pack(orun_type type, const orun_shape *w, int64_t groups) {
+    return type_for_compute(type) == ORUN_FLOAT32 && w->rank >= 3 && w->rank <= 2 + WINDOW_AXES &&
+           groups > 0 && shape_count(w) && w->dims[0] % groups == 0;
+}
+
+/* The weights as [group, kernel..., input, output]. */
+static struct view grouped_weights(const struct view *w, int64_t groups) {
+    struct view grouped = view_insert_axis(w, 0, groups);
+    grouped.shape.dims[1] /= groups;
+    grouped.strides[0] = grouped.shape.dims[1] * w->strides[0];
+    int rank = grouped.shape.rank, order[MAX_RANK] = {0};
+    for (int axis = 1; axis < rank - 2; axis++)
+        order[axis] = axis + 2;
+    order[rank - 2] = 2;
+    order[rank - 1] = 1;
+    return view_transpose(&grouped, order);
+}
+
+struct view conv_pack(struct lowering *lower, const struct view *w, int64_t groups) {
+    bool depthwise_form = is_depthwise(&w->shape, groups);
+    struct view grouped = grouped_weights(w, depthwise_form ? 1 : groups);
+    return depthwise_form ? lower_dense(lower, &grouped, ORUN_FLOAT32) : lower_panels(lower, &grouped, 1);
+}
+
+/* Between [batch, channels, spatial...] and [batch, spatial..., channels]. */
+static struct view move_channels(const struct view *view, bool to_last) {
+    struct layout layout = layout_channels_last(view->shape.rank);
+    int order[MAX_RANK];
+    for (int axis = 0; axis < view->shape.rank; axis++)
+        order[to_last ? axis : layout.axes[axis]] = to_last ? layout.axes[axis] : axis;
+    return view_transpose(view, order);
+}
+
+static bool is_pointwise(const struct conv *conv) {
+    for (const struct window_axis *axis = conv->window.axes; axis < conv->window.axes + conv->window.rank;
+         axis++)
+        if (axis->kernel != 1 || axis->stride != 1 || axis->before || axis->after)
+            return false;
+    return conv->groups == 1;
+}
+
+static struct view lower_pointwise(struct lowering *lower, const struct conv *conv) {
+    struct view pixels = move_channels(conv->x, true), residual;
+    struct epilogue epilogue = conv->epilogue;
+    if (epilogue.residual) {
+        residual = move_channels(epilogue.residual, true);
+        epilogue.residual = &residual;
+    }
+    orun_shape weights = {2, {conv->w->shape.dims[1], conv->w->shape.dims[0]}};
+    struct view y = lower_matmul_packed(lower, &pixels, conv->w, &weights, &epilogue);
+    return move_channels(&y, false);
+}
+
+static struct view lower_depthwise(struct lowering *lower, const struct conv *conv) {
+    struct view x = *conv->x;
+    int64_t outputs = conv->w->shape.dims[0];
+    if (outputs > conv->groups) {
+        struct view pixels = move_channels(&x, true);
+        struct view repeated = view_insert_axis(&pixels, x.shape.rank, outputs / conv->groups);
+        pixels.shape.dims[x.shape.rank - 1] = outputs;
+        pixels = lower_reshape(lower, &repeated, &pixels.shape);
+        x = move_channels(&pixels, false);
+    }
+    struct window_parameters parameters = {.op = WINDOW_WEIGHTED, .activation = conv->epilogue.activation};
+    return lower_window(lower, &x, &conv->window, parameters, conv->w, conv->epilogue.bias);
+}
+
+static orun_status lower_fast(struct lowering *lower, struct conv conv, struct view *y) {
+    orun_shape shape = window_output_shape(&conv.window, conv.x->shape.dims[0], conv.w->shape.dims[0]);
+    bool depthwise_form = is_depthwise(&conv.w->shape, conv.groups);
+    struct view packed, bias, residual;
+    if (!conv.packed) {
+        packed = conv_pack(lower, conv.w, conv.groups);
+        packed = (struct view){packed.type, packed.buffer, packed.offset, conv.w->shape, {0}};
+        conv.w = &packed;
+    }
+    if (conv.epilogue.bias) {
+        bias = lower_dense(lower, conv.epilogue.bias, ORUN_FLOAT32);
+        conv.epilogue.bias = &bias;
+    }
+    struct epilogue rest = {0};
+    if (conv.epilogue.residual && (depthwise_form || !shape_equal(&conv.epilogue.residual->shape, &shape))) {
+        rest = (struct epilogue){NULL, conv.epilogue.residual, conv.epilogue.activation};
+        conv.epilogue = (struct epilogue){.bias = conv.epilogue.bias};
+    } else if (conv.epilogue.residual) {
+        residual =
+            lower_in_layout(lower, conv.epilogue.residual, ORUN_FLOAT32, layout_channels_last(shape.rank));
+        conv.epilogue.residual = &residual;
+    }
+    if (depthwise_form)
+        *y = lower_depthwise(lower, &conv);
+    else if (is_pointwise(&conv))
+        *y = lower_pointwise(lower, &conv);
+    else
+        TRY(lower_dense_conv(lower, &conv, y));
+    *y = lower_epilogue(lower, y, &rest);
+    return ORUN_OK;
+}
+
+static struct view pad_with_zeros(struct lowering *lower, const struct view *x, const struct window *window) {
+    orun_shape shape = x->shape;
+    for (int i = 0; i < window->rank; i++)
+        shape.dims[2 + i] += window->axes[i].before + window->axes[i].after;
+    struct view padded = lower_new(lower, x->type, &shape), inside = padded;
+    for (int i = 0; i < window->rank; i++)
+        inside = view_slice(&inside, 2 + i, window->axes[i].before, window->axes[i].input, 1);
+    lower_zero(lower, &padded);
+    lower_copy(lower, &inside, x);
+    return padded;
+}
+
+/* Copies every window out, and multiplies: for any type, and for more dimensions than the kernels have. */
+static orun_status lower_unfolded(struct lowering *lower, const struct conv *conv, struct view *y) {
+    const struct window *window = &conv->window;
+    const orun_shape *w = &conv->w->shape;
+    if (2 + 2 * window->rank > MAX_RANK)
+        return LOWER_UNSUPPORTED(lower, "a convolution may have at most %d spatial axes", MAX_RANK / 2 - 1);
+    struct view padded = pad_with_zeros(lower, conv->x, window), windows = padded;
+    windows.shape.rank += window->rank;
+    for (int i = 0; i < window->rank; i++) {
+        windows.shape.dims[2 + i] = window->axes[i].kernel;
+        windows.strides[2 + i] = padded.strides[2 + i] * window->axes[i].dilation;
+        windows.shape.dims[2 + window->rank + i] = window->axes[i].output;
+        windows.strides[2 + window->rank + i] = padded.strides[2 + i] * window->axes[i].stride;
+    }
+    size_t bytes;
+    if (!tensor_checked_bytes(windows.type, &windows.shape, &bytes))
+        return FAIL_MEMORY(lower->rule->error);
+    orun_shape shape = window_output_shape(window, conv->x->shape.dims[0], w->dims[0]);
+    int64_t depth = shape_product(w, 1, w->rank), pixels = shape_product(&shape, 2, shape.rank);
+    struct view columns =
+        lower_reshape(lower, &windows, &(orun_shape){4, {shape.dims[0], conv->groups, depth, pixels}});
+    struct view rows =
+        lower_reshape(lower, conv->w, &(orun_shape){3, {conv->groups, w->dims[0] / conv->groups, depth}});
+    *y = lower_matmul(lower, &rows, &columns, NULL);
+    *y = lower_reshape(lower, y, &shape);
+    return ORUN_OK;
+}
+
+orun_status lower_conv(struct lowering *lower, const struct conv *conv, struct view *y) {
+    const orun_shape *w = &conv->w->shape;
+    if (!view_count(conv->x)) {
+        orun_shape shape = window_output_shape(&conv->window, conv->x->shape.dims[0], w->dims[0]);
+        *y = lower_new(lower, type_for_compute(conv->x->type), &shape);
+        lower_zero(lower, y);
+    } else if (conv_can_pack(conv->w->type, w, conv->groups)) {
+        return lower_fast(lower, *conv, y);
+    } else {
+        TRY(lower_unfolded(lower, conv, y));
+    }
+    struct epilogue epilogue = conv->epilogue;
+    struct view bias;
+    if (epilogue.bias) {
+        for (bias = *epilogue.bias; bias.shape.rank < w->rank - 1;)
+            bias = view_insert_axis(&bias, 1, 1);
+        epilogue.bias = &bias;
+    }
+    *y = lower_epilogue(lower, y, &epilogue);
+    return ORUN_OK;
+}

@@ -1,0 +1,6 @@
+OP(op_average_pool)
+OP(op_conv)
+OP(op_fused_conv)
+OP(op_lp_pool)
+OP(op_lp_pool_1)
+OP(op_max_pool)

@@ -1,0 +1,50 @@
+/* The geometry that convolutions and pools share: kernel_shape, strides, dilations, pads and auto_pad. */
+#ifndef OPS_WINDOW_WINDOW_H
+#define OPS_WINDOW_WINDOW_H
+
+#include "kernels/window.h"
+#include "lower/lower.h"
+
+#define WINDOW_ATTRIBUTES "auto_pad:string dilations:ints pads:ints strides:ints "
+
+enum { MAX_SPATIAL = MAX_RANK - 2 };
+
+enum auto_pad { PAD_NOTSET, PAD_VALID, PAD_SAME_UPPER, PAD_SAME_LOWER };
+
+/* The sizes are dimensions as in dim.h, and so is the padding under SAME_*. In `lower` all are numbers. */
+struct window {
+    int rank; /* of the spatial axes; -1 if it is not known, and then nothing else is set */
+    enum auto_pad auto_pad;
+    struct window_axis axes[MAX_SPATIAL];
+};
+
+/* Reads the attributes, and the sizes of `x` and of the weights `w`, which may be NULL. It states that these
+ * and `y` have one rank. The output sizes, and the padding under SAME_*, are left to work out. */
+orun_status window_read(struct rule *rule, struct fact *x, struct fact *w, struct fact *y,
+                        struct window *window);
+
+/* The same, and then slides the window: it states the batch and the spatial sizes of `y`. */
+orun_status window_infer(struct rule *rule, struct fact *x, struct fact *w, struct fact *y,
+                         struct window *window);
+
+/* From the first tap to the last. */
+int64_t window_extent(struct symbols *symbols, const struct window_axis *axis);
+
+/* Divides padding between the ends of an axis, as SAME_UPPER or SAME_LOWER does. */
+void window_split_padding(struct symbols *symbols, struct window_axis *axis, int64_t total,
+                          enum auto_pad mode);
+
+/* The window as the fast kernels see it, without the axes that do nothing. A lone axis is placed at `lone`.
+ * Returns false if more than three are left. */
+bool window_in_three_axes(const struct window *window, struct window_axis axes[WINDOW_AXES], int lone);
+
+/* [batch, channels, outputs...] */
+orun_shape window_output_shape(const struct window *window, int64_t batch, int64_t channels);
+
+/* A step of `depthwise` or `pool`, for a window that fits in three axes and an input that is not empty. The
+ * parameters' channels and axes are filled in. */
+struct view lower_window(struct lowering *lower, const struct view *x, const struct window *window,
+                         struct window_parameters parameters, const struct view *weights,
+                         const struct view *bias);
+
+#endif

@@ -1,0 +1,31 @@
+/* Dense and grouped convolution in float32, as a matrix product that reads its windows in place.
+ *
+ * The output is channels-last. It is computed a band of rows at a time; with padding, the input of a band is
+ * first copied into the scratch, between zeros. */
+#ifndef KERNELS_CONVOLUTION_H
+#define KERNELS_CONVOLUTION_H
+
+#include "kernels/window.h"
+
+/* A unit is a panel of a group of a band. Buffers: y, x, packed weights, residual or NULL, bias or NULL, and
+ * the taps, which are offsets in the padded band if there is one and else in the input. */
+struct convolution_parameters {
+    struct window_axis axes[WINDOW_AXES];
+    int64_t planes, pixel; /* the input has one plane with every channel in a pixel, or a plane for each */
+    int64_t groups, group_outputs, panels;
+    int64_t group_offset;  /* from the first input channel of one group to that of the next */
+    int64_t group_weights; /* floats, as packed */
+    int64_t tap_count, run;
+    int64_t band;                      /* rows of the output */
+    int64_t padded_rows, padded_width; /* of a band's copy; 0 if the input is read in place */
+    struct activation activation;
+};
+
+extern const struct kernel convolution;
+
+/* Copies `count` rows of a plane from row `first`, as rows of `width` pixels that start with the axis's
+ * padding. Rows outside the plane are zeros, as all are if it is NULL. */
+void copy_padded_rows(float *to, const float *plane, const struct window_axis *axes, int64_t pixel,
+                      int64_t first, int64_t count, int64_t width);
+
+#endif

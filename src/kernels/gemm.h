@@ -1,0 +1,62 @@
+/* The float32 matrix product C = A B, on which MatMul, Conv and the recurrent operators are built.
+ *
+ * A is read in place. B is packed into panels of `panel` columns, each a dense [depth, width] matrix; the
+ * last is narrower, padded with zeros to whole vectors. An element of C is summed in the order of the depth,
+ * whichever tile it falls in. */
+#ifndef KERNELS_GEMM_H
+#define KERNELS_GEMM_H
+
+#include "kernels/activation.h"
+#include "kernels/loop.h"
+
+/* Strides and offsets are in floats. */
+struct product {
+    int64_t rows, columns;
+
+    /* Rows of A come in lines, as an image's pixels do. Each is `tap_count` stretches of `run` floats, at the
+     * offsets in `taps`, so that a convolution needs no copy of its windows. */
+    const float *a;
+    int64_t a_stride, line_rows, line_stride;
+    const int64_t *taps;
+    int64_t tap_count, run;
+
+    const float *b;
+    float *c;
+    int64_t c_stride;
+
+    /* Added to C before the activation. Either may be NULL, and the residual may be C itself. */
+    const float *bias; /* one for each column */
+    const float *residual;
+    int64_t residual_stride;
+    struct activation activation;
+};
+
+/* Rows that are a multiple of this leave no tile part empty, on any instruction set. */
+enum { GEMM_ROW_MULTIPLE = 24 };
+
+/* A product of plain matrices, with nothing added. */
+struct product gemm_plain(float *c, int64_t c_stride, const float *a, int64_t a_stride, const float *b,
+                          int64_t rows, int64_t columns, int64_t depth);
+
+/* Computes the columns of the panels [first, end). */
+void gemm_panels(const struct isa *isa, const struct product *product, int64_t first, int64_t end);
+
+/* A unit is a panel of a block of rows. Buffers: c, a, packed b, residual or NULL, bias or NULL. */
+struct matmul_parameters {
+    int64_t columns, depth, panels;
+    struct activation activation;
+    struct loop loop; /* over the first four buffers: the batch, and last the rows, cut into blocks */
+};
+
+extern const struct kernel matmul;
+
+/* The same with no packing, epilogue or vectors. A unit is a row. Buffers: c, a, b, with dense matrices. */
+extern const struct kernel matmul_float64, matmul_integer;
+
+struct gemm_functions {
+    int64_t panel;
+    /* For at most `panel` columns. Of an activation, it applies only the clamp. */
+    void (*multiply)(const struct product *product);
+};
+
+#endif

@@ -1,0 +1,29 @@
+/* The results of a node become weights, if inference has worked them out or if all its inputs are weights. */
+#include "optimize/rewrite.h"
+
+static bool all_known(const struct node *node) {
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && !node->outputs[i]->fact.data)
+            return false;
+    return true;
+}
+
+static bool reads_only_weights(const struct node *node) {
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && !value_is_weight(node->inputs[i]))
+            return false;
+    return true;
+}
+
+void rewrite_fold_constants(struct rewriter *rewriter, struct node *root) {
+    if (!root->op->lower || root->op->flags & OP_RANDOM)
+        return;
+    if (!all_known(root)) {
+        bool sized = root->outputs[0] && fact_count(&root->outputs[0]->fact) >= 0;
+        if (!reads_only_weights(root) || !rewrite_infer(rewriter, root, true))
+            return;
+        rewriter->reinfer |= !sized;
+    }
+    /* The values stay where they are read, and only lose their producer. */
+    rewriter->fired = true;
+}

@@ -1,0 +1,31 @@
+/* Finds layers, and copies them. */
+#include "optimize/layer.h"
+
+bool layer_find(const struct rewriter *rewriter, const struct value *value, struct layer *layer) {
+    const struct node *node = sole_producer(rewriter, value);
+    bool convolution = node_is(node, "Conv") || node_named(node, "FusedConv");
+    if ((!convolution && !node_named(node, "Linear")) || attribute_find(node, "activation") ||
+        value->fact.type != ORUN_FLOAT32 || !fact_has_rank(&value->fact))
+        return false;
+    *layer = (struct layer){node, convolution, convolution ? 1 - value->fact.shape.rank : -1,
+                            fact_dim(&node->inputs[LAYER_WEIGHTS]->fact, convolution ? 0 : 1)};
+    return dim_known(layer->channels) && layer->channels > 0;
+}
+
+struct new_node layer_copy(const struct layer *layer) {
+    struct new_node copy = {layer->convolution ? "FusedConv" : "Linear",
+                            .domain = layer->convolution ? "com.microsoft" : INTERNAL_DOMAIN,
+                            .like = layer->node};
+    for (int i = 0; i <= LAYER_RESIDUAL; i++)
+        copy.inputs[i] = node_input(layer->node, i);
+    return copy;
+}
+
+bool is_per_channel(const struct layer *layer, const struct value *value) {
+    if (!value_is_weight(value) || value->fact.shape.rank > layer->node->outputs[0]->fact.shape.rank)
+        return false;
+    int64_t count = fact_count(&value->fact);
+    return (count == 1 ||
+            (count == layer->channels && fact_dim(&value->fact, layer->channel_axis) == count)) &&
+           is_finite_weight(value);
+}

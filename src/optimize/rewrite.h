@@ -1,0 +1,76 @@
+/* What a rewrite works with.
+ *
+ * A rewrite looks at one node, the root, and at what feeds it. If it finds its pattern, it adds the nodes
+ * that compute the same result and names that as the root's replacement. The sweep removes whatever is then
+ * unread, and offers the new nodes to the rewrites in turn. Nothing here returns a status: a call that fails
+ * gives NULL, and one that is given NULL does nothing, so the graph just stays as it was. */
+#ifndef OPTIMIZE_REWRITE_H
+#define OPTIMIZE_REWRITE_H
+
+#include "infer/infer.h"
+
+struct rewriter {
+    struct module *module;
+    node_evaluator *evaluate;
+    struct node *root;
+    bool fired;
+    bool reinfer; /* a change has made more facts knowable, and so more rewrites possible */
+    bool exhausted;
+};
+
+typedef void rewrite(struct rewriter *rewriter, struct node *root);
+
+#define REWRITE(name) rewrite rewrite_##name;
+#include "optimize/rewrites.inc"
+#undef REWRITE
+
+enum { NEW_NODE_INPUTS = 5, NEW_NODE_ATTRIBUTES = 3, NEW_NODE_OPSET = 21 };
+
+struct new_node {
+    const char *name;
+    struct value *inputs[NEW_NODE_INPUTS]; /* required ones that are NULL stand for an earlier failure */
+    const char *domain;                    /* NULL for ai.onnx */
+    const struct node *like;               /* whose attributes it starts with, or NULL */
+    struct attribute attributes[NEW_NODE_ATTRIBUTES];
+};
+
+/* Adds a node of one output before the root, and returns that output with its fact inferred. */
+struct value *rewrite_add(struct rewriter *rewriter, const struct new_node *node);
+#define ADD_NODE(rewriter, ...) rewrite_add(rewriter, &(struct new_node){.name = __VA_ARGS__})
+
+/* A new weight. `data` is copied; if it is NULL, the caller fills in the weight's. */
+struct value *rewrite_constant(struct rewriter *rewriter, orun_type type, const orun_shape *shape,
+                               const void *data);
+struct value *rewrite_ints(struct rewriter *rewriter, const int64_t *ints, int count);
+
+/* These copy their data. */
+struct attribute ints_attribute(struct rewriter *rewriter, const char *name, const int64_t *ints, int count);
+struct attribute int_attribute(struct rewriter *rewriter, const char *name, int64_t number);
+struct attribute floats_attribute(struct rewriter *rewriter, const char *name, const float *floats,
+                                  int count);
+struct attribute float_attribute(struct rewriter *rewriter, const char *name, float number);
+
+/* `text` is not copied. */
+struct attribute string_attribute(struct rewriter *rewriter, const char *name, const char *text);
+
+/* Has every reader of the root's first output, or of another one, read `value` instead. */
+void rewrite_replace(struct rewriter *rewriter, struct value *value);
+void rewrite_replace_output(struct rewriter *rewriter, int output, struct value *value);
+
+/* Infers a node's outputs from its inputs alone. With `fold`, it computes them too, if its inputs are weights
+ * and the results are not much larger; it then returns true, and they have their data. */
+bool rewrite_infer(struct rewriter *rewriter, struct node *node, bool fold);
+
+/* The node that makes a value, if it is in the root's graph and nothing else reads the value; else NULL. */
+struct node *sole_producer(const struct rewriter *rewriter, const struct value *value);
+
+/* Whether a value is a weight of one real element, and which. `value` may be NULL. */
+bool is_scalar(const struct value *value, double *number);
+
+/* Whether it is a float32 weight with no infinity or NaN. `value` may be NULL. */
+bool is_finite_weight(const struct value *value);
+
+/* Whether a node is this operator of any domain. `node` may be NULL. */
+bool node_named(const struct node *node, const char *name);
+
+#endif

@@ -1,0 +1,13 @@
+/* Each is in the file of its name. On a node, the first that fires wins. */
+REWRITE(fold_constants)
+REWRITE(skip_identity)
+REWRITE(inline_if)
+REWRITE(look_up_one_hot)
+REWRITE(recognize_activation)
+REWRITE(recognize_layer_norm)
+REWRITE(make_linear)
+REWRITE(fold_padding)
+REWRITE(fold_scale)
+REWRITE(fuse_residual)
+REWRITE(fuse_activation)
+REWRITE(map_table)
