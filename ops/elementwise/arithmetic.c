@@ -1,11 +1,11 @@
 /* Add, Sub, Mul, Div, Mod, Neg, Abs and Sign. */
 #include "ops/elementwise/elementwise.h"
 
-extern const struct kernel map_add_float64, map_add_int32, map_add_int64, map_subtract_float64,
-    map_subtract_int32, map_subtract_int64, map_multiply_float64, map_multiply_int32, map_multiply_int64,
-    map_divide_float64, map_divide_int32, map_divide_int64, map_divide_uint64, map_remainder_float64,
-    map_remainder_int64, map_remainder_uint64, map_modulo_int64, map_negate_float64, map_negate_int64,
-    map_abs_float64, map_abs_int64, map_abs_uint64, map_sign_float64;
+extern const struct kernel map_add_int32, map_subtract_float64, map_subtract_int32, map_subtract_int64,
+    map_multiply_float64, map_multiply_int32, map_multiply_int64, map_divide_float64, map_divide_int32,
+    map_divide_int64, map_divide_uint64, map_remainder_float64, map_remainder_int64, map_remainder_uint64,
+    map_modulo_int64, map_negate_float64, map_negate_int64, map_abs_float64, map_abs_int64, map_abs_uint64,
+    map_sign_float64;
 
 static int64_t negate(struct symbols *symbols, int64_t a, int64_t same) {
     (void)same;

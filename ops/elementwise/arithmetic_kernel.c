@@ -4,9 +4,7 @@
 
 #include <math.h>
 
-BINARY_KERNEL(map_add_float64, double, a + b)
 BINARY_KERNEL(map_add_int32, uint32_t, a + b)
-BINARY_KERNEL(map_add_int64, uint64_t, a + b)
 BINARY_KERNEL(map_subtract_float64, double, a - b)
 BINARY_KERNEL(map_subtract_int32, uint32_t, a - b)
 BINARY_KERNEL(map_subtract_int64, uint64_t, a - b)

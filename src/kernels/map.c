@@ -79,4 +79,4 @@ KERNEL(map_convert) {
 }
 
 BINARY_KERNEL(map_add_float64, double, a + b)
-BINARY_KERNEL(map_add_integer, uint64_t, a + b)
+BINARY_KERNEL(map_add_int64, uint64_t, a + b)

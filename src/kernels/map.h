@@ -56,6 +56,6 @@ enum fault map_run(const struct task *task, map_row *row);
 extern const struct kernel map_convert;
 
 /* Sums, which products need as well as Add. Integers wrap. */
-extern const struct kernel map_add_float64, map_add_integer;
+extern const struct kernel map_add_float64, map_add_int64;
 
 #endif

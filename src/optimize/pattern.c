@@ -48,7 +48,7 @@ static bool solve_node(const struct goal *goal, const struct graph *graph, struc
         strncmp(node->op->name, goal->pattern, length) != 0 || node->op->name[length] ||
         (goal->value->use_count > 1 && !goal->may_be_shared))
         return false;
-    struct goal operands[MOST_OPERANDS];
+    struct goal operands[MOST_OPERANDS] = {{0}};
     int count = 0;
     for (const char *at = goal->pattern + length; *at != ')'; at = skip_operand(at + 1), count++)
         operands[count] = (struct goal){at + 1, node_input(node, count), false, &operands[count + 1]};
