@@ -34,7 +34,12 @@ def test_folding_does_not_blow_a_model_up():
 
 
 def test_identities_and_unread_nodes_go():
-    nodes = [node("Identity", "x", "i"), node("Dropout", "i", "d"), node("Exp", "d", "y"), node("Log", "x", "z")]
+    nodes = [
+        node("Identity", "x", "i"),
+        node("Dropout", "i", "d"),
+        node("Exp", "d", "y"),
+        node("Log", "x", "z"),
+    ]
     expect("Exp", nodes, {"x": rand(3)}, outputs="y")
 
 
@@ -98,7 +103,11 @@ def test_a_fused_residual_still_broadcasts_both_ways(layer):
     ("operators", "tail", "values"),
     [
         ("Linear", [node("Add", "k c", "t"), node("Tanh", "t", "y")], {"k": Const(rand(6))}),
-        ("Linear", [node("Mul", "c k", "t"), node("Add", "t r", "y")], {"k": Const(rand(6)), "r": rand(2, 3, 6)}),
+        (
+            "Linear",
+            [node("Mul", "c k", "t"), node("Add", "t r", "y")],
+            {"k": Const(rand(6)), "r": rand(2, 3, 6)},
+        ),
         ("Linear Mul", [node("Mul", "c k", "y")], {"k": Const(rand(3, 1))}),
         ("Linear Add", [node("Add", "c k", "y")], {"k": Const(rand(1, 1, 1, 6))}),
     ],
@@ -133,7 +142,9 @@ def written_out(text):
     return [node(name, inputs, result) for result, name, *inputs in steps]
 
 
-CONSTANTS = numbers(half=0.5, one=1, zero=0, three=3, six=6, root=2**0.5, c=0.044715, s=(2 / np.pi) ** 0.5, near=0.51)
+CONSTANTS = numbers(
+    half=0.5, one=1, zero=0, three=3, six=6, root=2**0.5, c=0.044715, s=(2 / np.pi) ** 0.5, near=0.51
+)
 TANH_GELU = "u=Mul p c; v=Add x u; w=Mul s v; t=Tanh w; a=Add t one; h=Mul half a; y=Mul x h"
 
 

@@ -77,7 +77,9 @@ def test_fused_conv_adds_and_then_activates(name, activation, params):
 
 
 def test_conv_sizes_are_symbolic():
-    model = op("Conv", rand(1, 3, 8, 8), Const(rand(4, 3, 3, 3)), pads=[1] * 4, strides=[2, 1], dims="N,?,H,W")
+    model = op(
+        "Conv", rand(1, 3, 8, 8), Const(rand(4, 3, 3, 3)), pads=[1] * 4, strides=[2, 1], dims="N,?,H,W"
+    )
     assert model.shapes()["y0"] == ["N", 4, "(H+1)/2", "W"]
     assert model.shapes()["x0"] == ["N", 3, "H", "W"]
 
