@@ -145,7 +145,7 @@ static int64_t choose_abreast(int64_t size, int64_t width, int lanes) {
     if (width >= 4 * lanes)
         return 1;
     int64_t abreast = 1;
-    while (abreast * width % (4 * lanes) && abreast * abreast * 4 <= size)
+    while (abreast * width % (4 * lanes) && size >= 512 && abreast * 64 <= size)
         abreast *= 2;
     return abreast;
 }
@@ -164,7 +164,7 @@ static struct cut cut_axis(const struct lowering *lower, const struct work *work
     if (!finds_position(&work->recipe)) {
         if (width > 1 && dense && x->strides[axis] == width)
             abreast = choose_abreast(left, width, lower->isa->lanes);
-        if (left / abreast > 2 * block)
+        if (left / abreast >= (width == 1 ? 2 : 4) * block)
             cut_off(&cut, &left, block, abreast);
         cut_off(&cut, &left, left / abreast, abreast);
     }

@@ -137,6 +137,10 @@ ALWAYS_INLINE float vec_largest(vec x) {
     return _mm256_cvtss_f32(vec_max(x, _mm256_movehdup_ps(x)));
 }
 
+ALWAYS_INLINE vec vec_permute(vec x, const int32_t order[LANES]) {
+    return _mm256_permutevar8x32_ps(x, _mm256_loadu_si256((const __m256i *)order));
+}
+
 ALWAYS_INLINE vec swap_middle_pairs(vec x) {
     return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(x), _MM_SHUFFLE(3, 1, 2, 0)));
 }

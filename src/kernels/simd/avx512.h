@@ -100,6 +100,10 @@ ALWAYS_INLINE float vec_largest(vec x) {
     return _mm512_reduce_max_ps(x);
 }
 
+ALWAYS_INLINE vec vec_permute(vec x, const int32_t order[LANES]) {
+    return _mm512_permutexvar_ps(_mm512_loadu_si512(order), x);
+}
+
 /* first, first + step, first + 2 * step... */
 ALWAYS_INLINE __m512i lanes_apart(int first, int step) {
     __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);

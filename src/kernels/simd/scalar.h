@@ -141,6 +141,12 @@ ALWAYS_INLINE float vec_largest(vec x) {
     return x;
 }
 
+/* Lane i is lane order[i] of `x`. An index of LANES or more gives any value. */
+ALWAYS_INLINE vec vec_permute(vec x, const int32_t order[LANES]) {
+    (void)order;
+    return x;
+}
+
 /* Every second lane of two vectors laid end to end, from the first and from the second. */
 ALWAYS_INLINE vec vec_evens(vec a, vec b) {
     (void)b;

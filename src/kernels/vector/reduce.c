@@ -1,60 +1,9 @@
-/* The folds of float32. Each is an identity, a term and a way to combine terms, put into three loops: down
- * columns, along rows, and across rows so short that a vector holds several. */
-#include "kernels/reduce.h"
-
-#include "kernels/simd/math.h"
-
-#include <float.h>
+/* The loops that fold a slab of float32: down columns or along rows, each also for slabs so small or narrow
+ * that a vector spans several rows. */
+#include "kernels/vector/fold.h"
 
 /* Vectors in flight, which hide the latency of combining. */
 enum { CHAINS = 4 };
-
-static const float LANE_NUMBERS[MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-
-ALWAYS_INLINE vec identity(enum fold fold) {
-    return vec_set(fold == FOLD_PRODUCT                     ? 1
-                   : fold == FOLD_MAX || fold == FOLD_LAST  ? -INFINITY
-                   : fold == FOLD_MIN || fold == FOLD_FIRST ? INFINITY
-                                                            : 0);
-}
-
-ALWAYS_INLINE vec as_guide(enum fold fold, vec guide) {
-    return fold == FOLD_SUM_EXP ? vec_clamp(guide, vec_set(-FLT_MAX), vec_set(FLT_MAX)) : guide;
-}
-
-ALWAYS_INLINE vec term(enum fold fold, vec x, vec guide, vec position) {
-    switch (fold) {
-    case FOLD_SUM_ABS:
-        return vec_abs(x);
-    case FOLD_SUM_SQUARE:
-        return vec_multiply(x, x);
-    case FOLD_SUM_EXP:
-        return vec_exp(vec_subtract(x, guide));
-    case FOLD_FIRST:
-    case FOLD_LAST:
-        return vec_select(vec_either_nan(x, x), position,
-                          vec_select(vec_equal(x, guide), position, identity(fold)));
-    default:
-        return x;
-    }
-}
-
-ALWAYS_INLINE vec combine(enum fold fold, vec total, vec x) {
-    switch (fold) {
-    case FOLD_PRODUCT:
-        return vec_multiply(total, x);
-    case FOLD_MAX:
-        return vec_select(vec_either_nan(x, x), x, vec_max(x, total));
-    case FOLD_MIN:
-        return vec_select(vec_either_nan(x, x), x, vec_min(x, total));
-    case FOLD_FIRST:
-        return vec_min(total, x);
-    case FOLD_LAST:
-        return vec_max(total, x);
-    default:
-        return vec_add(total, x);
-    }
-}
 
 /* Where a loop is in the three arrays of a fold. */
 struct place {
@@ -62,122 +11,194 @@ struct place {
     const float *x, *guides;
 };
 
-ALWAYS_INLINE struct place advance(struct place place, int64_t results, int64_t elements) {
-    return (struct place){place.results + results, place.x + elements, place.guides + results};
+ALWAYS_INLINE struct place at_item(struct place start, struct slab slab, int64_t item) {
+    return (struct place){start.results + item * slab.width, start.x + item * slab.item_stride,
+                          start.guides + item * slab.width};
 }
 
-/* Folds rows [first, end) into CHAINS whole vectors of results, or into part of one. */
+/* Folds rows [first, end) into some vectors of results from `column`, of which the last may be a part. */
 ALWAYS_INLINE void fold_strip(enum fold fold, struct place at, int64_t stride, int64_t first, int64_t end,
-                              int vectors, vec_part part) {
-    bool whole = vectors > 1;
-    vec totals[CHAINS], guides[CHAINS];
+                              int64_t column, int vectors, bool ragged, vec_part part) {
+    int whole = vectors - ragged;
+    vec totals[CHAINS], guides[CHAINS], position = vec_set((float)first);
     UNROLLED_FOR (i, vectors) {
-        totals[i] = first ? vec_load_if(at.results + i * LANES, whole, part) : identity(fold);
-        guides[i] = as_guide(fold, vec_load_if(at.guides + i * LANES, whole, part));
+        totals[i] = first ? vec_load_if(at.results + column + i * LANES, i < whole, part) : identity(fold);
+        guides[i] = as_guide(fold, vec_load_if(at.guides + column + i * LANES, i < whole, part));
     }
-    for (int64_t row = first; row < end; row++) {
+    for (int64_t row = first; row < end; row++, position = vec_add(position, vec_set(1))) {
         UNROLLED_FOR (i, vectors) {
-            vec x = vec_load_if(at.x + row * stride + i * LANES, whole, part);
-            totals[i] = combine(fold, totals[i], term(fold, x, guides[i], vec_set((float)row)));
+            vec x = vec_load_if(at.x + row * stride + column + i * LANES, i < whole, part);
+            totals[i] = combine(fold, totals[i], term(fold, x, guides[i], position));
         }
     }
     UNROLLED_FOR (i, vectors)
-        vec_store_if(at.results + i * LANES, totals[i], whole, part);
+        vec_store_if(at.results + column + i * LANES, totals[i], i < whole, part);
 }
 
 /* Takes a band of rows at a time across the whole width, so that memory is read as a few forward streams. */
 ALWAYS_INLINE void fold_columns(enum fold fold, struct place start, struct slab slab) {
     enum { STRIP = CHAINS * LANES, BAND = 8 };
-    vec_part all = vec_first(LANES), rest = vec_first((slab.width - 1) % LANES + 1);
-    if (slab.width <= LANES) {
-        for (int64_t item = 0; item < slab.items; item++)
-            fold_strip(fold, advance(start, item * slab.width, item * slab.item_stride), slab.stride, 0,
-                       slab.length, 1, rest);
-        return;
-    }
+    int64_t tail = slab.width / STRIP * STRIP, tail_vectors = divide_up(slab.width - tail, LANES);
+    int64_t band = slab.width > STRIP ? BAND : slab.length;
+    vec_part rest = vec_first((slab.width - 1) % LANES + 1);
     for (int64_t item = 0; item < slab.items; item++) {
-        struct place at = advance(start, item * slab.width, item * slab.item_stride);
-        for (int64_t first = 0; first < slab.length; first += BAND) {
-            int64_t end = min_i64(first + BAND, slab.length), column = 0;
-            for (; column + STRIP <= slab.width; column += STRIP)
-                fold_strip(fold, advance(at, column, column), slab.stride, first, end, CHAINS, all);
-            for (; column < slab.width; column += LANES)
-                fold_strip(fold, advance(at, column, column), slab.stride, first, end, 1,
-                           column + LANES < slab.width ? all : rest);
+        struct place at = at_item(start, slab, item);
+        for (int64_t first = 0; first < slab.length; first += band) {
+            int64_t end = min_i64(first + band, slab.length);
+            for (int64_t column = 0; column < tail; column += STRIP)
+                fold_strip(fold, at, slab.stride, first, end, column, CHAINS, false, rest);
+            UNROLLED_FOR (i, CHAINS)
+                if (tail_vectors == i + 1)
+                    fold_strip(fold, at, slab.stride, first, end, tail, i + 1, true, rest);
         }
     }
 }
 
-ALWAYS_INLINE vec positions_from(int64_t first) {
-    return vec_add(vec_set((float)first), vec_load(LANE_NUMBERS));
-}
-
-/* Folds a row down to one vector. The elements before `tail` are whole vectors, and 1 to LANES follow. */
-ALWAYS_INLINE vec fold_row(enum fold fold, struct place at, int64_t tail, vec_part rest, vec_mask real) {
-    vec guide = as_guide(fold, vec_set(*at.guides));
-    vec total = term(fold, vec_load_part(at.x + tail, rest), guide, positions_from(tail));
-    total = vec_select(real, total, identity(fold));
-    int64_t done = 0;
-    if (tail >= 2 * CHAINS * LANES) {
-        vec totals[CHAINS] = {total, identity(fold), identity(fold), identity(fold)};
-        for (; done + CHAINS * LANES <= tail; done += CHAINS * LANES) {
-            UNROLLED_FOR (i, CHAINS) {
-                int64_t next = done + i * LANES;
-                totals[i] =
-                    combine(fold, totals[i], term(fold, vec_load(at.x + next), guide, positions_from(next)));
-            }
-        }
-        total = combine(fold, combine(fold, totals[0], totals[1]), combine(fold, totals[2], totals[3]));
+/* The row and the column of each lane, in a vector that holds rows of `width` back to back. */
+static void place_lanes(int64_t width, int32_t rows[LANES], int32_t columns[LANES]) {
+    for (int lane = 0, row = 0, column = 0; lane < LANES; lane++) {
+        rows[lane] = row;
+        columns[lane] = column;
+        column = column + 1 < width ? column + 1 : 0;
+        row += !column;
     }
-    for (; done < tail; done += LANES)
-        total = combine(fold, total, term(fold, vec_load(at.x + done), guide, positions_from(done)));
-    return total;
 }
 
-/* Lane i of the result is the fold of vector i. */
-ALWAYS_INLINE vec fold_lanes(enum fold fold, const vec vectors[LANES]) {
-    vec tree[2 * LANES];
-    UNROLLED_FOR (i, LANES)
-        tree[i] = vectors[i];
-    UNROLLED_FOR (i, LANES - 1)
-        tree[LANES + i] =
-            combine(fold, vec_evens(tree[2 * i], tree[2 * i + 1]), vec_odds(tree[2 * i], tree[2 * i + 1]));
-    return tree[2 * LANES - 2];
+/* For dense items of which a vector holds two rows or more. It folds such vectors, and then folds the total
+ * in half until one row is left. */
+ALWAYS_INLINE void fold_narrow_columns(enum fold fold, struct place start, struct slab slab) {
+    int64_t abreast = 2;
+    while (2 * abreast * slab.width <= LANES && abreast < slab.length)
+        abreast *= 2;
+    int64_t step = abreast * slab.width, tail_row = (slab.length - 1) & -abreast;
+    int64_t tail = tail_row * slab.width, left = slab.length * slab.width - tail;
+    int32_t rows[LANES], columns[LANES];
+    float positions[LANES];
+    place_lanes(slab.width, rows, columns);
+    for (int lane = 0; lane < LANES; lane++)
+        positions[lane] = (float)rows[lane];
+    static const int32_t ROTATIONS[MAX_LANES * 3 / 2] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                         8, 9, 10, 11, 12, 13, 14, 15};
+    vec_part used = vec_first(step), row = vec_first(slab.width);
+    for (int64_t item = 0; item < slab.items; item++) {
+        struct place at = at_item(start, slab, item);
+        vec guide = as_guide(fold, vec_permute(vec_load_part(at.guides, row), columns));
+        vec position = vec_load(positions);
+        vec total = last_terms(fold, at.x + tail, left, guide, vec_add(position, vec_set((float)tail_row)));
+        for (int64_t done = 0; done < tail; done += step) {
+            total = combine(fold, total, term(fold, vec_load_part(at.x + done, used), guide, position));
+            position = vec_add(position, vec_set((float)abreast));
+        }
+        for (int64_t half = step >> 1; half >= slab.width; half >>= 1)
+            total = combine(fold, total, vec_permute(total, ROTATIONS + half));
+        vec_store_part(at.results, total, row);
+    }
+}
+
+/* For items so small that one load reaches the same row of several. Returns how many items it has done. */
+ALWAYS_INLINE int64_t fold_small_items(enum fold fold, struct place start, struct slab slab) {
+    int64_t together = (LANES - slab.width) / slab.item_stride + 1, first = 0;
+    int32_t items[LANES], order[LANES];
+    place_lanes(slab.width, items, order);
+    for (int lane = 0; lane < LANES; lane++)
+        order[lane] += items[lane] * (int32_t)slab.item_stride;
+    vec_part reach = vec_first((together - 1) * slab.item_stride + slab.width);
+    vec_part results = vec_first(together * slab.width);
+    for (; first + together <= slab.items; first += together) {
+        struct place at = at_item(start, slab, first);
+        vec total = identity(fold), guide = as_guide(fold, vec_load_part(at.guides, results));
+        for (int64_t row = 0; row < slab.length; row++) {
+            vec x = vec_permute(vec_load_part(at.x + row * slab.stride, reach), order);
+            total = combine(fold, total, term(fold, x, guide, vec_set((float)row)));
+        }
+        vec_store_part(at.results, total, results);
+    }
+    return first;
+}
+
+/* Folds a row to a vector, CHAINS of its vectors at a time. */
+ALWAYS_INLINE vec fold_long_row(enum fold fold, struct place at, int64_t length) {
+    int64_t tail = (length - 1) & -LANES, done = 0;
+    vec guide = as_guide(fold, vec_set(*at.guides)), position = positions_from(0);
+    vec totals[CHAINS] = {identity(fold), identity(fold), identity(fold), identity(fold)};
+    for (; done + CHAINS * LANES <= tail; done += CHAINS * LANES) {
+        UNROLLED_FOR (i, CHAINS) {
+            vec x = vec_load(at.x + done + i * LANES);
+            totals[i] = combine(fold, totals[i], term(fold, x, guide, vec_add(position, vec_set(i * LANES))));
+        }
+        position = vec_add(position, vec_set(CHAINS * LANES));
+    }
+    vec total = last_terms(fold, at.x + tail, length - tail, guide, positions_from(tail));
+    for (; done < tail; done += LANES, position = vec_add(position, vec_set(LANES)))
+        total = combine(fold, total, term(fold, vec_load(at.x + done), guide, position));
+    vec chains = combine(fold, combine(fold, totals[0], totals[1]), combine(fold, totals[2], totals[3]));
+    return combine(fold, total, chains);
+}
+
+/* Folds each of `count` rows to a vector, all in one loop. */
+ALWAYS_INLINE void fold_rows_together(enum fold fold, vec *totals, struct place at, struct slab slab,
+                                      int count) {
+    int64_t tail = (slab.length - 1) & -LANES;
+    vec guides[CHAINS], position = positions_from(0);
+    UNROLLED_FOR (i, count) {
+        guides[i] = as_guide(fold, vec_set(at.guides[i]));
+        totals[i] = last_terms(fold, at_item(at, slab, i).x + tail, slab.length - tail, guides[i],
+                               positions_from(tail));
+    }
+    for (int64_t done = 0; done < tail; done += LANES, position = vec_add(position, vec_set(LANES)))
+        UNROLLED_FOR (i, count)
+            totals[i] = combine(fold, totals[i],
+                                term(fold, vec_load(at_item(at, slab, i).x + done), guides[i], position));
 }
 
 /* Takes LANES rows at a time, which share the work of folding across lanes. */
 ALWAYS_INLINE void fold_rows(enum fold fold, struct place start, struct slab slab) {
-    int64_t tail = (slab.length - 1) / LANES * LANES;
-    vec_part rest = vec_first(slab.length - tail);
-    vec_mask real = vec_less(vec_load(LANE_NUMBERS), vec_set((float)(slab.length - tail)));
-    vec rows[LANES];
-    for (int64_t first = 0; first < slab.items; first += LANES) {
-        struct place at = advance(start, first, first * slab.item_stride);
-        int64_t count = min_i64(LANES, slab.items - first);
-        if (!tail && count == LANES) {
-            for (int64_t i = 0; i < LANES; i++)
-                rows[i] = fold_row(fold, advance(at, i, i * slab.item_stride), 0, rest, real);
-        } else {
-            for (int64_t i = 0; i < LANES; i++)
-                rows[i] = i < count ? fold_row(fold, advance(at, i, i * slab.item_stride), tail, rest, real)
-                                    : identity(fold);
+    enum { GROUP = LANES > 1 ? CHAINS : 1, GROUPS = LANES / GROUP, LONG = 16 * LANES };
+    vec groups[GROUPS], singles[GROUP];
+    int64_t first = 0;
+    for (; slab.length < LONG && first + LANES <= slab.items; first += LANES) {
+        for (int group = 0; group < GROUPS; group++) {
+            vec totals[GROUP];
+            fold_rows_together(fold, totals, at_item(start, slab, first + group * GROUP), slab, GROUP);
+            groups[group] = fold_lanes(fold, totals, GROUP);
         }
-        vec_store_part(at.results, fold_lanes(fold, rows), vec_first(count));
+        vec_store(start.results + first, fold_lanes(fold, groups, GROUPS));
+    }
+    for (; first < slab.items; first += LANES) {
+        int64_t count = min_i64(LANES, slab.items - first);
+        for (int group = 0, row = 0; group < GROUPS; group++) {
+            for (int i = 0; i < GROUP; i++, row++)
+                singles[i] = row < count ? fold_long_row(fold, at_item(start, slab, first + row), slab.length)
+                                         : identity(fold);
+            groups[group] = fold_lanes(fold, singles, GROUP);
+        }
+        vec_store_part(start.results + first, fold_lanes(fold, groups, GROUPS), vec_first(count));
     }
 }
 
-/* Deals LANES rows of 2, 3 or 4 elements, which lie back to back, out into a vector for each column. */
-ALWAYS_INLINE void load_columns(const float *x, int length, vec *columns) {
-    vec in[4];
-    UNROLLED_FOR (i, length)
-        in[i] = vec_load(x + i * LANES);
-    if (length == 3) {
-        UNROLLED_FOR (i, 3)
-            columns[i] = vec_thirds(in, i);
-        return;
+/* For LANES dense rows, of which a vector holds two: one goes in each half. */
+ALWAYS_INLINE vec fold_row_pairs(enum fold fold, struct place at, int64_t length, const int32_t *order) {
+    enum { HALF = (LANES + 1) / 2 };
+    vec_mask low = lanes_below(HALF);
+    vec pairs[HALF], position = vec_select(low, positions_from(0), positions_from(-HALF));
+    UNROLLED_FOR (i, HALF) {
+        vec x = vec_permute(vec_load_part(at.x + 2 * i * length, vec_first(2 * length)), order);
+        vec guide = as_guide(fold, vec_select(low, vec_set(at.guides[2 * i]), vec_set(at.guides[2 * i + 1])));
+        pairs[i] = vec_select(vec_less(position, vec_set((float)length)), term(fold, x, guide, position),
+                              identity(fold));
     }
-    columns[0] = vec_evens(in[0], in[1]);
-    columns[1] = vec_odds(in[0], in[1]);
+    return fold_lanes(fold, pairs, HALF);
+}
+
+/* For LANES dense rows of 2, 3 or 4, which it deals out into a vector for each column. */
+ALWAYS_INLINE vec fold_tiny_rows(enum fold fold, struct place at, int length) {
+    vec in[4], columns[4], guide = as_guide(fold, vec_load(at.guides));
+    UNROLLED_FOR (i, length)
+        in[i] = vec_load(at.x + i * LANES);
+    columns[0] = length == 3 ? vec_thirds(in, 0) : vec_evens(in[0], in[1]);
+    columns[1] = length == 3 ? vec_thirds(in, 1) : vec_odds(in[0], in[1]);
+    if (length == 3)
+        columns[2] = vec_thirds(in, 2);
     if (length == 4) {
         vec later[2] = {vec_evens(in[2], in[3]), vec_odds(in[2], in[3])};
         UNROLLED_FOR (i, 2) {
@@ -185,37 +206,48 @@ ALWAYS_INLINE void load_columns(const float *x, int length, vec *columns) {
             columns[i] = vec_evens(columns[i], later[i]);
         }
     }
+    vec total = term(fold, columns[0], guide, vec_set(0));
+    UNROLLED_FOR (i, length - 1)
+        total = combine(fold, total, term(fold, columns[i + 1], guide, vec_set((float)(i + 1))));
+    return total;
 }
 
-/* For a multiple of LANES such rows. */
-ALWAYS_INLINE void fold_short_rows(enum fold fold, struct place start, int64_t items, int length) {
-    for (int64_t first = 0; first < items; first += LANES) {
-        struct place at = advance(start, first, first * length);
-        vec columns[4], guide = as_guide(fold, vec_load(at.guides));
-        load_columns(at.x, length, columns);
-        vec total = term(fold, columns[0], guide, vec_set(0));
-        UNROLLED_FOR (i, length - 1)
-            total = combine(fold, total, term(fold, columns[i + 1], guide, vec_set((float)(i + 1))));
-        vec_store(at.results, total);
+/* For dense rows of half a vector at most. Returns how many it has done. */
+ALWAYS_INLINE int64_t fold_short_rows(enum fold fold, struct place start, struct slab slab) {
+    int32_t order[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        order[lane] = lane < LANES / 2 ? lane : lane - LANES / 2 + (int32_t)slab.length;
+    int64_t first = 0;
+    for (; first + LANES <= slab.items; first += LANES) {
+        struct place at = at_item(start, slab, first);
+        vec_store(at.results, slab.length == 2   ? fold_tiny_rows(fold, at, 2)
+                              : slab.length == 3 ? fold_tiny_rows(fold, at, 3)
+                              : slab.length == 4 || LANES == 8
+                                  ? fold_tiny_rows(fold, at, 4)
+                                  : fold_row_pairs(fold, at, slab.length, order));
     }
+    return first;
 }
 
 ALWAYS_INLINE void fold_slab(enum fold fold, struct place start, struct slab slab) {
-    if (slab.width > 1 || slab.stride != 1) {
-        fold_columns(fold, start, slab);
-        return;
-    }
-    int64_t done = slab.item_stride == slab.length ? slab.items / LANES * LANES : 0;
-    if (slab.length == 2)
-        fold_short_rows(fold, start, done, 2);
-    else if (slab.length == 3)
-        fold_short_rows(fold, start, done, 3);
-    else if (slab.length == 4)
-        fold_short_rows(fold, start, done, 4);
-    else
-        done = 0;
+    bool rows = slab.width == 1 && slab.stride == 1;
+    bool packs = LANES > 1 && slab.length > 1 && slab.stride == slab.width;
+    bool dense = packs && slab.item_stride == slab.length * slab.width;
+    int64_t done = 0;
+    if (dense && rows && slab.length <= LANES / 2)
+        done = fold_short_rows(fold, start, slab);
+    else if (dense && slab.length <= 4 && slab.item_stride + slab.width <= LANES)
+        done = fold_small_items(fold, start, slab);
+    start = at_item(start, slab, done);
     slab.items -= done;
-    fold_rows(fold, advance(start, done, done * slab.item_stride), slab);
+    if (!slab.items)
+        return;
+    if (rows)
+        fold_rows(fold, start, slab);
+    else if (packs && slab.width <= LANES / 2)
+        fold_narrow_columns(fold, start, slab);
+    else
+        fold_columns(fold, start, slab);
 }
 
 #define FOLD(name, fold)                                                                          \
@@ -252,15 +284,10 @@ static bool undo_exp(void *sums, const void *guides, int64_t count) {
     vec farthest = vec_set(0);
     for (int64_t at = 0; at < count; at += LANES) {
         float *x = (float *)sums + at;
-        bool whole = at + LANES <= count;
-        vec_part part = vec_first(whole ? LANES : count - at);
-        vec logarithm = vec_log(vec_load_if(x, whole, part));
-        if (!whole)
-            logarithm = vec_select(vec_less(vec_load(LANE_NUMBERS), vec_set((float)(count - at))), logarithm,
-                                   vec_set(0));
+        vec_part part = vec_first(min_i64(LANES, count - at));
+        vec logarithm = vec_log(vec_select(lanes_below(count - at), vec_load_part(x, part), vec_set(1)));
         farthest = vec_max(vec_abs(logarithm), farthest);
-        vec_store_if(x, vec_add(logarithm, vec_load_if((const float *)guides + at, whole, part)), whole,
-                     part);
+        vec_store_part(x, vec_add(logarithm, vec_load_part((const float *)guides + at, part)), part);
     }
     return vec_largest(farthest) < safe;
 }
