@@ -1,4 +1,4 @@
-/* Turns a resize into passes over one or two axes each, in the layout of the input. */
+/* Turns a resize into passes over one or two axes each. */
 #include "kernels/convert.h"
 #include "ops/image/interpolate.h"
 #include "ops/image/resize.h"
@@ -83,6 +83,16 @@ static orun_status extrapolate(struct passes *passes) {
     return ORUN_OK;
 }
 
+/* Blending runs on vectors across what lies inside the resampled axes, so many channels are worth moving
+ * there. */
+static struct layout choose_layout(const struct view *x, const struct resize *resize, int lanes) {
+    int last = x->shape.rank - 1;
+    bool planar = last > 1 && x->strides[last] == 1 && is_resampled(&resize->axes[last]) &&
+                  !is_resampled(&resize->axes[1]);
+    bool pays = planar && resize->mode != RESIZE_NEAREST && lanes > 1 && 2 * x->shape.dims[1] >= lanes;
+    return pays ? layout_channels_last(x->shape.rank) : layout_of(x);
+}
+
 orun_status lower_resize(struct lowering *lower, const struct resize *resize) {
     const struct view *x = lower_input(lower, 0);
     bool changes = false;
@@ -92,7 +102,7 @@ orun_status lower_resize(struct lowering *lower, const struct resize *resize) {
         lower_output(lower, 0, x);
         return ORUN_OK;
     }
-    struct passes passes = {lower, resize, .layout = layout_of(x)};
+    struct passes passes = {lower, resize, .layout = choose_layout(x, resize, lower->isa->lanes)};
     orun_type type = resize->mode == RESIZE_NEAREST ? x->type : interpolated_type(x->type);
     passes.image = lower_in_layout(lower, x, type, passes.layout);
 

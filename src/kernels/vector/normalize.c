@@ -89,14 +89,37 @@ ALWAYS_INLINE struct sums sum_terms(struct walk walk, enum term kind, vec center
                        : total;
 }
 
-ALWAYS_INLINE void softmax(struct walk walk, bool logarithm) {
-    vec largest = find_largest(walk), sum = sum_terms(walk, TERM_EXPONENTIAL, largest).terms;
-    if (logarithm) {
-        vec log_sum = vec_log(sum);
-        EACH_VECTOR(walk, STORE(vec_subtract(vec_subtract(LOAD(walk.x), largest), log_sum)));
-    } else {
-        vec inverse = vec_divide(vec_set(1), sum);
-        EACH_VECTOR(walk, STORE(vec_multiply(LOAD(walk.y), inverse)));
+/* Each stage of a line waits for the one before. So short rows go through the stages a batch at a time, which
+ * lets the processor overlap them. */
+enum { BATCH = 8, BATCH_ELEMENTS = 2048 };
+
+struct batch {
+    struct walk first;
+    int64_t count, length; /* of the walks, which follow one another */
+    int64_t index;         /* of the first one's statistics */
+};
+
+ALWAYS_INLINE struct walk walk_of(struct batch batch, int64_t line) {
+    batch.first.y += line * batch.length;
+    batch.first.x += line * batch.length;
+    return batch.first;
+}
+
+ALWAYS_INLINE void softmax(struct batch batch, bool logarithm) {
+    vec largest[BATCH], factors[BATCH];
+    for (int64_t line = 0; line < batch.count; line++)
+        largest[line] = find_largest(walk_of(batch, line));
+    for (int64_t line = 0; line < batch.count; line++) {
+        vec sum = sum_terms(walk_of(batch, line), TERM_EXPONENTIAL, largest[line]).terms;
+        factors[line] = logarithm ? vec_log(sum) : vec_divide(vec_set(1), sum);
+    }
+    for (int64_t line = 0; line < batch.count; line++) {
+        struct walk walk = walk_of(batch, line);
+        vec peak = largest[line], factor = factors[line];
+        if (logarithm)
+            EACH_VECTOR(walk, STORE(vec_subtract(vec_subtract(LOAD(walk.x), peak), factor)));
+        else
+            EACH_VECTOR(walk, STORE(vec_multiply(LOAD(walk.y), factor)));
     }
 }
 
@@ -107,55 +130,77 @@ ALWAYS_INLINE void divide_by_norm(struct walk walk, bool squares) {
     EACH_VECTOR(walk, STORE(vec_divide(LOAD(walk.x), norm)));
 }
 
+struct moments {
+    vec mean, variance;
+    vec residue; /* what rounding took from the mean, which matters where the spread is small beside it */
+    vec inverse;
+};
+
+ALWAYS_INLINE void find_moments(struct batch batch, const struct normalize_parameters *parameters,
+                                struct moments *moments) {
+    bool centered = parameters->kind == NORMALIZE_STANDARD;
+    vec zero = vec_set(0), length = vec_set((float)parameters->length),
+        share = vec_divide(vec_set(1), length);
+    for (int64_t line = 0; line < batch.count; line++)
+        moments[line].mean =
+            centered ? vec_divide(sum_terms(walk_of(batch, line), TERM_PLAIN, zero).terms, length) : zero;
+    for (int64_t line = 0; line < batch.count; line++) {
+        struct sums sums = sum_terms(walk_of(batch, line), TERM_PLAIN, moments[line].mean);
+        vec residue = moments[line].residue = centered ? vec_multiply(sums.terms, share) : zero;
+        moments[line].variance =
+            vec_max(zero, vec_subtract(vec_multiply(sums.squares, share), vec_multiply(residue, residue)));
+    }
+    for (int64_t line = 0; line < batch.count; line++) {
+        vec deviation = vec_sqrt(vec_add(moments[line].variance, vec_set(parameters->epsilon)));
+        moments[line].inverse = vec_divide(vec_set(1), vec_add(deviation, vec_set(parameters->margin)));
+    }
+}
+
 ALWAYS_INLINE void store_statistic(struct walk walk, float *statistics, int64_t index, vec value) {
     if (statistics)
         vec_store_part(statistics + index, value, walk.is_row ? vec_first(1) : walk.part);
 }
 
-ALWAYS_INLINE void standardize(struct walk walk, const struct task *task, int64_t index) {
-    const struct normalize_parameters *parameters = task->parameters;
-    const float *scale = task->buffers[NORMALIZE_SCALE], *bias = task->buffers[NORMALIZE_BIAS];
-    bool centered = parameters->kind == NORMALIZE_STANDARD;
-    vec zero = vec_set(0), share = vec_set(1 / (float)parameters->length);
-    vec mean = centered ? vec_multiply(sum_terms(walk, TERM_PLAIN, zero).terms, share) : zero;
-
-    /* What rounding took from the mean matters where the spread is small beside it. */
-    struct sums deviations = sum_terms(walk, TERM_PLAIN, mean);
-    vec residue = centered ? vec_multiply(deviations.terms, share) : zero;
-    vec variance =
-        vec_max(zero, vec_subtract(vec_multiply(deviations.squares, share), vec_multiply(residue, residue)));
-    vec deviation = vec_sqrt(vec_add(variance, vec_set(parameters->epsilon)));
-    vec inverse = vec_divide(vec_set(1), vec_add(deviation, vec_set(parameters->margin)));
-    vec shift = vec_subtract(zero, vec_multiply(residue, inverse));
-
-#define STANDARD vec_fma(vec_subtract(LOAD(walk.x), mean), inverse, shift)
-    if (walk.is_row && bias)
-        EACH_VECTOR(walk, STORE(vec_fma(STANDARD, LOAD(scale), LOAD(bias))));
-    else if (walk.is_row && scale)
-        EACH_VECTOR(walk, STORE(vec_multiply(STANDARD, LOAD(scale))));
-    else
-        EACH_VECTOR(walk, STORE(STANDARD));
-#undef STANDARD
-    store_statistic(walk, task->buffers[NORMALIZE_MEAN], index, mean);
-    store_statistic(walk, task->buffers[NORMALIZE_VARIANCE], index, variance);
-    store_statistic(walk, task->buffers[NORMALIZE_INVERSE], index, inverse);
+ALWAYS_INLINE vec standard(vec x, struct moments moments) {
+    return vec_multiply(vec_subtract(vec_subtract(x, moments.mean), moments.residue), moments.inverse);
 }
 
-/* `first` is the offset of the walk in x and y, and `index` that of its statistics. */
-ALWAYS_INLINE void normalize(struct walk walk, const struct task *task, int64_t first, int64_t index) {
+ALWAYS_INLINE void standardize(struct batch batch, const struct task *task) {
+    const float *scale = task->buffers[NORMALIZE_SCALE], *bias = task->buffers[NORMALIZE_BIAS];
+    struct moments all[BATCH];
+    find_moments(batch, task->parameters, all);
+    for (int64_t line = 0; line < batch.count; line++) {
+        struct walk walk = walk_of(batch, line);
+        struct moments moments = all[line];
+        if (walk.is_row && bias)
+            EACH_VECTOR(walk, STORE(vec_fma(standard(LOAD(walk.x), moments), LOAD(scale), LOAD(bias))));
+        else if (walk.is_row && scale)
+            EACH_VECTOR(walk, STORE(vec_multiply(standard(LOAD(walk.x), moments), LOAD(scale))));
+        else
+            EACH_VECTOR(walk, STORE(standard(LOAD(walk.x), moments)));
+        store_statistic(walk, task->buffers[NORMALIZE_MEAN], batch.index + line, moments.mean);
+        store_statistic(walk, task->buffers[NORMALIZE_VARIANCE], batch.index + line, moments.variance);
+        store_statistic(walk, task->buffers[NORMALIZE_INVERSE], batch.index + line, moments.inverse);
+    }
+}
+
+/* `offset` is that of the batch in x and y. */
+ALWAYS_INLINE void normalize(struct batch batch, const struct task *task, int64_t offset) {
     int32_t kind = ((const struct normalize_parameters *)task->parameters)->kind;
-    walk.y = (float *)task->buffers[NORMALIZE_Y] + first;
-    walk.x = (const float *)task->buffers[NORMALIZE_X] + first;
+    batch.first.y = (float *)task->buffers[NORMALIZE_Y] + offset;
+    batch.first.x = (const float *)task->buffers[NORMALIZE_X] + offset;
     if (kind == NORMALIZE_SOFTMAX || kind == NORMALIZE_LOG_SOFTMAX)
-        softmax(walk, kind == NORMALIZE_LOG_SOFTMAX);
-    else if (kind == NORMALIZE_L1 || kind == NORMALIZE_L2)
-        divide_by_norm(walk, kind == NORMALIZE_L2);
+        softmax(batch, kind == NORMALIZE_LOG_SOFTMAX);
+    else if (kind == NORMALIZE_STANDARD || kind == NORMALIZE_RMS)
+        standardize(batch, task);
     else
-        standardize(walk, task, index);
+        for (int64_t line = 0; line < batch.count; line++)
+            divide_by_norm(walk_of(batch, line), kind == NORMALIZE_L2);
 }
 
 static void rows(const struct task *task) {
     int64_t length = ((const struct normalize_parameters *)task->parameters)->length, rest = length % LANES;
+    int64_t most = min_i64(BATCH, 1 + BATCH_ELEMENTS / (length + 1));
     float ones[LANES];
     vec_store(ones, vec_set(1));
     struct walk walk = {.is_row = true,
@@ -164,8 +209,8 @@ static void rows(const struct task *task) {
                         .has_tail = rest > 0,
                         .part = vec_first(rest),
                         .in_part = vec_less(vec_set(0), vec_load_part(ones, vec_first(rest)))};
-    for (int64_t row = task->begin; row < task->end; row++)
-        normalize(walk, task, row * length, row);
+    for (int64_t row = task->begin; row < task->end; row += most)
+        normalize((struct batch){walk, min_i64(most, task->end - row), length, row}, task, row * length);
 }
 
 static void columns(const struct task *task, int64_t outer, int64_t column, int64_t count) {
@@ -173,7 +218,8 @@ static void columns(const struct task *task, int64_t outer, int64_t column, int6
     struct walk walk = {.end = parameters->length * parameters->inner, .stride = parameters->inner};
     for (; count > 0; count -= LANES, column += LANES) {
         walk.part = vec_first(min_i64(count, LANES));
-        normalize(walk, task, outer * walk.end + column, outer * parameters->inner + column);
+        normalize((struct batch){walk, 1, 0, outer * parameters->inner + column}, task,
+                  outer * walk.end + column);
     }
 }
 
