@@ -218,6 +218,20 @@ def node(op_type, inputs, outputs, **attributes):
     return result
 
 
+def subgraph(inputs, outputs, *nodes, **declared):
+    """For a graph attribute. `declared` gives some of its inputs and outputs an element type and a shape."""
+
+    def ports(names):
+        return [
+            helper.make_tensor_value_info(name, *declared[name])
+            if name in declared
+            else onnx.ValueInfoProto(name=name)
+            for name in _names(names)
+        ]
+
+    return helper.make_graph(nodes, "subgraph", ports(inputs), ports(outputs))
+
+
 def op(op_type, *inputs, outputs=1, opset=None, domain="", dims=None, **attributes):
     """A model of one node. `outputs` is their number, or their names with "" for one that is left out."""
     names = ["" if value is None else f"x{index}" for index, value in enumerate(inputs)]

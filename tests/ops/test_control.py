@@ -3,30 +3,15 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import helper
 
-from harness import DYNAMIC, UNRANKED, Const, Maybe, Model, node, rand
+from harness import DYNAMIC, UNRANKED, Const, Maybe, Model, node, rand, subgraph
 
 X = rand(2, 3)
 ONE = Const(np.float32(1))
 
 
-def graph(inputs, outputs, *nodes, **declared):
-    """A subgraph. `declared` gives some of its inputs and outputs an element type and a shape."""
-
-    def ports(names):
-        return [
-            helper.make_tensor_value_info(name, *declared[name])
-            if name in declared
-            else onnx.ValueInfoProto(name=name)
-            for name in names.split()
-        ]
-
-    return helper.make_graph(nodes, "subgraph", ports(inputs), ports(outputs))
-
-
 def branch(op_type, inputs, **attributes):
-    return graph("", "result", node(op_type, inputs, "result", **attributes))
+    return subgraph("", "result", node(op_type, inputs, "result", **attributes))
 
 
 def choose(then, otherwise, condition="c", output="y"):
@@ -71,8 +56,8 @@ def test_sizes_that_both_branches_agree_on_pass_through():
 @pytest.mark.parametrize(
     ("otherwise", "condition", "message"),
     [
-        (graph("", "x x"), True, "else_branch has 2 outputs"),
-        (graph("z", "z"), True, "else_branch has 1 inputs"),
+        (subgraph("", "x x"), True, "else_branch has 2 outputs"),
+        (subgraph("z", "z"), True, "else_branch has 1 inputs"),
         (branch("Shape", "x"), True, "int64[2] from else_branch"),
         (branch("SequenceConstruct", "x"), True, "sequence<float32[2,3]> from else_branch"),
         (SAME, [True, True], "must be 1"),
@@ -87,7 +72,7 @@ def loop(body, inputs, outputs, dims=None, **values):
     return Model([node("Loop", inputs, outputs, body=body)], values, dims=dims)
 
 
-DOUBLING = graph("i go v", "go w v", node("Add", "v v", "w"))
+DOUBLING = subgraph("i go v", "go w v", node("Add", "v v", "w"))
 
 
 def doubled(turns):
@@ -107,13 +92,13 @@ def test_loop_stacks_each_turn_and_gives_inferred_shapes_for_none():
 
 
 def test_with_no_turn_expressions_are_evaluated_and_declarations_fill_in():
-    joining = graph("i go", "go both", node("Concat", "x x", "both", axis=1))
+    joining = subgraph("i go", "go both", node("Concat", "x x", "both", axis=1))
     loop(joining, ["n", ""], "y", {"x": "N,C"}, n=0, x=X).check(np.zeros((0, 2, 6), np.float32))
-    declared = graph("i go", "go z", node("Neg", "x", "z"), z=(onnx.TensorProto.FLOAT, [None, 3]))
+    declared = subgraph("i go", "go z", node("Neg", "x", "z"), z=(onnx.TensorProto.FLOAT, [None, 3]))
     loop(declared, ["n", ""], "y", {"x": UNRANKED}, n=0, x=X).check(np.zeros((0, 0, 3), np.float32))
 
 
-COUNTING = graph("i go", "more i", node("Less", "i stop", "more"))
+COUNTING = subgraph("i go", "more i", node("Less", "i stop", "more"))
 
 
 def test_the_condition_ends_a_loop_only_if_the_node_has_one():
@@ -128,9 +113,9 @@ def test_the_condition_ends_a_loop_only_if_the_node_has_one():
         (COUNTING, ["n"], {"n": Const(5)}, 5),
         (COUNTING, "n c", {"n": Const(5), "c": Const(True)}, None),
         (COUNTING, "n c", {"n": 5, "c": Const(False)}, 0),
-        (graph("i go", "go i"), "n c", {"n": Const(5), "c": Const(True)}, 5),
-        (graph("i go", "go i"), "n c", {"n": Const(5), "c": True}, None),
-        (graph("i go", "no i"), ["", "c"], {"no": Const(False), "c": Const(True)}, 1),
+        (subgraph("i go", "go i"), "n c", {"n": Const(5), "c": Const(True)}, 5),
+        (subgraph("i go", "go i"), "n c", {"n": Const(5), "c": True}, None),
+        (subgraph("i go", "no i"), ["", "c"], {"no": Const(False), "c": Const(True)}, 1),
     ],
 )
 def test_the_trip_count_is_known_where_it_is_certain(body, inputs, values, turns):
@@ -138,17 +123,17 @@ def test_the_trip_count_is_known_where_it_is_certain(body, inputs, values, turns
 
 
 def test_the_trip_count_may_be_symbolic():
-    nodes = [node("Shape", "x", "n", end=1), node("Loop", "n", "y", body=graph("i go", "go i"))]
+    nodes = [node("Shape", "x", "n", end=1), node("Loop", "n", "y", body=subgraph("i go", "go i"))]
     assert Model(nodes, {"x": X}, dims="N,3").check(np.arange(2)).shapes()["y"] == ["N"]
 
 
 def test_a_turn_number_that_is_declared_as_a_list_is_one():
-    body = graph("i go", "go i", i=(onnx.TensorProto.INT64, [1]))
+    body = subgraph("i go", "go i", i=(onnx.TensorProto.INT64, [1]))
     loop(body, "n", "y", n=[2]).check(np.array([[0], [1]]))
 
 
 def test_carried_values_change_shape_and_swap_places():
-    body = graph("i go a b", "go b longer", node("Concat", "a x", "longer", axis=0))
+    body = subgraph("i go a b", "go b longer", node("Concat", "a x", "longer", axis=0))
     model = loop(body, ["n", "", "x", "z"], "p q", n=3, x=X, z=X[:1])
     model.check(np.vstack([X[:1], X]), np.vstack([X, X, X]), sets=[({"n": 0}, [X, X[:1]])])
     assert model.shapes()["p"] == model.shapes()["q"] == [None, 3]
@@ -157,7 +142,7 @@ def test_carried_values_change_shape_and_swap_places():
 @pytest.mark.parametrize("count", [3, 40])
 def test_a_change_reaches_the_end_of_a_chain_of_carried_values(count):
     names = [f"v{index}" for index in range(count)]
-    body = graph(
+    body = subgraph(
         " ".join(["i go", *names]), " ".join(["go z", *names[:-1], "size"]), node("Size", names[-1:], "size")
     )
     model = loop(body, ["n", "", *["x"] * count], [*[""] * count, "y"], n=count + 1, x=X, z=X[:1])
@@ -165,22 +150,24 @@ def test_a_change_reaches_the_end_of_a_chain_of_carried_values(count):
 
 
 def test_a_counter_is_not_taken_for_its_first_value():
-    body = graph("i go k", "go next k", node("Add", "k one", "next"))
+    body = subgraph("i go k", "go next k", node("Add", "k one", "next"))
     loop(body, ["n", "", "zero"], "last all", n=Const(3), zero=Const(0), one=Const(1)).check(3, np.arange(3))
 
 
 def test_nested_loops_read_outer_values():
-    inner = graph("j more t", "more u", node("Add", "t i", "partial"), node("Add", "partial step", "u"))
-    outer = graph("i go s", "go r r", node("Loop", ["i", "", "s"], "r", body=inner))
+    inner = subgraph("j more t", "more u", node("Add", "t i", "partial"), node("Add", "partial step", "u"))
+    outer = subgraph("i go s", "go r r", node("Loop", ["i", "", "s"], "r", body=inner))
     totals = np.cumsum([turn * (turn + 10) for turn in range(5)])
     loop(outer, ["n", "", "zero"], "last all", n=5, zero=0, step=10).check(totals[-1], totals)
 
 
 def test_loops_carry_strings_sequences_and_optionals():
     words = np.array(["a", "bc"], object)
-    loop(graph("i go v", "go v v"), ["n", "", "x"], "y z", n=2, x=words).check(words, np.stack([words] * 2))
+    loop(subgraph("i go v", "go v v"), ["n", "", "x"], "y z", n=2, x=words).check(
+        words, np.stack([words] * 2)
+    )
     start = choose(branch("OptionalGetElement", "v"), branch("SequenceConstruct", "x"), "has", "s")
-    body = graph(
+    body = subgraph(
         "i go v", "go t", node("OptionalHasElement", "v", "has"), start, node("SequenceInsert", "s x", "t")
     )
     model = loop(body, ["n", "", "o"], "y", n=2, o=Maybe(None, like=[X]), x=X)
@@ -191,14 +178,14 @@ def test_loops_carry_strings_sequences_and_optionals():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (graph("i go", "go x x"), "2 inputs, but must have 3"),
-        (graph("i go v", "go v"), "2 outputs, but must have 3"),
-        (graph("i go v", "i v v"), "must be one bool"),
-        (graph("i go v", "many v v", node("Less", "v v", "many")), "must be one bool"),
-        (graph("i go v", "go i v"), "comes out as int64[]"),
-        (graph("i go v", "go v s", node("SequenceConstruct", "v", "s")), "must be a tensor"),
-        (graph("i go v", "go w v", node("Concat", "v v", "w", axis=0)), "[2,3] and then float32[4,3]"),
-        (graph("i go v", "go v z", node("Gather", "v i", "z")), "in turn 2"),
+        (subgraph("i go", "go x x"), "2 inputs, but must have 3"),
+        (subgraph("i go v", "go v"), "2 outputs, but must have 3"),
+        (subgraph("i go v", "i v v"), "must be one bool"),
+        (subgraph("i go v", "many v v", node("Less", "v v", "many")), "must be one bool"),
+        (subgraph("i go v", "go i v"), "comes out as int64[]"),
+        (subgraph("i go v", "go v s", node("SequenceConstruct", "v", "s")), "must be a tensor"),
+        (subgraph("i go v", "go w v", node("Concat", "v v", "w", axis=0)), "[2,3] and then float32[4,3]"),
+        (subgraph("i go v", "go v z", node("Gather", "v i", "z")), "in turn 2"),
     ],
 )
 @pytest.mark.parametrize("typed", [True, False])
@@ -211,12 +198,12 @@ def test_loop_refuses_at_load_or_in_the_run(body, message, typed):
 
 def test_a_loop_that_cannot_end_or_cannot_turn_is_refused():
     loop(DOUBLING, ["", "", "x"], "y all", x=X).refuses("never end")
-    broken = graph("i go v", "go w", node("Transpose", "v", "w", perm=[0, 1, 2]))
+    broken = subgraph("i go v", "go w", node("Transpose", "v", "w", perm=[0, 1, 2]))
     loop(broken, ["n", "", "x"], "y", n=0, x=X).check(X)
     loop(broken, ["n", "", "x"], "y", n=Const(1), x=X).refuses("body cannot run")
 
 
-SUMMING = graph("s e", "t t", node("Add", "s e", "t"))
+SUMMING = subgraph("s e", "t t", node("Add", "s e", "t"))
 
 
 def scan(state, x, body=SUMMING, dims=None, **attributes):
@@ -282,11 +269,11 @@ def test_batched_scan_refuses():
     batched_scan([1, 5, 1]).refuses("from 0 to 4")
     batched_scan([1, -1, 1]).refuses("from 0 to 4")
     batched_scan([1, 1]).refuses("must be 2")
-    batched_scan([1, 1, 1], body=graph("s e", "t e", node("Concat", "s e", "t", axis=0))).refuses("[4]")
+    batched_scan([1, 1, 1], body=subgraph("s e", "t e", node("Concat", "s e", "t", axis=0))).refuses("[4]")
 
 
 def test_sequence_map_zips_sequences_and_repeats_tensors():
-    body = graph("p q r", "sum size", node("Sum", "p q r", "sum"), node("Size", "p", "size"))
+    body = subgraph("p q r", "sum size", node("Sum", "p q r", "sum"), node("Size", "p", "size"))
     mapper = node("SequenceMap", "a b c", "y z", body=body)
     members = [X, X[0]]
     model = Model([mapper], {"a": members, "b": members, "c": X[1]})
@@ -299,7 +286,7 @@ def test_sequence_map_zips_sequences_and_repeats_tensors():
 def test_sequence_map_of_nothing_still_has_a_type():
     nodes = [
         node("SequenceEmpty", "", "e"),
-        node("SequenceMap", "e", "sizes", body=graph("p", "size", node("Size", "p", "size"))),
+        node("SequenceMap", "e", "sizes", body=subgraph("p", "size", node("Size", "p", "size"))),
         node("SequenceInsert", "sizes x", "y"),
     ]
     Model(nodes, {"x": 7}).check([np.array(7)])

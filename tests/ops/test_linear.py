@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from harness import DYNAMIC, Const, Model, node, op, rand
 
 

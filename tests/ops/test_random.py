@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from onnx import TensorProto, ValueInfoProto, helper
+from onnx import TensorProto
 
-from harness import Const, Model, node, op, rand
+from harness import Const, Model, node, op, rand, subgraph
 
 COUNT = 50_001
 
@@ -73,11 +73,7 @@ def test_a_seed_decides_the_draws():
 
 
 def test_nodes_are_neither_merged_nor_folded_nor_hoisted():
-    def ports(names):
-        return [ValueInfoProto(name=name) for name in names.split()]
-
-    draws = [node("RandomUniformLike", "x", name) for name in "ab"]
-    body = helper.make_graph(draws, "body", ports("i go"), ports("go a b"))
+    body = subgraph("i go", "go a b", *(node("RandomUniformLike", "x", name) for name in "ab"))
     model = Model([node("Loop", "n", "y z", body=body)], {"n": Const(4), "x": Const(np.zeros(2))})
     outputs = model.run()
     assert np.unique(outputs).size == 16

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from harness import REFERENCE, Const, op, rand
 
 # input, weights, attributes
