@@ -32,7 +32,8 @@ set(objects $<TARGET_OBJECTS:onnxrun_objects>)
 set(object_targets onnxrun_objects)
 
 # Plain loops are worth the compiler's vectorizer.
-file(GLOB loops CONFIGURE_DEPENDS src/kernels/*.c ops/*/*_kernel.c)
+file(GLOB loops CONFIGURE_DEPENDS src/kernels/*.c ops/*/*_kernel.c src/kernels/vector/convert.c
+     src/kernels/vector/plain.c)
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;$<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>")
 

@@ -37,6 +37,9 @@
     CASE(HALF_POWER, 0.5, 0, pow(a, 0.5))                                                          \
     CASE(EXP, 2.5, 0, exp(a))                                                                      \
     CASE(LOG, 1.5, 0, log(a))                                                                      \
+    CASE(SIN, 3, 0, sin(a))                                                                        \
+    CASE(COS, 3, 0, cos(a))                                                                        \
+    CASE(ATAN, 3, 0, atan(a))                                                                      \
     CASE(TANH, 7, 0, tanh(a))                                                                      \
     CASE(ERF, 8, 0, erf(a))                                                                        \
     CASE(SIGMOID, 4, 0, 1 / (1 + exp(-a)))                                                         \
@@ -134,12 +137,11 @@ static void limits_are_exact(void **state) {
         enum vector_op op;
         float x, expected;
     } cases[] = {
-        {VECTOR_EXP, 0, 1},           {VECTOR_EXP, -INFINITY, 0},
-        {VECTOR_LOG, 1, 0},           {VECTOR_TANH, 10, 1},
-        {VECTOR_TANH, -INFINITY, -1}, {VECTOR_ERF, 5, 1},
-        {VECTOR_ERF, -INFINITY, -1},  {VECTOR_SIGMOID, 0, 0.5F},
-        {VECTOR_SIGMOID, 20, 1},      {VECTOR_SIGMOID, -INFINITY, 0},
-        {VECTOR_GELU, 6, 6},          {VECTOR_GELU, -20, 0},
+        {VECTOR_EXP, 0, 1},      {VECTOR_EXP, -INFINITY, 0},     {VECTOR_LOG, 1, 0},
+        {VECTOR_COS, 0, 1},      {VECTOR_TANH, 10, 1},           {VECTOR_TANH, -INFINITY, -1},
+        {VECTOR_ERF, 5, 1},      {VECTOR_ERF, -INFINITY, -1},    {VECTOR_SIGMOID, 0, 0.5F},
+        {VECTOR_SIGMOID, 20, 1}, {VECTOR_SIGMOID, -INFINITY, 0}, {VECTOR_GELU, 6, 6},
+        {VECTOR_GELU, -20, 0},
     };
     const struct isa *isa;
     for (int index = 0; (isa = isa_available(index)); index++) {

@@ -5,8 +5,9 @@ Every case is also checked against ONNX Runtime, which runs the nodes as they ar
 
 import numpy as np
 import pytest
-from harness import Const, Model, node, rand
 from onnx import TensorProto, ValueInfoProto, helper
+
+from harness import Const, Model, node, rand
 
 IMAGE = {"x": rand(2, 4, 6, 5), "w": Const(rand(8, 4, 3, 3)), "b": Const(rand(8))}
 CONV = node("Conv", "x w b", "c", pads=[1, 1, 1, 1])

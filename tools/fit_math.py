@@ -53,6 +53,10 @@ def main() -> None:
     fit("tanh", x * x, np.tanh(x) / x, x / np.tanh(x), (4, 4), 1)
     x = points(0, 3.9)
     fit("erf", x * x, each(math.erf, x) / x, x / each(math.erf, x), (5, 5), None)
+    x = points(0, math.pi / 2 + 0.02)
+    fit("sin", x * x, np.sin(x) / x, x / np.sin(x), (4, 0), 1)
+    x = points(0, 1)
+    fit("atan", x * x, np.arctan(x) / x, x / np.arctan(x), (8, 0), 1)
     t = points(0, 6)
     tail = each(math.erfc, t / math.sqrt(2)) / 2
     fit("normal tail", t, np.log(tail), np.maximum(2 * tail, 1e-3), (8, 0), None)

@@ -1,11 +1,9 @@
 /* Add, Sub, Mul, Div, Mod, Neg, Abs and Sign. */
 #include "ops/elementwise/elementwise.h"
 
-extern const struct kernel map_add_int32, map_subtract_float64, map_subtract_int32, map_subtract_int64,
-    map_multiply_float64, map_multiply_int32, map_multiply_int64, map_divide_float64, map_divide_int32,
-    map_divide_int64, map_divide_uint64, map_remainder_float64, map_remainder_int64, map_remainder_uint64,
-    map_modulo_int64, map_negate_float64, map_negate_int64, map_abs_float64, map_abs_int64, map_abs_uint64,
-    map_sign_float64;
+extern const struct kernel map_subtract_float64, map_multiply_float64, map_divide_float64, map_divide_int64,
+    map_divide_uint64, map_remainder_float64, map_remainder_int64, map_remainder_uint64, map_modulo_int64,
+    map_negate_float64, map_abs_float64, map_abs_uint64, map_sign_float64;
 
 static int64_t negate(struct symbols *symbols, int64_t a, int64_t same) {
     (void)same;
@@ -106,7 +104,8 @@ const struct op op_neg = {
     UNARY,
     .types = TYPES(FLOAT_RULES('T', 13), {'T', SIGNED_INTEGERS, 6}),
     .attributes = CONSUMED_INPUTS,
-    LOOPS(VECTOR_NEGATE, .float64 = &map_negate_float64, .int64 = &map_negate_int64, .symbolic = negate),
+    LOOPS(VECTOR_NEGATE, .float64 = &map_negate_float64, .int32 = &map_negate_int32,
+          .int64 = &map_negate_int64, .symbolic = negate),
 };
 
 const struct op op_abs = {
@@ -115,8 +114,8 @@ const struct op op_abs = {
     UNARY,
     .types = TYPES(FLOAT_RULES('T', 13), {'T', INTEGERS, 6}),
     .attributes = CONSUMED_INPUTS,
-    LOOPS(VECTOR_ABS, .float64 = &map_abs_float64, .int64 = &map_abs_int64, .uint64 = &map_abs_uint64,
-          .symbolic = magnitude),
+    LOOPS(VECTOR_ABS, .float64 = &map_abs_float64, .int32 = &map_abs_int32, .int64 = &map_abs_int64,
+          .uint64 = &map_abs_uint64, .symbolic = magnitude),
 };
 
 const struct op op_sign = {

@@ -1,22 +1,15 @@
-/* The plain loops of arithmetic. Integers are computed unsigned where they might overflow, so that they wrap.
- */
+/* The loops of arithmetic that kernels/plain.h does not have. Integers wrap. */
 #include "kernels/map.h"
 
 #include <math.h>
 
-BINARY_KERNEL(map_add_int32, uint32_t, a + b)
 BINARY_KERNEL(map_subtract_float64, double, a - b)
-BINARY_KERNEL(map_subtract_int32, uint32_t, a - b)
-BINARY_KERNEL(map_subtract_int64, uint64_t, a - b)
 BINARY_KERNEL(map_multiply_float64, double, (a * b))
-BINARY_KERNEL(map_multiply_int32, uint32_t, (a * b))
-BINARY_KERNEL(map_multiply_int64, uint64_t, (a * b))
 
 #define UNLESS_BY_ZERO(expression) (b ? (expression) : (fault = FAULT_DIVISION, 0))
 
 /* The most negative number over -1 would trap. */
 BINARY_KERNEL(map_divide_float64, double, a / b)
-BINARY_KERNEL(map_divide_int32, int32_t, UNLESS_BY_ZERO(b == -1 ? (int32_t)(0 - (uint32_t)a) : a / b))
 BINARY_KERNEL(map_divide_int64, int64_t, UNLESS_BY_ZERO(b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b))
 BINARY_KERNEL(map_divide_uint64, uint64_t, UNLESS_BY_ZERO(a / b))
 
@@ -35,19 +28,13 @@ BINARY_KERNEL(map_remainder_uint64, uint64_t, UNLESS_BY_ZERO(a % b))
 BINARY_KERNEL(map_modulo_int64, int64_t, UNLESS_BY_ZERO(floored_remainder(a, b)))
 
 UNARY_KERNEL(map_negate_float64, double, -a)
-UNARY_KERNEL(map_negate_int64, uint64_t, 0 - a)
 UNARY_KERNEL(map_abs_float64, double, fabs(a))
-UNARY_KERNEL(map_abs_int64, uint64_t, a >> 63 ? 0 - a : a)
 UNARY_KERNEL(map_abs_uint64, uint64_t, a)
 UNARY_KERNEL(map_sign_float64, double, a > 0 ? 1 : a < 0 ? -1 : fabs(a))
 
 BINARY_KERNEL(map_max_float64, double, isnan(a) || a > b ? a : b)
-BINARY_KERNEL(map_max_int32, int32_t, a > b ? a : b)
-BINARY_KERNEL(map_max_int64, int64_t, a > b ? a : b)
 BINARY_KERNEL(map_max_uint64, uint64_t, a > b ? a : b)
 BINARY_KERNEL(map_min_float64, double, isnan(a) || a < b ? a : b)
-BINARY_KERNEL(map_min_int32, int32_t, a < b ? a : b)
-BINARY_KERNEL(map_min_int64, int64_t, a < b ? a : b)
 BINARY_KERNEL(map_min_uint64, uint64_t, a < b ? a : b)
 
 static uint64_t power(uint64_t base, uint64_t exponent) {

@@ -1,15 +1,9 @@
 /* Equal, Less, Greater and their kin, and the tests IsNaN and IsInf. */
 #include "ops/elementwise/elementwise.h"
 
-#define DECLARE_LOOPS(stem)                                                                    \
-    extern const struct kernel map_##stem##_float32, map_##stem##_float64, map_##stem##_int32, \
-        map_##stem##_int64
-
-DECLARE_LOOPS(equal);
-DECLARE_LOOPS(less);
-DECLARE_LOOPS(at_most);
-extern const struct kernel map_equal_bool, map_equal_string, map_less_uint64, map_at_most_uint64,
-    map_is_nan_float32, map_is_nan_float64, map_is_infinite_float32, map_is_infinite_float64;
+extern const struct kernel map_equal_float64, map_equal_bool, map_equal_string, map_less_float64,
+    map_less_uint64, map_at_most_float64, map_at_most_uint64, map_is_nan_float64, map_is_infinite_float32,
+    map_is_infinite_float64;
 
 static int64_t equal(struct symbols *symbols, int64_t a, int64_t b) {
     return a == DIM_DYN || b == DIM_DYN ? DIM_DYN : a == b ? 1 : dim_differ(symbols, a, b) ? 0 : DIM_DYN;

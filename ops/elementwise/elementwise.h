@@ -2,6 +2,7 @@
 #ifndef OPS_ELEMENTWISE_ELEMENTWISE_H
 #define OPS_ELEMENTWISE_ELEMENTWISE_H
 
+#include "kernels/plain.h"
 #include "lower/elementwise.h"
 
 /* A number that the loops get: an attribute's, or `fallback` if it is absent or has no name. */

@@ -22,15 +22,15 @@ VECTOR_FUNCTION(sqrt, VECTOR_SQRT, .name = "Sqrt", FROM_THE_START);
 VECTOR_FUNCTION(exp, VECTOR_EXP, .name = "Exp", FROM_THE_START);
 VECTOR_FUNCTION(log, VECTOR_LOG, .name = "Log", FROM_THE_START);
 VECTOR_FUNCTION(tanh, VECTOR_TANH, .name = "Tanh", FROM_THE_START);
+VECTOR_FUNCTION(sin, VECTOR_SIN, .name = "Sin", .since = 7, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(cos, VECTOR_COS, .name = "Cos", .since = 7, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(atan, VECTOR_ATAN, .name = "Atan", .since = 7, FLOAT_FUNCTION(22));
 VECTOR_FUNCTION(round, VECTOR_ROUND, .name = "Round", .since = 11, FLOAT_FUNCTION(22));
 VECTOR_FUNCTION(erf, VECTOR_ERF, .name = "Erf", .since = 13, FLOAT_FUNCTION(13));
 
-LIBRARY_FUNCTION(sin, .name = "Sin", .since = 7);
-LIBRARY_FUNCTION(cos, .name = "Cos", .since = 7);
 LIBRARY_FUNCTION(tan, .name = "Tan", .since = 7);
 LIBRARY_FUNCTION(asin, .name = "Asin", .since = 7);
 LIBRARY_FUNCTION(acos, .name = "Acos", .since = 7);
-LIBRARY_FUNCTION(atan, .name = "Atan", .since = 7);
 LIBRARY_FUNCTION(sinh, .name = "Sinh", .since = 9);
 LIBRARY_FUNCTION(cosh, .name = "Cosh", .since = 9);
 LIBRARY_FUNCTION(asinh, .name = "Asinh", .since = 9);

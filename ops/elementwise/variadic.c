@@ -1,8 +1,7 @@
 /* Max, Min, Sum and Mean, which fold any number of inputs into one. */
 #include "ops/elementwise/elementwise.h"
 
-extern const struct kernel map_max_float64, map_max_int32, map_max_int64, map_max_uint64, map_min_float64,
-    map_min_int32, map_min_int64, map_min_uint64;
+extern const struct kernel map_max_float64, map_max_uint64, map_min_float64, map_min_uint64;
 
 const struct elementwise max_loops = {VECTOR_MAX,
                                       .float64 = &map_max_float64,

@@ -28,6 +28,9 @@ enum vector_op {
     VECTOR_HALF_POWER, /* as pow(a, 0.5), which is not the root at -0 and -infinity */
     VECTOR_EXP,
     VECTOR_LOG,
+    VECTOR_SIN,
+    VECTOR_COS,
+    VECTOR_ATAN,
     VECTOR_TANH,
     VECTOR_ERF,
     VECTOR_SIGMOID,

@@ -22,11 +22,9 @@ enum convert_flag {
 void convert_with(const struct isa *isa, unsigned flags, orun_type to_type, void *to, orun_type from_type,
                   const void *from, int64_t count);
 
-typedef void converter(void *restrict to, const void *restrict from, int64_t count);
-
-/* The common pairs, to and from float32. */
 struct convert_functions {
-    converter *from_float16, *to_float16, *from_bfloat16, *to_bfloat16, *from_uint8;
+    void (*run)(unsigned flags, orun_type to_type, void *to, orun_type from_type, const void *from,
+                int64_t count);
 };
 
 #endif

@@ -12,6 +12,7 @@
     GROUP(reduce)         \
     GROUP(normalize)      \
     GROUP(resample)       \
+    GROUP(plain)          \
     GROUP(convert)        \
     GROUP(chain)
 

@@ -79,4 +79,3 @@ KERNEL(map_convert) {
 }
 
 BINARY_KERNEL(map_add_float64, double, a + b)
-BINARY_KERNEL(map_add_int64, uint64_t, a + b)

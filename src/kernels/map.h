@@ -29,9 +29,9 @@ typedef enum fault map_row(void *const *rows, int64_t count, const struct task *
 /* The task's parameters must begin with a struct map_parameters. */
 enum fault map_run(const struct task *task, map_row *row);
 
-/* Defines a kernel from an expression. It sees `a`, `b` and `c`, as many as there are inputs, and
+/* Defines name_row from an expression. It sees `a`, `b` and `c`, as many as there are inputs, and
  * `constants`. It may report a fault by setting `fault`. */
-#define MAP_KERNEL(name, out_type, in_type, inputs, expression)                                \
+#define MAP_ROW(name, out_type, in_type, inputs, expression)                                   \
     static enum fault name##_row(void *const *rows, int64_t count, const struct task *task) {  \
         const float *constants = ((const struct map_parameters *)task->parameters)->constants; \
         const in_type *as = rows[1], *bs = rows[(inputs) > 1 ? 2 : 1], *cs = rows[inputs];     \
@@ -43,9 +43,12 @@ enum fault map_run(const struct task *task, map_row *row);
             results[i] = (out_type)(expression);                                               \
         }                                                                                      \
         return fault;                                                                          \
-    }                                                                                          \
-    KERNEL(name) {                                                                             \
-        return map_run(task, name##_row);                                                      \
+    }
+
+#define MAP_KERNEL(name, out_type, in_type, inputs, expression) \
+    MAP_ROW(name, out_type, in_type, inputs, expression)        \
+    KERNEL(name) {                                              \
+        return map_run(task, name##_row);                       \
     }
 
 #define UNARY_KERNEL(name, type, expression) MAP_KERNEL(name, type, type, 1, expression)
@@ -55,7 +58,7 @@ enum fault map_run(const struct task *task, map_row *row);
  * constant holds the flags of convert.h. */
 extern const struct kernel map_convert;
 
-/* Sums, which products need as well as Add. Integers wrap. */
-extern const struct kernel map_add_float64, map_add_int64;
+/* A sum, which products need as well as Add. */
+extern const struct kernel map_add_float64;
 
 #endif

@@ -1,6 +1,7 @@
 /* Packs panels, and cuts a matrix product into blocks. */
 #include "lower/matmul.h"
 
+#include "kernels/plain.h"
 #include "lower/elementwise.h"
 
 int64_t panels_size(const struct isa *isa, int64_t depth, int64_t columns) {

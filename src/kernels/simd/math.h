@@ -71,6 +71,46 @@ ALWAYS_INLINE vec vec_log(vec x) {
     return vec_select(vec_equal(x, vec_set(0)), vec_set(-INFINITY), result);
 }
 
+/* sin(x + phase * pi), for a phase of 0 or 1/2. The C library's `exact` takes the lanes that are too large to
+ * reduce by pi in three parts, and all of the portable vector, whose vec_fma rounds twice. */
+ALWAYS_INLINE vec shifted_sine(vec x, float phase, float (*exact)(float)) {
+    vec turns = vec_round(vec_fma(x, vec_set((float)M_1_PI), vec_set(phase)));
+    vec n = vec_subtract(turns, vec_set(phase)), half = vec_multiply(turns, vec_set(0.5F));
+    vec r = vec_fma(n, vec_set(-0x1.921fb6p+1F), x);
+    r = vec_fma(n, vec_set(0x1.ee59dap-49F), vec_fma(n, vec_set(0x1.777a5cp-24F), r));
+    r = vec_select(vec_equal(n, vec_set(0)), x, r); /* which keeps -0 */
+    r = vec_select(vec_equal(half, vec_floor(half)), r, vec_negate(r));
+    vec result = vec_multiply(
+        r, POLYNOMIAL(vec_multiply(r, r), 1, -0.16666658F, 0.008333045F, -0.00019807943F, 2.6019497e-06F));
+    result = vec_clamp(result, vec_set(-1), vec_set(1));
+    vec_mask hard = vec_less(vec_set(LANES == 1 ? -1 : 0x1p17F), vec_abs(x));
+    if (!vec_any(hard))
+        return result;
+    float lanes[LANES];
+    vec_store(lanes, x);
+    for (int i = 0; i < LANES; i++)
+        lanes[i] = exact(lanes[i]);
+    return vec_select(hard, vec_load(lanes), result);
+}
+
+/* These three are within 3 ULP. */
+ALWAYS_INLINE vec vec_sin(vec x) {
+    return shifted_sine(x, 0, sinf);
+}
+
+ALWAYS_INLINE vec vec_cos(vec x) {
+    return shifted_sine(x, 0.5F, cosf);
+}
+
+ALWAYS_INLINE vec vec_atan(vec x) {
+    vec size = vec_abs(x), one = vec_set(1), t = vec_divide(vec_min(one, size), vec_max(one, size));
+    vec angle =
+        vec_multiply(t, POLYNOMIAL(vec_multiply(t, t), 1, -0.33333153F, 0.19993773F, -0.14211056F,
+                                   0.106660046F, -0.07552215F, 0.043211862F, -0.016367929F, 0.0029206923F));
+    return vec_copy_sign(vec_select(vec_less(one, size), vec_subtract(vec_set((float)M_PI_2), angle), angle),
+                         x);
+}
+
 /* The quotient of an odd polynomial and an even one, which levels out at -1 and 1. */
 ALWAYS_INLINE vec saturating_quotient(vec x, vec above, vec below) {
     return vec_clamp(vec_divide(vec_multiply(x, above), below), vec_set(-1), vec_set(1));

@@ -64,6 +64,9 @@ ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
     ROW(HALF_POWER, vec_select(vec_equal(a, vec_set(-INFINITY)), vec_abs(a), vec_abs(vec_sqrt(a))))   \
     ROW(EXP, vec_exp(a))                                                                              \
     ROW(LOG, vec_log(a))                                                                              \
+    ROW(SIN, vec_sin(a))                                                                              \
+    ROW(COS, vec_cos(a))                                                                              \
+    ROW(ATAN, vec_atan(a))                                                                            \
     ROW(TANH, vec_tanh(a))                                                                            \
     ROW(ERF, vec_erf(a))                                                                              \
     ROW(SIGMOID, vec_sigmoid(a))                                                                      \
