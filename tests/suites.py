@@ -9,6 +9,42 @@ import onnx
 
 from harness import cli
 
+_DATA = Path(onnx.__file__).parent / "backend/test/data"
+_SUITES = ["node", "simple", "pytorch-converted", "pytorch-operator"]
+BACKEND_CASES = {
+    path.parent.name: path.parent for s in _SUITES for path in sorted(_DATA.glob(f"{s}/*/*.onnx"))
+}
+
+TRAINING = [
+    "test_adagrad",
+    "test_adagrad_multiple",
+    "test_adam",
+    "test_adam_multiple",
+    "test_gradient_of_add",
+    "test_gradient_of_add_and_mul",
+    "test_momentum",
+    "test_momentum_multiple",
+    "test_nesterov_momentum",
+]
+RANDOM = [
+    "test_bernoulli",
+    "test_bernoulli_double",
+    "test_bernoulli_double_expanded",
+    "test_bernoulli_expanded",
+    "test_bernoulli_seed",
+    "test_bernoulli_seed_expanded",
+    "test_training_dropout",
+    "test_training_dropout_default",
+    "test_training_dropout_default_mask",
+    "test_training_dropout_mask",
+]
+NOISY = ["test_dft_inverse", "test_dft_inverse_opset19"]
+SET_ASIDE = {
+    **dict.fromkeys(TRAINING, "it is for training"),
+    **dict.fromkeys(RANDOM, "it stores numpy's random stream; ops/test_random.py tests the distribution"),
+    **dict.fromkeys(NOISY, "it stores rounding noise where the answer is 0, and is checked at atol 1e-6"),
+}
+
 
 @functools.cache
 def operators():
@@ -45,11 +81,11 @@ def missing_operators(case):
     return {name for domain, name in used if not is_implemented(domain, name, opsets.get(domain, 1))}
 
 
-def check_folder(folder, *flags, isa):
+def check_cases(folders, *flags, isa):
     """Every case passes, or is refused with the name of an operator that we lack. Returns those that pass."""
-    report = cli("test", folder, *flags, isa=isa, code=[0, 1]).stdout
+    report = cli("test", *folders, *flags, isa=isa, code=[0, 1]).stdout
     verdicts = re.findall(r"^(PASS|FAIL|SKIP) (.*)\n((?: .*\n)*)", report, re.MULTILINE)
-    assert len(verdicts) == len(list(folder.rglob("model.onnx"))) > 0
+    assert len(verdicts) == len(folders) > 0
     faults = [
         f"{case}\n{message}"
         for verdict, case, message in verdicts

@@ -1,19 +1,29 @@
 """The ONNX backend suite, as the pinned onnx package ships it."""
 
-from pathlib import Path
+import json
+import shutil
 
-import onnx
 import pytest
 
 from harness import WAYS
-from suites import check_folder
+from suites import BACKEND_CASES, NOISY, SET_ASIDE, check_cases
 
-DATA = Path(onnx.__file__).parent / "backend/test/data"
-MUST_PASS = ("test_reduce_", "test_argmax_", "test_argmin_")
+CHECKED = [folder for name, folder in BACKEND_CASES.items() if name not in SET_ASIDE]
+
+
+def test_the_cases_are_accounted_for():
+    assert SET_ASIDE.keys() <= BACKEND_CASES.keys()
+    assert (len(CHECKED), len(SET_ASIDE)) == (1884, 21)
 
 
 @pytest.mark.parametrize(("isa", "flags"), WAYS, ids=str)
-@pytest.mark.parametrize("suite", ["node", "simple", "pytorch-converted", "pytorch-operator"])
-def test_each_case_passes_or_lacks_an_operator(suite, isa, flags):
-    passed = check_folder(DATA / suite, *flags, isa=isa)
-    assert {case.name for case in (DATA / suite).iterdir() if case.name.startswith(MUST_PASS)} <= passed
+def test_each_case_passes(isa, flags):
+    check_cases(CHECKED, *flags, isa=isa)
+
+
+@pytest.mark.parametrize(("isa", "flags"), WAYS, ids=str)
+def test_the_noisy_cases_pass_at_the_size_of_their_noise(tmp_path, isa, flags):
+    folders = [shutil.copytree(BACKEND_CASES[name], tmp_path / name) for name in NOISY]
+    for folder in folders:
+        (folder / "data.json").write_text(json.dumps({"rtol": 1e-3, "atol": 1e-6}))
+    check_cases(folders, *flags, isa=isa)

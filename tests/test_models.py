@@ -12,7 +12,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from harness import BINARY, ISAS, ORT, ROOT, WAYS, cli, rand, write_data_set
-from suites import check_folder
+from suites import check_cases
 
 SHARED = Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared"))
 MUST_PASS = ["mnist_cntk", "yunet_n", "ultraface_rfb320", "magika", "super_resolution"]
@@ -80,7 +80,7 @@ def test_the_first_example_reads_a_one():
 @pytest.mark.parametrize(("isa", "flags"), WAYS, ids=str)
 @pytest.mark.parametrize("folder", ["models", "cases"])
 def test_each_shared_case_passes_or_lacks_an_operator(folder, isa, flags):
-    passed = check_folder(SHARED / folder, *flags, isa=isa)
+    passed = check_cases(list((SHARED / folder).glob("*/")), *flags, isa=isa)
     assert folder == "cases" or passed >= set(MUST_PASS)
 
 

@@ -55,6 +55,15 @@ def test_bernoulli_has_its_probabilities(dtype, expected):
         assert_frequency(column, probability)
 
 
+@pytest.mark.parametrize(("given", "ratio"), [(None, 0.5), (0.1, 0.1), (0.75, 0.75)])
+def test_training_dropout_drops_its_ratio_and_scales_the_rest(given, ratio):
+    x = rand(COUNT, low=1, high=2)
+    y, mask = op("Dropout", x, given, True, outputs=2, seed=5).run()
+    assert_frequency(mask, 1 - ratio)
+    assert_frequency(mask[1::2] & mask[:-1:2], (1 - ratio) ** 2)
+    np.testing.assert_allclose(y, x * mask / (1 - ratio), rtol=1e-6)
+
+
 @pytest.mark.parametrize(("dtype", "expected"), [(None, np.int32), (TensorProto.INT64, np.int64)])
 def test_multinomial_takes_unnormalized_log_probabilities(dtype, expected):
     probabilities = np.array([[0.1, 0.2, 0.3, 0.4], [0, 0.75, 0.25, 0]])
