@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Element types, numbered as in ONNX. In memory, a bool and each 2-bit or 4-bit element take a whole byte
+/* Element types, numbered as in ONNX. In memory, a bool and each element of 2, 4 or 6 bits take a whole byte
  * (sign-extended for the signed integers), and a string is an orun_string. */
 typedef enum orun_type {
     ORUN_DYN_TYPE = 0, /* not known; only in facts */
@@ -36,6 +36,8 @@ typedef enum orun_type {
     ORUN_FLOAT8E8M0 = 24,
     ORUN_UINT2 = 25,
     ORUN_INT2 = 26,
+    ORUN_FLOAT6E2M3 = 27,
+    ORUN_FLOAT6E3M2 = 28,
     ORUN_TYPE_COUNT
 } orun_type;
 

@@ -27,12 +27,14 @@ static orun_status lower_bit_cast(struct lowering *lower) {
     return ORUN_OK;
 }
 
+#define PLAIN_BITS (ALL_TYPES & ~(TYPE(STRING) | FLOAT6S))
+
 const struct op op_bit_cast = {
     .name = "BitCast",
     .since = 26,
     .inputs = "T",
     .outputs = "U",
-    .types = TYPES({'T', ALL_TYPES & ~TYPE(STRING), 26}, {'U', ALL_TYPES & ~TYPE(STRING), 26}),
+    .types = TYPES({'T', PLAIN_BITS, 26}, {'U', PLAIN_BITS, 26}),
     .attributes = "to:int!",
     .infer = infer_bit_cast,
     .lower = lower_bit_cast,

@@ -87,8 +87,10 @@ static orun_status run_cast(struct host *host) {
     {letter, IEEE_FLOATS | INTEGERS | TYPE(BOOL), 1}, {letter, TYPE(STRING), 9}, \
         {letter, TYPE(BFLOAT16), 13}, NARROW_RULES(letter, 19)
 
-#define CAST \
-    .outputs = "U", .types = TYPES(CAST_RULES('T'), CAST_RULES('U')), .lower = lower_cast, .run = run_cast
+static const struct type_rule CAST_TYPES[] = {
+    CAST_RULES('T'), CAST_RULES('U'), {'T', FLOAT6S, 28}, {'U', FLOAT6S, 28}, {0}};
+
+#define CAST .outputs = "U", .lower = lower_cast, .run = run_cast
 
 const struct op op_cast_1 = {
     .name = "Cast",
@@ -96,6 +98,7 @@ const struct op op_cast_1 = {
     .until = 6,
     .inputs = "T",
     CAST,
+    .types = CAST_TYPES,
     .attributes = "to:string!",
     .infer = infer_cast_1,
 };
@@ -105,6 +108,7 @@ const struct op op_cast = {
     .since = 6,
     .inputs = "T",
     CAST,
+    .types = CAST_TYPES,
     .attributes = "to:int! saturate:int round_mode:string",
     .infer = infer_cast,
 };
@@ -114,6 +118,7 @@ const struct op op_cast_like = {
     .since = 15,
     .inputs = "TU",
     CAST,
+    .types = TYPES(CAST_RULES('T'), CAST_RULES('U')),
     .attributes = "saturate:int round_mode:string",
     .infer = rule_cast,
 };

@@ -1,7 +1,7 @@
 /* Optional, OptionalHasElement and OptionalGetElement. An optional that holds a value is just that value. */
 #include "graph/host.h"
 
-#define OPTIONAL_TYPES TYPES({'T', CLASSIC_TYPES, 15})
+#define OPTIONAL_TYPES TYPES({'T', CLASSIC_TYPES, 15}, {'T', ALL_TYPES, 28})
 
 /* The output is `known`, apart from its elements and from whether it may hold nothing. */
 static orun_status state_output(struct rule *rule, struct fact known, bool optional) {

@@ -28,6 +28,12 @@ static inline size_t tensor_bytes(const orun_value *tensor) {
     return (size_t)shape_count(&tensor->shape) * orun_type_size(tensor->type);
 }
 
+/* The bytes that it takes in an ONNX file, where elements narrower than a byte are packed. */
+static inline size_t tensor_packed_bytes(const orun_value *tensor) {
+    size_t bytes = tensor_bytes(tensor), bits = (size_t)type_bits(tensor->type);
+    return bits < 8 ? bytes / 8 * bits + (bytes % 8 * bits + 7) / 8 : bytes;
+}
+
 static inline void shape_remove_axis(orun_shape *shape, int axis) {
     for (shape->rank--; axis < shape->rank; axis++)
         shape->dims[axis] = shape->dims[axis + 1];

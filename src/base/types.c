@@ -34,6 +34,8 @@ static const struct {
     [ORUN_FLOAT8E8M0] = {"float8e8m0", 8},
     [ORUN_UINT2] = {"uint2", 2},
     [ORUN_INT2] = {"int2", 2},
+    [ORUN_FLOAT6E2M3] = {"float6e2m3", 6},
+    [ORUN_FLOAT6E3M2] = {"float6e3m2", 6},
 };
 
 const char *orun_type_name(orun_type type) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Stands in for ai.onnx where a model imports only other domains, as some converters' do. */
-enum { NEWEST_OPSET = 27 };
+enum { NEWEST_OPSET = 29 };
 
 struct import {
     const char *domain;

@@ -30,12 +30,16 @@ static ProtobufCBinaryData *wrap_strings(struct encoder *encoder, const orun_str
     return wrapped;
 }
 
-static ProtobufCBinaryData pack_elements(struct encoder *encoder, const uint8_t *elements, size_t count,
-                                         unsigned bits) {
-    size_t size = divide_up((int64_t)count, 8 / bits);
+static ProtobufCBinaryData pack_elements(struct encoder *encoder, const orun_value *tensor) {
+    const uint8_t *elements = tensor->data;
+    unsigned bits = type_bits(tensor->type);
+    size_t size = tensor_packed_bytes(tensor), count = shape_count(&tensor->shape);
     uint8_t *bytes = POOL_NEW(&encoder->pool, uint8_t, size);
-    for (uint64_t i = 0; bytes && i < count; i++)
-        bytes[i * bits / 8] |= (elements[i] & ((1U << bits) - 1)) << i * bits % 8;
+    for (uint64_t i = 0; bytes && i < count; i++) {
+        unsigned pair = (elements[i] & ((1U << bits) - 1)) << i * bits % 8;
+        bytes[i * bits / 8] |= pair;
+        bytes[((i + 1) * bits - 1) / 8] |= pair >> 8;
+    }
     return (ProtobufCBinaryData){size, bytes};
 }
 
@@ -64,10 +68,10 @@ static orun_status build_tensor(struct encoder *encoder, const orun_value *tenso
         proto->string_data = wrap_strings(encoder, tensor->data, count);
         return proto->string_data ? ORUN_OK : FAIL_MEMORY(encoder->error);
     }
-    int bits = type_bits(tensor->type);
     proto->has_raw_data = true;
-    proto->raw_data = bits < 8 ? pack_elements(encoder, tensor->data, count, bits)
-                               : (ProtobufCBinaryData){tensor_bytes(tensor), (uint8_t *)tensor->data};
+    proto->raw_data = type_bits(tensor->type) < 8
+                          ? pack_elements(encoder, tensor)
+                          : (ProtobufCBinaryData){tensor_bytes(tensor), (uint8_t *)tensor->data};
     return proto->raw_data.data || !count ? ORUN_OK : FAIL_MEMORY(encoder->error);
 }
 

@@ -15,6 +15,7 @@ struct payload {
     const void *units;  /* NULL if they are in `source` */
     struct source *source;
     uint64_t offset;
+    bool unpacked; /* int32_data gives each 6-bit element an entry, though it packs the narrower ones */
 };
 
 orun_status read_element_type(int32_t number, orun_type *type, orun_error *error) {
@@ -41,12 +42,6 @@ static orun_status read_shape(const int64_t *dims, size_t rank, orun_value *tens
         return FAIL(error, ORUN_ERROR_LIMIT, "its shape %s is too large to address",
                     shape_text(NULL, &tensor->shape).chars);
     return ORUN_OK;
-}
-
-/* The bytes that a tensor takes while its narrow elements are still packed. */
-static size_t packed_bytes(const orun_value *tensor) {
-    int bits = type_bits(tensor->type);
-    return bits < 8 ? (size_t)divide_up(shape_count(&tensor->shape), 8 / bits) : tensor_bytes(tensor);
 }
 
 #define LIST_PAYLOAD(proto, list, size)                                                   \
@@ -84,7 +79,7 @@ static orun_status find_external(struct tensor_reader *reader, const Onnx__Tenso
                                  const orun_value *tensor, struct payload *payload) {
     if (!reader->external)
         return FAIL(reader->error, ORUN_ERROR_UNSUPPORTED, "only a model may have external data");
-    *payload = raw_payload(packed_bytes(tensor), NULL);
+    *payload = raw_payload(tensor_packed_bytes(tensor), NULL);
     payload->source = &reader->external->source;
     return external_find(reader->external, proto, payload->count, &payload->offset, reader->error);
 }
@@ -112,7 +107,9 @@ static orun_status find_payload(struct tensor_reader *reader, const Onnx__Tensor
         payload->source = reader->source;
         payload->offset = span.offset;
     }
-    size_t needed = packed_bytes(tensor) / payload->unit_size;
+    payload->unpacked = !raw && type_in(tensor->type, FLOAT6S);
+    size_t needed =
+        (payload->unpacked ? tensor_bytes(tensor) : tensor_packed_bytes(tensor)) / payload->unit_size;
     if (payload->count == needed)
         return ORUN_OK;
     return FAIL(reader->error, ORUN_ERROR_MODEL, "%s%s needs %zu %s in %s, but has %" PRIu64,
@@ -164,7 +161,8 @@ static void unpack_elements(orun_type type, uint8_t *bytes, size_t count) {
     unsigned sign = type == ORUN_INT4 || type == ORUN_INT2 ? 1U << (bits - 1) : 0;
     for (size_t i = count; i-- > 0;) {
         uint64_t position = (uint64_t)i * bits;
-        unsigned element = bytes[position / 8] >> position % 8 & mask;
+        unsigned pair = bytes[position / 8] | bytes[(position + bits - 1) / 8] << 8;
+        unsigned element = pair >> position % 8 & mask;
         bytes[i] = (element ^ sign) - sign;
     }
 }
@@ -177,10 +175,13 @@ static orun_status fill_elements(struct tensor_reader *reader, const struct payl
         return copy_strings(reader->pool, payload->units, count, elements) ? ORUN_OK
                                                                            : FAIL_MEMORY(reader->error);
     if (payload->source)
-        TRY(source_read(payload->source, payload->offset, packed_bytes(tensor), bytes, reader->error));
+        TRY(source_read(payload->source, payload->offset, tensor_packed_bytes(tensor), bytes, reader->error));
     else
         copy_units(payload, tensor->type, bytes);
-    if (type_bits(tensor->type) < 8)
+    if (payload->unpacked)
+        for (size_t i = 0; i < count; i++)
+            bytes[i] &= 0x3f;
+    else if (type_bits(tensor->type) < 8)
         unpack_elements(tensor->type, bytes, count);
     if (tensor->type == ORUN_BOOL)
         for (size_t i = 0; i < count; i++)

@@ -37,6 +37,8 @@ static const struct traits {
     [ORUN_FLOAT8E5M2] = {1, MINIFLOAT, .wide = ORUN_FLOAT32},
     [ORUN_FLOAT8E5M2FNUZ] = {1, MINIFLOAT, .wide = ORUN_FLOAT32},
     [ORUN_FLOAT8E8M0] = {1, MINIFLOAT, .wide = ORUN_FLOAT32},
+    [ORUN_FLOAT6E2M3] = {1, MINIFLOAT, .wide = ORUN_FLOAT32},
+    [ORUN_FLOAT6E3M2] = {1, MINIFLOAT, .wide = ORUN_FLOAT32},
     [ORUN_FLOAT4E2M1] = {1, MINIFLOAT, .wide = ORUN_FLOAT32},
 };
 
@@ -50,7 +52,12 @@ static struct minifloat byte_format(orun_type type) {
         return (struct minifloat){2, 15, 0x80, 0x7b, 0x7c, 0x7e};
     case ORUN_FLOAT8E5M2FNUZ:
         return (struct minifloat){2, 16, 0x80, 0x7f, 0x80, 0x80};
-    default: /* float4e2m1 has neither infinity nor NaN: it always saturates, and makes NaN zero */
+    /* The rest have neither infinity nor NaN: they always saturate, and make NaN zero. */
+    case ORUN_FLOAT6E2M3:
+        return (struct minifloat){3, 1, 0x20, 0x1f, 0x1f, 0};
+    case ORUN_FLOAT6E3M2:
+        return (struct minifloat){2, 3, 0x20, 0x1f, 0x1f, 0};
+    default: /* float4e2m1 */
         return (struct minifloat){1, 1, 0x8, 0x7, 0x7, 0};
     }
 }
