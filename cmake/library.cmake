@@ -22,7 +22,7 @@ target_compile_definitions(onnxrun_internal INTERFACE ORUN_VERSION="${PROJECT_VE
 # Results must not depend on what a compiler chooses to fuse.
 target_compile_options(onnxrun_internal INTERFACE -ffp-contract=off -fno-math-errno -fvisibility=hidden -fPIC
                                                   -ffunction-sections -fdata-sections)
-set(dependencies PkgConfig::PROTOBUF_C Threads::Threads m)
+set(dependencies PkgConfig::PROTOBUF_C Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_libraries(onnxrun_internal INTERFACE ${dependencies})
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c ops/*.c ops/*/*.c)

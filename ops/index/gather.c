@@ -57,22 +57,26 @@ static orun_status infer_gather_nd(struct rule *rule) {
     return rule_select_tuples(rule, rule->outputs[0]);
 }
 
-static orun_status gather(struct lowering *lower, selector *select, struct layout layout) {
+struct view gather_selection(struct lowering *lower, const struct selection *selection,
+                             struct layout layout) {
     enum { TILE = 4096 };
-    struct selection selection;
-    TRY(select(lower, lower_input(lower, 0), lower_shape(lower, 0), &selection));
-    if (!selection.has_offsets) {
-        lower_output(lower, 0, &selection.places);
-        return ORUN_OK;
-    }
-    struct view y = lower_new_in(lower, lower_type(lower, 0), lower_shape(lower, 0), layout);
+    if (!selection->has_offsets)
+        return selection->places;
+    struct view y = lower_new_in(lower, selection->places.type, &selection->places.shape, layout);
     struct move_parameters parameters = {.size = (int64_t)orun_type_size(y.type)};
     struct step_request step = {&index_gather, PARAMETERS(parameters),
-                                .buffers = {&y, &selection.places, &selection.offsets},
+                                .buffers = {&y, &selection->places, &selection->offsets},
                                 .bytes = 2.0 * (double)view_count(&y) * (double)parameters.size};
     loop_over_tiles(&parameters.loop, step.buffers, 3, TILE);
     step.units = loop_turns(&parameters.loop);
     lower_step(lower, &step);
+    return y;
+}
+
+static orun_status gather(struct lowering *lower, selector *select, struct layout layout) {
+    struct selection selection;
+    TRY(select(lower, lower_input(lower, 0), lower_shape(lower, 0), &selection));
+    struct view y = gather_selection(lower, &selection, layout);
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

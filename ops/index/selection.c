@@ -87,12 +87,17 @@ static struct view keep_ends(const struct view *data, const orun_shape *shape, i
     return places;
 }
 
+orun_status select_along(struct lowering *lower, const struct view *data, const struct view *indices,
+                         int axis, const orun_shape *shape, struct selection *selection) {
+    selection->places = keep_ends(data, shape, axis, data->shape.rank - 1 - axis);
+    return locate(lower, data, &(struct indexing){*indices, 0, 1, axis, axis}, selection);
+}
+
 orun_status select_slices(struct lowering *lower, const struct view *data, const orun_shape *shape,
                           struct selection *selection) {
     int axis;
     TRY(rule_axis(lower->rule, attribute_int(lower->node, "axis", 0), data->shape.rank, &axis));
-    selection->places = keep_ends(data, shape, axis, data->shape.rank - 1 - axis);
-    return locate(lower, data, &(struct indexing){*lower_input(lower, 1), 0, 1, axis, axis}, selection);
+    return select_along(lower, data, lower_input(lower, 1), axis, shape, selection);
 }
 
 orun_status select_elements(struct lowering *lower, const struct view *data, const orun_shape *shape,

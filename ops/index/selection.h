@@ -20,6 +20,13 @@ selector select_slices;   /* as Gather does */
 selector select_elements; /* as GatherElements does */
 selector select_tuples;   /* as GatherND does */
 
+/* As Gather does, for any views. */
+orun_status select_along(struct lowering *lower, const struct view *data, const struct view *indices,
+                         int axis, const orun_shape *shape, struct selection *selection);
+
+/* The picked elements: a view of the data where that will do, and else a copy in the given layout. */
+struct view gather_selection(struct lowering *lower, const struct selection *selection, struct layout layout);
+
 /* How the shapes of the data (input 0), the indices (input 1) and the picked elements relate. */
 orun_status rule_select_elements(struct rule *rule, struct fact *picked);
 orun_status rule_select_tuples(struct rule *rule, struct fact *picked);

@@ -1,7 +1,9 @@
 /* POSIX, with Linux's extensions where they exist. */
 #include "base/os.h"
 
+#include <dlfcn.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,6 +30,16 @@ int os_cpu_count(void) {
 #endif
     long online = sysconf(_SC_NPROCESSORS_ONLN);
     return online > 1 ? (int)online : 1;
+}
+
+void *os_open_library(const char *file) {
+    return dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+}
+
+bool os_find_function(void *library, const char *name, void *place) {
+    void *address = dlsym(library, name);
+    memcpy(place, &address, sizeof address);
+    return address != NULL;
 }
 
 int64_t os_now_ns(void) {

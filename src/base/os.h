@@ -2,6 +2,7 @@
 #ifndef BASE_OS_H
 #define BASE_OS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,5 +22,11 @@ void os_relax(void);
 /* Sets the IEEE defaults (round to nearest, keep subnormals, no traps), and returns the mode to restore. */
 uint64_t os_enter_default_float_mode(void);
 void os_restore_float_mode(uint64_t mode);
+
+/* Loads a shared library, which stays for the life of the process. NULL if the system cannot. */
+void *os_open_library(const char *file);
+
+/* Stores the address of a library's function in the function pointer at `place`, if there is one. */
+bool os_find_function(void *library, const char *name, void *place);
 
 #endif

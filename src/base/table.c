@@ -1,7 +1,7 @@
 /* Open addressing with linear probing, at most half full. */
 #include "base/table.h"
 
-#include <string.h>
+#include "kernels/hash.h"
 
 struct table_entry {
     const void *key; /* NULL while the entry is free */
@@ -9,17 +9,6 @@ struct table_entry {
     uint64_t hash;
     void *item;
 };
-
-static uint64_t hash_bytes(const unsigned char *bytes, size_t size) {
-    uint64_t hash = size;
-    for (size_t at = 0; at < size; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, bytes + at, size - at < sizeof word ? size - at : sizeof word);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 32;
-    }
-    return (hash * 0x9e3779b97f4a7c15U) >> 24;
-}
 
 static struct table_entry *probe(const struct table *table, const void *key, size_t size, uint64_t hash) {
     for (size_t at = (size_t)hash;; at++) {

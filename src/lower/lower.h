@@ -112,4 +112,15 @@ orun_status prepare_pack(struct preparation *preparation, int input, weight_pack
  * address of the view means anything. */
 struct view lower_packed(struct lowering *lower, int input, weight_packer *pack);
 
+/* Packs a constant that is no input, such as an attribute, into the preparation's pool. */
+orun_status prepare_pack_tensor(struct preparation *preparation, const orun_value *tensor,
+                                weight_packer *pack, orun_value *packed);
+
+/* What `prepare` left in `node->prepared`. Folding comes before preparing, so a node that is being folded is
+ * prepared here, for as long as its steps last. This suits only a `prepare` that changes nothing else. */
+orun_status lower_prepared(struct lowering *lower, const void **prepared);
+
+/* A view of a tensor that the node holds, in an attribute or in what was prepared. Plans do not copy it. */
+struct view lower_held(struct lowering *lower, const orun_value *tensor);
+
 #endif
