@@ -36,6 +36,9 @@ static int64_t floored_remainder(struct symbols *symbols, int64_t a, int64_t b) 
 
 const struct elementwise add_loops = {VECTOR_ADD, .float64 = &map_add_float64, .int32 = &map_add_int32,
                                       .int64 = &map_add_int64, .symbolic = dim_add};
+const struct elementwise multiply_loops = {VECTOR_MULTIPLY, .float64 = &map_multiply_float64,
+                                           .int32 = &map_multiply_int32, .int64 = &map_multiply_int64,
+                                           .symbolic = dim_multiply};
 const struct elementwise divide_loops = {VECTOR_DIVIDE,
                                          .float64 = &map_divide_float64,
                                          .int32 = &map_divide_int32,
@@ -48,6 +51,7 @@ const struct elementwise divide_loops = {VECTOR_DIVIDE,
     .types = TYPES(FLOAT_RULES('T', 13), {'T', WIDE_INTEGERS, 6}, {'T', SMALL_INTEGERS, 14})
 
 const struct op op_add = {.name = "Add", ARITHMETIC, .data = &add_loops};
+const struct op op_mul = {.name = "Mul", ARITHMETIC, .data = &multiply_loops};
 const struct op op_div = {.name = "Div", ARITHMETIC, .data = &divide_loops};
 
 const struct op op_sub = {
@@ -55,13 +59,6 @@ const struct op op_sub = {
     ARITHMETIC,
     LOOPS(VECTOR_SUBTRACT, .float64 = &map_subtract_float64, .int32 = &map_subtract_int32,
           .int64 = &map_subtract_int64, .symbolic = dim_subtract),
-};
-
-const struct op op_mul = {
-    .name = "Mul",
-    ARITHMETIC,
-    LOOPS(VECTOR_MULTIPLY, .float64 = &map_multiply_float64, .int32 = &map_multiply_int32,
-          .int64 = &map_multiply_int64, .symbolic = dim_multiply),
 };
 
 /* By the attribute fmod: the result takes the sign of the divisor, or of the dividend. */

@@ -54,7 +54,7 @@ int64_t broadcast_element(const struct fact *fact, const struct fact *result, in
 /* How many axes of size 1 an opset before 7 appends to the second input. The ranks must be known. */
 int old_broadcast_padding(const struct rule *rule);
 
-/* Applies loops to one view or two, with the node's attributes as their parameters. */
+/* Applies loops to one view, or to two that broadcast, with the node's attributes as their parameters. */
 struct view lower_loops(struct lowering *lower, const struct elementwise *loops, orun_type type,
                         const struct view *a, const struct view *b);
 
@@ -68,6 +68,6 @@ double lower_known_number(const struct lowering *lower, const struct view *view)
 orun_status lower_with(struct lowering *lower, const struct elementwise *loops);
 orun_status lower_elementwise(struct lowering *lower);
 
-extern const struct elementwise add_loops, divide_loops, max_loops, min_loops;
+extern const struct elementwise add_loops, multiply_loops, divide_loops, max_loops, min_loops;
 
 #endif

@@ -38,7 +38,8 @@ struct view lower_loops(struct lowering *lower, const struct elementwise *loops,
     if (loops->vector && type_for_compute(a->type) == ORUN_FLOAT32)
         return lower_vector(lower, type, loops->vector, a, b, alpha, beta);
     struct choice choice = choose_loop(loops, a->type);
-    struct view result = lower_new_like(lower, type, lower_shape(lower, 0), (const struct view *[]){a, b}, 2);
+    orun_shape shape = b ? shape_broadcast(&a->shape, &b->shape) : a->shape;
+    struct view result = lower_new_like(lower, type, &shape, (const struct view *[]){a, b}, 2);
     lower_map(lower, &(struct map_request){choice.kernel,
                                            .operands = {{&result, type == ORUN_BOOL ? type : choice.computed},
                                                         {a, choice.computed},
