@@ -8,6 +8,7 @@
 #define ISA_GROUPS(GROUP) \
     GROUP(gemm)           \
     GROUP(window)         \
+    GROUP(recurrent)      \
     GROUP(copy)           \
     GROUP(reduce)         \
     GROUP(normalize)      \

@@ -1,0 +1,162 @@
+/* Turns a recurrent layer into two steps: one product for the inputs of all times, and the recurrence. */
+#include "lower/matmul.h"
+#include "ops/recurrent/recurrent.h"
+
+#include <stdlib.h>
+
+/* [input, direction * gate * hidden] */
+static struct view input_matrix(struct lowering *lower, const struct view *w) {
+    struct view rows =
+        lower_reshape(lower, w, &(orun_shape){2, {shape_product(&w->shape, 0, 2), w->shape.dims[2]}});
+    return view_swap_axes(&rows, 0, 1);
+}
+
+static struct view pack_w(struct lowering *lower, const struct view *w) {
+    struct view matrix = input_matrix(lower, w);
+    return lower_panels(lower, &matrix, 0);
+}
+
+/* As struct cell_step describes, with an axis for the direction in front. */
+static struct view pack_r(struct lowering *lower, const struct view *r) {
+    enum { VECTOR = 1, LANE = 4 };
+    int64_t hidden = r->shape.dims[2], lanes = lower->isa->lanes, whole = hidden / lanes,
+            rest = hidden % lanes;
+    orun_shape shape = {5,
+                        {r->shape.dims[0], divide_up(hidden, lanes), hidden, node_gates(lower->node), lanes}};
+    const int64_t *strides = r->strides;
+    struct view packed = lower_new(lower, ORUN_FLOAT32, &shape);
+    struct view source = {r->type,
+                          r->buffer,
+                          r->offset,
+                          shape,
+                          {strides[0], lanes * strides[1], strides[2], hidden * strides[1], strides[1]}};
+    struct view to = view_slice(&packed, VECTOR, 0, whole, 1),
+                from = view_slice(&source, VECTOR, 0, whole, 1);
+    lower_copy(lower, &to, &from);
+    if (rest) {
+        to = view_slice(&packed, VECTOR, whole, 1, 1);
+        from = view_slice(&source, VECTOR, whole, 1, 1);
+        lower_zero(lower, &to);
+        to.shape.dims[LANE] = from.shape.dims[LANE] = rest;
+        lower_copy(lower, &to, &from);
+    }
+    return packed;
+}
+
+static bool can_pack(const struct preparation *preparation, int input) {
+    const struct fact *weight = &preparation->node->inputs[input]->fact;
+    return prepare_can_pack(preparation, input) && weight->type != ORUN_FLOAT64 && weight->shape.rank == 3;
+}
+
+orun_status prepare_recurrent(struct preparation *preparation) {
+    const struct fact *r = &preparation->node->inputs[R]->fact;
+    if (can_pack(preparation, R) && fact_dim(r, 1) == node_gates(preparation->node) * fact_dim(r, 2))
+        TRY(prepare_pack(preparation, R, pack_r));
+    return can_pack(preparation, W) ? prepare_pack(preparation, W, pack_w) : ORUN_OK;
+}
+
+/* Positions follow the order of X in memory, and so does Y. The Transposes that exporters put around a layer
+ * then cost nothing. */
+static struct view project(struct lowering *lower, const struct view *x, bool batch_outer, orun_type type) {
+    const struct view *w = lower_input(lower, W);
+    int64_t positions = shape_product(&x->shape, 0, 2), columns = shape_product(&w->shape, 0, 2);
+    if (!view_count(x)) {
+        struct view zeros = lower_new(lower, type, &(orun_shape){2, {positions, columns}});
+        lower_zero(lower, &zeros);
+        return zeros;
+    }
+    struct view rows = view_swap_axes(x, 0, batch_outer);
+    rows = lower_reshape(lower, &rows, &(orun_shape){2, {positions, x->shape.dims[2]}});
+    if (type == ORUN_FLOAT64) {
+        struct view matrix = input_matrix(lower, w);
+        return lower_matmul(lower, &rows, &matrix, NULL);
+    }
+    struct view panels = lower_packed(lower, W, pack_w);
+    return lower_matmul_packed(lower, &rows, &panels, &(orun_shape){2, {x->shape.dims[2], columns}},
+                               &(struct epilogue){0});
+}
+
+/* Blocks are small while the weights stay in the second-level cache, to give threads more units. A step of a
+ * tiny cell mostly waits for the one before, so two units whose weights share the first level overlap. */
+static void choose_units(struct recurrent_parameters *p, int64_t weights) {
+    enum { TINY_WEIGHTS = 4 << 10, CACHED_WEIGHTS = 128 << 10, SMALL_BLOCK = 12, LARGE_BLOCK = 48 };
+    p->block = min_i64(p->batch, weights <= CACHED_WEIGHTS ? SMALL_BLOCK : LARGE_BLOCK);
+    p->together = weights <= TINY_WEIGHTS ? 2 : 1;
+}
+
+/* The views of the kernel's buffers. One that is not used has no type. */
+typedef struct view buffer_views[RECURRENT_BUFFERS];
+
+static void gather_weights(struct lowering *lower, buffer_views views, orun_type type) {
+    const struct view *r = lower_input(lower, R);
+    views[RECURRENT_WEIGHTS] =
+        type == ORUN_FLOAT32 ? lower_packed(lower, R, pack_r) : lower_dense(lower, r, type);
+    if (lower_input(lower, BIAS))
+        views[RECURRENT_BIAS] = lower_dense(lower, lower_input(lower, BIAS), type);
+    else
+        lower_table(lower, type, &(orun_shape){2, {r->shape.dims[0], 2 * r->shape.dims[1]}},
+                    &views[RECURRENT_BIAS]);
+    if (lower_input(lower, PEEPHOLES))
+        views[RECURRENT_PEEPHOLES] = lower_dense(lower, lower_input(lower, PEEPHOLES), type);
+}
+
+static void gather_states(struct lowering *lower, buffer_views views, orun_type type, bool batch_first,
+                          struct recurrent_parameters *p) {
+    if (lower_input(lower, LENGTHS))
+        views[RECURRENT_LENGTHS] = lower_dense(lower, lower_input(lower, LENGTHS), ORUN_INT32);
+    for (int state = 0; state < 2; state++) {
+        if (lower_input(lower, INITIAL_H + state)) {
+            struct view initial = view_swap_axes(lower_input(lower, INITIAL_H + state), 0, batch_first);
+            views[RECURRENT_INITIAL + state] = initial = lower_as_type(lower, &initial, type);
+            for (int axis = 0; axis < 3; axis++)
+                p->initial_strides[state][axis] = initial.strides[axis];
+        }
+        if (lower_wants(lower, FINAL_H + state))
+            views[RECURRENT_FINAL + state] =
+                lower_new(lower, type, &(orun_shape){3, {p->directions, p->batch, p->hidden}});
+    }
+}
+
+static void add_recurrence(struct lowering *lower, buffer_views views, struct recurrent_parameters *p) {
+    enum { GATE_FLOPS = 50 }; /* what the function of a gate costs, for one element */
+    int64_t columns = node_gates(lower->node) * p->padded;
+    choose_units(p, columns * p->hidden);
+    struct step_request step = {
+        &recurrent, PARAMETERS(*p), .units = p->directions * divide_up(p->batch, p->block),
+        .scratch_bytes = (size_t)(p->together * RECURRENT_PLANES * p->block * p->padded * p->size),
+        .flops = (double)p->times * (double)(p->batch * p->directions) * (double)columns *
+                 (double)(2 * p->hidden + GATE_FLOPS)};
+    for (int i = 0; i < RECURRENT_BUFFERS; i++)
+        step.buffers[i] = views[i].type ? &views[i] : NULL;
+    lower_step(lower, &step);
+}
+
+orun_status lower_recurrent(struct lowering *lower) {
+    bool batch_first = attribute_int(lower->node, "layout", 0);
+    struct view x = view_swap_axes(lower_input(lower, X), 0, batch_first);
+    orun_type type = type_for_compute(x.type);
+    struct recurrent_parameters p = {(int64_t)orun_type_size(type), x.shape.dims[0], x.shape.dims[1],
+                                     .hidden = lower_input(lower, R)->shape.dims[2]};
+    TRY(read_cells(lower->rule, p.cells, &p.directions));
+    bool batch_outer = llabs(x.strides[1]) > llabs(x.strides[0]);
+    p.padded = (int64_t)align_up((size_t)p.hidden, type == ORUN_FLOAT32 ? (size_t)lower->isa->lanes : 1);
+    p.time_stride = batch_outer ? 1 : p.batch;
+    p.batch_stride = batch_outer ? p.times : 1;
+    buffer_views views = {[RECURRENT_PROJECTION] = project(lower, &x, batch_outer, type)};
+    gather_weights(lower, views, type);
+    gather_states(lower, views, type, batch_first, &p);
+    if (lower_wants(lower, Y))
+        views[RECURRENT_Y] =
+            lower_new_in(lower, type, &(orun_shape){4, {p.times, p.batch, p.directions, p.hidden}},
+                         (struct layout){{batch_outer, !batch_outer, 2, 3}});
+    add_recurrence(lower, views, &p);
+    if (lower_wants(lower, Y)) {
+        struct view y = view_swap_axes(&views[RECURRENT_Y], 1, batch_first ? 0 : 2);
+        lower_output(lower, Y, &y);
+    }
+    for (int state = 0; state < 2; state++) {
+        struct view final = view_swap_axes(&views[RECURRENT_FINAL + state], 0, batch_first);
+        lower_output(lower, FINAL_H + state, &final);
+    }
+    return ORUN_OK;
+}

@@ -1,0 +1,21 @@
+/* What the files of LSTM, GRU and RNN share. An operator's `data` is its enum cell_kind. */
+#ifndef OPS_RECURRENT_RECURRENT_H
+#define OPS_RECURRENT_RECURRENT_H
+
+#include "kernels/recurrent.h"
+#include "lower/lower.h"
+
+enum { X, W, R, BIAS, LENGTHS, INITIAL_H, INITIAL_C, PEEPHOLES };
+enum { Y, FINAL_H, FINAL_C };
+
+static inline int node_gates(const struct node *node) {
+    return cell_gates(*(const enum cell_kind *)node->op->data);
+}
+
+/* Reads the attributes into a cell for each direction. */
+orun_status read_cells(struct rule *rule, struct cell cells[2], int64_t *directions);
+
+orun_status prepare_recurrent(struct preparation *preparation);
+orun_status lower_recurrent(struct lowering *lower);
+
+#endif

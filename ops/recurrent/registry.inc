@@ -1,0 +1,3 @@
+OP(op_gru)
+OP(op_lstm)
+OP(op_rnn)
