@@ -73,18 +73,22 @@ orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, st
                                        .activation = conv->epilogue.activation};
     window_in_three_axes(&conv->window, p.axes, HEIGHT);
     p.panels = divide_up(p.group_outputs, lower->isa->gemm->panel);
-    p.group_weights = panels_size(lower->isa, depth, p.group_outputs);
     p.band = choose_band(&p, shape_count(w));
     orun_shape source = choose_source(&p);
     size_t source_bytes;
     if (!tensor_checked_bytes(ORUN_FLOAT32, &source, &source_bytes))
         return FAIL_MEMORY(lower->rule->error);
     struct view taps = list_taps(lower, &p, &source, w->dims[1]);
+    struct view weights = *conv->w;
+    p.dots =
+        lower_choose_dots(lower, &weights, &(struct matrices){p.groups, p.group_outputs, p.tap_count, p.run});
+    p.group_weights = p.dots ? weights.shape.dims[1] : panels_size(lower->isa, depth, p.group_outputs);
+    p.ahead = weights_are_cold(p.band * p.axes[WIDTH].output, shape_count(w));
     int64_t bands = batch * p.axes[DEPTH].output * divide_up(p.axes[HEIGHT].output, p.band);
     lower_step(lower,
                &(struct step_request){
                    &convolution, PARAMETERS(p),
-                   .buffers = {y, &x, conv->w, conv->epilogue.residual, conv->epilogue.bias, &taps},
+                   .buffers = {y, &x, &weights, conv->epilogue.residual, conv->epilogue.bias, &taps},
                    .units = bands * p.groups * p.panels, .scratch_bytes = p.padded_width ? source_bytes : 0,
                    .flops = 2 * (double)view_count(y) * (double)depth});
     return ORUN_OK;

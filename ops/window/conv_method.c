@@ -5,7 +5,7 @@
  * makes it depthwise. */
 static bool is_depthwise(const orun_shape *w, int64_t groups) {
     enum { MOST_REPEATS = 4 };
-    return w->dims[1] == 1 && w->dims[0] / groups <= (groups > 1 ? MOST_REPEATS : 1);
+    return w->dims[1] == 1 && groups > 1 && w->dims[0] / groups <= MOST_REPEATS;
 }
 
 bool conv_can_pack(orun_type type, const orun_shape *w, int64_t groups) {

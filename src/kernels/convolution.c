@@ -58,6 +58,8 @@ static void convolve_band(const struct task *task, int64_t band, int64_t first, 
                               .taps = task->buffers[TAPS],
                               .tap_count = p->tap_count,
                               .run = p->run,
+                              .dots = p->dots,
+                              .ahead = p->ahead,
                               .c_stride = channels,
                               .residual_stride = channels,
                               .activation = p->activation};

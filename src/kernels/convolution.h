@@ -18,6 +18,7 @@ struct convolution_parameters {
     int64_t tap_count, run;
     int64_t band;                      /* rows of the output */
     int64_t padded_rows, padded_width; /* of a band's copy; 0 if the input is read in place */
+    int32_t dots, ahead;
     struct activation activation;
 };
 

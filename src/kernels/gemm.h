@@ -2,7 +2,10 @@
  *
  * A is read in place. B is packed into panels of `panel` columns, each a dense [depth, width] matrix; the
  * last is narrower, padded with zeros to whole vectors. An element of C is summed in the order of the depth,
- * whichever tile it falls in. */
+ * whichever tile it falls in.
+ *
+ * Columns that would leave most of a vector empty are better taken as dot products, with the vectors along
+ * the depth. B is then [column, tap, run], with each run padded with zeros to whole vectors. */
 #ifndef KERNELS_GEMM_H
 #define KERNELS_GEMM_H
 
@@ -21,6 +24,8 @@ struct product {
     int64_t tap_count, run;
 
     const float *b;
+    bool dots;
+    bool ahead; /* the panel after this one is next, and is not in cache, so it is fetched meanwhile */
     float *c;
     int64_t c_stride;
 
@@ -44,6 +49,7 @@ void gemm_panels(const struct isa *isa, const struct product *product, int64_t f
 /* A unit is a panel of a block of rows. Buffers: c, a, packed b, residual or NULL, bias or NULL. */
 struct matmul_parameters {
     int64_t columns, depth, panels;
+    int32_t dots, ahead;
     struct activation activation;
     struct loop loop; /* over the first four buffers: the batch, and last the rows, cut into blocks */
 };

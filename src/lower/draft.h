@@ -37,9 +37,16 @@ struct step {
     const struct node *node;
 };
 
+/* The head of a list that only grows, and that threads share: the forms derived from one node's weights. */
+typedef _Atomic(struct derived *) derived_list;
+
+void derived_free(derived_list *list);
+
 struct draft {
     struct pool *pool;
     const struct isa *isa;
+    bool optimized;
+    derived_list *derived; /* by the position of a node; NULL if there is no model to keep them in */
     LIST(struct buffer) buffers;
     LIST(struct step) steps;
     bool exhausted;
@@ -47,7 +54,8 @@ struct draft {
 
 /* A lowering with no rule and no inputs, to add steps with. */
 static inline struct lowering draft_lowering(struct draft *draft, const struct node *node) {
-    return (struct lowering){.node = node, .isa = draft->isa, .draft = draft, .pool = draft->pool};
+    return (struct lowering){
+        .node = node, .isa = draft->isa, .draft = draft, .pool = draft->pool, .optimized = draft->optimized};
 }
 
 /* Adds a buffer, sized for a tensor, and returns a row-major view of it. */

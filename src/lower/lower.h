@@ -17,6 +17,7 @@ struct lowering {
     struct view *outputs;
     struct draft *draft;
     struct pool *pool; /* lasts while the plan is being made */
+    bool optimized;    /* methods that round differently from the plain one may be used */
 };
 
 #define LOWER_FAIL(lower, ...) RULE_FAIL((lower)->rule, __VA_ARGS__)
@@ -111,6 +112,15 @@ orun_status prepare_pack(struct preparation *preparation, int input, weight_pack
 /* The packed form of an input: what prepare_pack made, or else the result of packing it in each run. Only the
  * address of the view means anything. */
 struct view lower_packed(struct lowering *lower, int input, weight_packer *pack);
+
+/* Adds the steps that make another form of packed weights, and returns that as a dense view. As with a
+ * weight_packer, the lowering is only to add steps to. */
+typedef struct view weight_deriver(struct lowering *lower, const struct view *packed, const void *recipe);
+
+/* A form of packed weights that suits some shapes only. For constant weights, the first plan that asks makes
+ * it, and the model keeps it for all others. The recipe tells forms apart, so it must have no padding. */
+struct view lower_derived(struct lowering *lower, const struct view *packed, weight_deriver *derive,
+                          const void *recipe, size_t recipe_bytes);
 
 /* Packs a constant that is no input, such as an attribute, into the preparation's pool. */
 orun_status prepare_pack_tensor(struct preparation *preparation, const orun_value *tensor,

@@ -4,6 +4,8 @@
 #include "kernels/plain.h"
 #include "lower/elementwise.h"
 
+#include <math.h>
+
 int64_t panels_size(const struct isa *isa, int64_t depth, int64_t columns) {
     return depth * divide_up(columns, isa->lanes) * isa->lanes;
 }
@@ -62,6 +64,53 @@ int64_t block_rows(int64_t rows, int64_t row_floats, int64_t weight_floats) {
     int64_t budget = weight_floats <= CACHED_WEIGHTS ? SMALL_BLOCK : LARGE_BLOCK;
     int64_t blocks = divide_up(rows, max_i64(GEMM_ROW_MULTIPLE, min_i64(budget / row_floats, MOST_ROWS)));
     return divide_up(divide_up(rows, blocks), GEMM_ROW_MULTIPLE) * GEMM_ROW_MULTIPLE;
+}
+
+bool weights_are_cold(int64_t rows, int64_t weight_floats) {
+    enum { FEW = 4 << 10, MANY_ROWS = 2000 }; /* over many rows, a miss for each weight is lost in the rest */
+    return weight_floats > FEW && rows < MANY_ROWS;
+}
+
+/* A core does two multiply-adds in a cycle, unless each needs a load of its own. */
+static double panel_cycles(const struct isa *isa, const struct matrices *b) {
+    int64_t vectors = divide_up(b->columns, isa->lanes);
+    return (double)(b->tap_count * b->run * vectors) * (vectors == 1 ? 0.6 : 0.52);
+}
+
+static double dot_cycles(const struct isa *isa, const struct matrices *b) {
+    if (b->columns >= isa->lanes)
+        return INFINITY;
+    double vectors = (double)(b->tap_count * divide_up(b->run, isa->lanes)), columns = (double)b->columns;
+    return vectors * (0.5 + 0.5 * columns) + 1.5 * columns + 1;
+}
+
+double product_cycles(const struct isa *isa, const struct matrices *b) {
+    return fmin(panel_cycles(isa, b), dot_cycles(isa, b));
+}
+
+static struct view derive_dots(struct lowering *lower, const struct view *panels, const void *recipe) {
+    const struct matrices *b = recipe;
+    int64_t lanes = lower->isa->lanes;
+    orun_shape shape = {4, {b->count, b->columns, b->tap_count, b->run}};
+    struct view source = {ORUN_FLOAT32,
+                          panels->buffer,
+                          panels->offset,
+                          shape,
+                          {b->tap_count * b->run * lanes, 1, b->run * lanes, lanes}};
+    shape.dims[3] = divide_up(b->run, lanes) * lanes;
+    struct view dots = lower_new(lower, ORUN_FLOAT32, &shape), used = view_slice(&dots, 3, 0, b->run, 1);
+    lower_zero(lower, &dots);
+    lower_copy(lower, &used, &source);
+    return lower_reshape(lower, &dots, &(orun_shape){2, {b->count, shape_product(&shape, 1, 4)}});
+}
+
+bool lower_choose_dots(struct lowering *lower, struct view *panels, const struct matrices *b) {
+    if (dot_cycles(lower->isa, b) >= panel_cycles(lower->isa, b))
+        return false;
+    struct view floats = *panels;
+    floats.type = ORUN_FLOAT32;
+    *panels = lower_derived(lower, &floats, derive_dots, b, sizeof *b);
+    return true;
 }
 
 static struct view add(struct lowering *lower, const struct view *product, const struct view *addend) {
@@ -134,20 +183,28 @@ static bool spans_rows(const struct view *view, const orun_shape *shape) {
 struct view lower_matmul_packed(struct lowering *lower, const struct view *a, const struct view *panels,
                                 const orun_shape *b_shape, const struct epilogue *epilogue) {
     orun_shape shape = product_shape(&a->shape, b_shape);
-    int64_t columns = shape.dims[shape.rank - 1], depth = b_shape->dims[b_shape->rank - 2];
+    struct view c = lower_new(lower, ORUN_FLOAT32, &shape);
+    return lower_matmul_into(lower, &c, a, panels, b_shape, epilogue);
+}
+
+struct view lower_matmul_into(struct lowering *lower, const struct view *c, const struct view *a,
+                              const struct view *panels, const orun_shape *b_shape,
+                              const struct epilogue *epilogue) {
+    int rank = b_shape->rank;
+    int64_t columns = b_shape->dims[rank - 1], depth = b_shape->dims[rank - 2];
     /* The kernel takes a leading part of the epilogue, and the rest follows in steps of its own. */
     struct epilogue rest = *epilogue;
     struct matmul_parameters parameters = {columns, depth, divide_up(columns, lower->isa->gemm->panel),
                                            .loop = {0}};
-    struct view bias, residual, rows = with_dense_rows(lower, a), c = lower_new(lower, ORUN_FLOAT32, &shape);
-    struct step_request step = {&matmul, PARAMETERS(parameters), .buffers = {&c, &rows, panels},
-                                .flops = 2 * (double)view_count(&c) * (double)depth};
-    if (rest.bias && is_row(rest.bias, columns) && rest.bias->shape.rank <= shape.rank) {
+    struct view bias, residual, rows = with_dense_rows(lower, a), weights = *panels;
+    struct step_request step = {&matmul, PARAMETERS(parameters), .buffers = {c, &rows, &weights},
+                                .flops = 2 * (double)view_count(c) * (double)depth};
+    if (rest.bias && is_row(rest.bias, columns) && rest.bias->shape.rank <= c->shape.rank) {
         bias = with_dense_rows(lower, rest.bias);
         step.buffers[4] = &bias;
         rest.bias = NULL;
     }
-    if (rest.residual && spans_rows(rest.residual, &shape)) {
+    if (rest.residual && spans_rows(rest.residual, &c->shape)) {
         residual = with_dense_rows(lower, rest.residual);
         step.buffers[3] = &residual;
         rest.residual = NULL;
@@ -156,15 +213,20 @@ struct view lower_matmul_packed(struct lowering *lower, const struct view *a, co
         parameters.activation = rest.activation;
         rest.activation.op = VECTOR_NONE;
     }
+    parameters.dots = lower_choose_dots(
+        lower, &weights, &(struct matrices){shape_product(b_shape, 0, rank - 2), columns, 1, depth});
     struct view b = {.shape = *b_shape};
-    b.shape.dims[b.shape.rank - 1] = panels_size(lower->isa, 1, columns);
+    b.shape.dims[rank - 2] =
+        parameters.dots ? weights.shape.dims[1] : panels_size(lower->isa, depth, columns);
+    b.shape.dims[rank - 1] = 1;
     view_lay_out(&b, layout_row_major());
-    loop_over_rows(&parameters.loop, &c, &rows, &b, step.buffers[3]);
+    loop_over_rows(&parameters.loop, c, &rows, &b, step.buffers[3]);
     struct loop_axis *blocks = &parameters.loop.axes[parameters.loop.rank - 1];
     blocks->step = block_rows(blocks->size, depth, depth * columns);
+    parameters.ahead = weights_are_cold(blocks->size, depth * columns);
     step.units = loop_turns(&parameters.loop) * parameters.panels;
     lower_step(lower, &step);
-    return lower_epilogue(lower, &c, &rest);
+    return lower_epilogue(lower, c, &rest);
 }
 
 struct view lower_matmul(struct lowering *lower, const struct view *a, const struct view *b,

@@ -27,11 +27,32 @@ int64_t panels_size(const struct isa *isa, int64_t depth, int64_t columns);
  * each row adds to the input that is read. */
 int64_t block_rows(int64_t rows, int64_t row_floats, int64_t weight_floats);
 
+/* Whether this many weights are likely to have left the cache when they are next needed. */
+bool weights_are_cold(int64_t rows, int64_t weight_floats);
+
+/* Matrices B that are read in taps and runs. */
+struct matrices {
+    int64_t count, columns, tap_count, run;
+};
+
+/* Rough cycles for a row of the product on one matrix, by the faster of the two ways. */
+double product_cycles(const struct isa *isa, const struct matrices *b);
+
+/* If dot products are the faster way, replaces the view of the panels with one of the weights as those need
+ * them, as [count, floats of one matrix], and returns true. */
+bool lower_choose_dots(struct lowering *lower, struct view *panels, const struct matrices *b);
+
 /* [batch..., rows, depth] times panels, where `b_shape` is the [batch..., depth, columns] that was packed.
  * The batches broadcast, and nothing is empty. Of `panels`, only the address is used. The result is float32.
  */
 struct view lower_matmul_packed(struct lowering *lower, const struct view *a, const struct view *panels,
                                 const orun_shape *b_shape, const struct epilogue *epilogue);
+
+/* The same, with the product written to `c`, which has dense rows. The result is `c` unless a part of the
+ * epilogue needs steps of its own. */
+struct view lower_matmul_into(struct lowering *lower, const struct view *c, const struct view *a,
+                              const struct view *panels, const orun_shape *b_shape,
+                              const struct epilogue *epilogue);
 
 /* The same for any B, any real type and any sizes. The result has the compute type of `a`, and `epilogue` may
  * be NULL. */

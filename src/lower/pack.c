@@ -1,31 +1,24 @@
-/* Packs weights: once if they are constant, and in each run if they are not, by the same steps. */
+/* Packs weights, and derives other forms from the packed one: once if they are constant, and in each run if
+ * they are not, by the same steps. */
 #include "lower/draft.h"
 
 #include <string.h>
 
+/* Runs a draft of its own, which has a form of a weight in a view, and keeps that in a new blob. */
+static orun_status keep_form(struct lowering *lower, const struct view *form, struct blob **blob,
+                             orun_error *error) {
+    *blob = blob_create(&lower->pool->allocator, (size_t)view_count(form) * orun_type_size(form->type));
+    if (!*blob)
+        return FAIL_MEMORY(error);
+    draft_export(lower->draft, lower->node, form,
+                 (struct buffer){.storage = STORAGE_WEIGHT, .data = (*blob)->data});
+    TRY(draft_finish(lower->draft, true, error));
+    return draft_run(lower->draft, error);
+}
+
 bool prepare_can_pack(const struct preparation *preparation, int input) {
     const struct value *weight = node_input(preparation->node, input);
     return weight && value_is_weight(weight) && fact_count(&weight->fact) > 0;
-}
-
-/* Runs a packer. Its result goes in a new blob, which the caller owns even on failure. */
-static orun_status pack_into(struct blob **blob, orun_value *packed, const struct preparation *preparation,
-                             const orun_value *weight, weight_packer *pack) {
-    struct pool pool = {.allocator = preparation->pool->allocator};
-    struct draft draft = {.pool = &pool, .isa = preparation->isa};
-    struct lowering lower = draft_lowering(&draft, preparation->node);
-    struct view view = lower_held(&lower, weight);
-    view = pack(&lower, &view);
-    *packed = (orun_value){.type = view.type, .shape = view.shape};
-    *blob = blob_create(&pool.allocator, tensor_bytes(packed));
-    draft.exhausted |= !*blob;
-    packed->data = *blob ? (*blob)->data : NULL;
-    draft_export(&draft, lower.node, &view, (struct buffer){.storage = STORAGE_WEIGHT, .data = packed->data});
-    orun_status status = draft_finish(&draft, true, preparation->error);
-    if (status == ORUN_OK)
-        status = draft_run(&draft, preparation->error);
-    pool_release(&pool);
-    return status;
 }
 
 orun_status prepare_pack(struct preparation *preparation, int input, weight_packer *pack) {
@@ -33,42 +26,115 @@ orun_status prepare_pack(struct preparation *preparation, int input, weight_pack
     struct value *packed = value_create(weight->graph, weight->name);
     if (!packed)
         return FAIL_MEMORY(preparation->error);
-    orun_value source = fact_tensor(&weight->fact), result;
-    TRY(pack_into(&packed->blob, &result, preparation, &source, pack));
+    struct pool pool = {.allocator = preparation->pool->allocator};
+    struct draft draft = {.pool = &pool, .isa = preparation->isa};
+    struct lowering lower = draft_lowering(&draft, preparation->node);
+    const struct fact *fact = &weight->fact;
+    struct view view = draft_buffer(&draft, (struct buffer){.storage = STORAGE_WEIGHT, .data = fact->data},
+                                    fact->type, &fact->shape);
+    view = pack(&lower, &view);
+    orun_status status = keep_form(&lower, &view, &packed->blob, preparation->error);
+    pool_release(&pool);
+    TRY(status);
     packed->packed = true;
-    packed->fact = (struct fact){.type = source.type, .shape = source.shape, .data = result.data};
+    packed->fact = (struct fact){.type = fact->type, .shape = fact->shape, .data = packed->blob->data};
     node_set_input(preparation->node, input, packed);
     if (!weight->use_count)
         value_release_data(weight);
     return ORUN_OK;
 }
 
-orun_status prepare_pack_tensor(struct preparation *preparation, const orun_value *tensor,
-                                weight_packer *pack, orun_value *packed) {
-    struct blob *blob;
-    orun_status status = pack_into(&blob, packed, preparation, tensor, pack);
-    size_t bytes = tensor_bytes(packed);
-    char *room = status == ORUN_OK ? pool_allocate(preparation->pool, bytes + MEMORY_ALIGNMENT, 1) : NULL;
-    if (room)
-        packed->data = memcpy(room + (0 - (uintptr_t)room) % MEMORY_ALIGNMENT, packed->data, bytes);
-    blob_release(blob);
-    TRY(status);
-    return room ? ORUN_OK : FAIL_MEMORY(preparation->error);
-}
-
-orun_status lower_prepared(struct lowering *lower, const void **prepared) {
-    struct node node = *lower->node;
-    if (!node.prepared)
-        TRY(node.op->prepare(&(struct preparation){&node, lower->isa, lower->pool, lower->rule->error}));
-    *prepared = node.prepared;
-    return ORUN_OK;
-}
-
-struct view lower_held(struct lowering *lower, const orun_value *tensor) {
-    struct buffer buffer = {.storage = STORAGE_WEIGHT, .data = tensor->data};
-    return draft_buffer(lower->draft, buffer, tensor->type, &tensor->shape);
-}
-
 struct view lower_packed(struct lowering *lower, int input, weight_packer *pack) {
     return lower->node->inputs[input]->packed ? *lower->inputs[input] : pack(lower, lower->inputs[input]);
+}
+
+struct derivation {
+    const void *source;
+    weight_deriver *derive;
+    const void *recipe;
+    size_t recipe_bytes;
+};
+
+struct derived {
+    struct derived *next;
+    struct blob *self, *form;
+    struct derivation derivation;
+    orun_type type;
+    orun_shape shape;
+    char recipe[];
+};
+
+static void release(struct derived *derived) {
+    blob_release(derived->form);
+    blob_release(derived->self);
+}
+
+void derived_free(derived_list *list) {
+    for (struct derived *derived = atomic_exchange(list, NULL), *next; derived; derived = next) {
+        next = derived->next;
+        release(derived);
+    }
+}
+
+static struct derived *find(struct derived *derived, const struct derivation *wanted) {
+    for (; derived; derived = derived->next)
+        if (derived->derivation.source == wanted->source && derived->derivation.derive == wanted->derive &&
+            memcmp(derived->recipe, wanted->recipe, wanted->recipe_bytes) == 0)
+            break;
+    return derived;
+}
+
+/* NULL if memory runs out. */
+static struct derived *make(const struct lowering *planning, struct view packed,
+                            const struct derivation *derivation) {
+    struct pool pool = {.allocator = planning->pool->allocator};
+    struct blob *self = blob_create(&pool.allocator, sizeof(struct derived) + derivation->recipe_bytes);
+    if (!self)
+        return NULL;
+    struct draft draft = {.pool = &pool, .isa = planning->isa};
+    struct lowering lower = draft_lowering(&draft, planning->node);
+    struct buffer source = planning->draft->buffers.items[packed.buffer];
+    packed.buffer = draft_buffer(&draft, source, packed.type, &packed.shape).buffer;
+    struct view form = derivation->derive(&lower, &packed, derivation->recipe);
+    struct derived *derived = self->data;
+    *derived = (struct derived){NULL, self, NULL, *derivation, form.type, form.shape};
+    memcpy(derived->recipe, derivation->recipe, derivation->recipe_bytes);
+    orun_status status = keep_form(&lower, &form, &derived->form, NULL);
+    pool_release(&pool);
+    if (status == ORUN_OK)
+        return derived;
+    release(derived);
+    return NULL;
+}
+
+/* Two threads may make the same form at once. Neither waits, and the later one gives its own up. */
+static struct derived *publish(derived_list *list, struct derived *made,
+                               const struct derivation *derivation) {
+    made->next = atomic_load(list);
+    do {
+        struct derived *earlier = find(made->next, derivation);
+        if (earlier) {
+            release(made);
+            return earlier;
+        }
+    } while (!atomic_compare_exchange_weak(list, &made->next, made));
+    return made;
+}
+
+struct view lower_derived(struct lowering *lower, const struct view *packed, weight_deriver *derive,
+                          const void *recipe, size_t recipe_bytes) {
+    struct draft *draft = lower->draft;
+    if (draft->exhausted || !draft->derived || draft->buffers.items[packed->buffer].storage != STORAGE_WEIGHT)
+        return derive(lower, packed, recipe);
+    struct derivation derivation = {lower_constant_data(lower, packed), derive, recipe, recipe_bytes};
+    derived_list *list = &draft->derived[lower->node->position];
+    struct derived *derived = find(atomic_load(list), &derivation);
+    if (!derived && (derived = make(lower, *packed, &derivation)))
+        derived = publish(list, derived, &derivation);
+    if (!derived) {
+        draft->exhausted = true;
+        return *packed;
+    }
+    return draft_buffer(draft, (struct buffer){.storage = STORAGE_WEIGHT, .data = derived->form->data},
+                        derived->type, &derived->shape);
 }

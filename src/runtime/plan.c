@@ -47,7 +47,7 @@ static orun_status lower_stretch(struct trace *trace, struct draft *draft) {
             draft_export(draft, traced->value->producer, view_of(draft, traced),
                          (struct buffer){.storage = STORAGE_SLOT, .slot = traced->value->id});
     }
-    return draft_finish(draft, trace->planner->program->optimized, trace->error);
+    return draft_finish(draft, draft->optimized, trace->error);
 }
 
 static bool keep_crossings(struct plan *plan, const struct trace *trace) {
@@ -131,7 +131,9 @@ static bool keep_steps(struct plan *plan, const struct draft *draft, const struc
 }
 
 static orun_status fill_in(struct plan *plan, struct trace *trace, const struct node *first) {
-    struct draft draft = {.pool = &trace->planner->pool, .isa = trace->planner->program->isa};
+    const struct program *program = trace->planner->program;
+    struct draft draft = {&trace->planner->pool, program->isa, program->optimized,
+                          .derived = program->derived};
     TRY(trace_stretch(trace, first));
     TRY(lower_stretch(trace, &draft));
     TRY(draft_place(&draft, &plan->arena_bytes, trace->error));

@@ -84,13 +84,16 @@ orun_status program_create(struct program *program, struct module *module, const
         return FAIL_MEMORY(error);
     TRY(prepare_graph(program, module->main, is_output, error));
     program->last_read = POOL_NEW(&module->pool, size_t, module->values.count);
-    if (!program->last_read)
+    program->derived = POOL_NEW(&module->pool, derived_list, program->node_count);
+    if (!program->last_read || !program->derived)
         return FAIL_MEMORY(error);
     find_last_reads(program, module->main);
     return ORUN_OK;
 }
 
 void program_free(struct program *program) {
+    for (size_t i = 0; program->derived && i < program->node_count; i++)
+        derived_free(&program->derived[i]);
     module_free(program->module);
-    program->module = NULL;
+    *program = (struct program){0};
 }

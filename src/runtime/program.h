@@ -1,9 +1,8 @@
-/* A program: a module that is ready to plan. It holds all that depends on no shape, and never changes. */
+/* A program: a module that is ready to plan. It holds all that depends on no shape. */
 #ifndef RUNTIME_PROGRAM_H
 #define RUNTIME_PROGRAM_H
 
-#include "graph/graph.h"
-#include "kernels/isa.h"
+#include "lower/draft.h"
 
 struct program {
     struct module *module;
@@ -13,6 +12,7 @@ struct program {
     /* By value id: the position of the last node of the value's own graph that reads it, even through a
      * subgraph; SIZE_MAX for an output of that graph. */
     size_t *last_read;
+    derived_list *derived; /* by the position of a node; the only part that ever changes */
 };
 
 /* Takes a module with fresh facts, whose defaults are not to be overridden. Optimizes it, packs its weights

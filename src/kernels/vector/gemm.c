@@ -4,6 +4,7 @@
 #include "kernels/simd/simd.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The widest tile takes three quarters of the registers. Narrower ones are taller, to keep at least eight
  * sums in flight, which is what hides the latency of a multiply-add. */
@@ -11,6 +12,7 @@ enum {
     PANEL_VECTORS = REGISTERS == 32 ? 4 : 2,
     WIDE_ROWS = 6,
     NARROW_ROWS = 8,
+    DOT_COLUMNS = 4,
 };
 
 /* Where the next row of A starts. */
@@ -19,10 +21,35 @@ struct row_walk {
     int64_t left_in_line;
 };
 
+/* Points at the next rows. With fewer than `rows` left, the last is computed again and not stored. */
+ALWAYS_INLINE void take_rows(const float **a, const struct product *p, struct row_walk *walk, int64_t row,
+                             int rows) {
+    if (walk->left_in_line > rows && row + rows <= p->rows) {
+        UNROLLED_FOR (i, rows)
+            a[i] = walk->row + i * p->a_stride;
+        walk->row += rows * p->a_stride;
+        walk->left_in_line -= rows;
+        return;
+    }
+    UNROLLED_FOR (i, rows) {
+        a[i] = walk->row;
+        if (row + i + 1 < p->rows) {
+            bool wraps = --walk->left_in_line == 0;
+            walk->row += wraps ? p->line_stride - (p->line_rows - 1) * p->a_stride : p->a_stride;
+            walk->left_in_line = wraps ? p->line_rows : walk->left_in_line;
+        }
+    }
+}
+
+/* The address to prefetch, which moves on with each step along the depth. It may be past the end of B. */
+struct lookahead {
+    uintptr_t address, step;
+};
+
 typedef vec sums[NARROW_ROWS][PANEL_VECTORS];
 
-ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *const *a, int rows,
-                              int vectors) {
+ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *const *a,
+                              struct lookahead *ahead, int rows, int vectors) {
     const float *b = p->b;
     const int64_t run = p->run, *tap = p->taps, *last_tap = tap + p->tap_count;
     do {
@@ -37,6 +64,11 @@ ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *co
                     sum[i][v] = vec_fma(x, weights[v], sum[i][v]);
             }
             b += vectors * LANES;
+            if (vectors == PANEL_VECTORS) {
+                /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+                __builtin_prefetch((const void *)ahead->address, 0, 2);
+                ahead->address += ahead->step;
+            }
         } while (++k != end);
     } while (++tap != last_tap);
 }
@@ -66,47 +98,38 @@ ALWAYS_INLINE void finish(sums sum, const struct product *p, int64_t row, int64_
                 vec_store_if(c + i * stride + v * LANES, sum[i][v], v < vectors - 1, last);
 }
 
-/* With fewer than `rows` left, the last is computed again and not stored. */
-ALWAYS_INLINE int64_t tile(const struct product *p, struct row_walk *walk, int64_t row, int rows,
-                           int vectors) {
+ALWAYS_INLINE int64_t tile(const struct product *p, struct row_walk *walk, struct lookahead *ahead,
+                           int64_t row, int rows, int vectors) {
     int64_t count = min_i64(rows, p->rows - row);
     vec_part last = vec_first(p->columns - (vectors - 1) * LANES);
     const float *a[NARROW_ROWS];
-    if (walk->left_in_line > rows && count == rows) {
-        UNROLLED_FOR (i, rows)
-            a[i] = walk->row + i * p->a_stride;
-        walk->row += rows * p->a_stride;
-        walk->left_in_line -= rows;
-    } else {
-        UNROLLED_FOR (i, rows) {
-            a[i] = walk->row;
-            if (row + i + 1 < p->rows) {
-                bool wraps = --walk->left_in_line == 0;
-                walk->row += wraps ? p->line_stride - (p->line_rows - 1) * p->a_stride : p->a_stride;
-                walk->left_in_line = wraps ? p->line_rows : walk->left_in_line;
-            }
-        }
-    }
+    take_rows(a, p, walk, row, rows);
     sums sum;
     UNROLLED_FOR (v, vectors) {
         vec bias = p->bias ? vec_load_if(p->bias + v * LANES, v < vectors - 1, last) : vec_set(0);
         UNROLLED_FOR (i, rows)
             sum[i][v] = bias;
     }
-    accumulate(sum, p, a, rows, vectors);
+    accumulate(sum, p, a, ahead, rows, vectors);
     finish(sum, p, row, count, rows, vectors, last);
     return count;
 }
 
 ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
     struct row_walk walk = {p->a, p->line_rows};
+    struct lookahead ahead = {(uintptr_t)p->b, 0};
+    if (vectors == PANEL_VECTORS && p->ahead) {
+        enum { CACHE_LINE = 64, ROW_BYTES = PANEL_VECTORS * LANES * sizeof(float) };
+        ahead.address += (uintptr_t)(p->tap_count * p->run) * ROW_BYTES;
+        ahead.step = (uintptr_t)min_i64(CACHE_LINE, divide_up(ROW_BYTES, divide_up(p->rows, rows)));
+    }
     int64_t row = 0;
     while (p->rows - row > rows / 2 + 1)
-        row += tile(p, &walk, row, rows, vectors);
+        row += tile(p, &walk, &ahead, row, rows, vectors);
     if (p->rows - row > 1)
-        row += tile(p, &walk, row, rows / 2, vectors);
+        row += tile(p, &walk, &ahead, row, rows / 2, vectors);
     if (row < p->rows)
-        tile(p, &walk, row, 1, vectors);
+        tile(p, &walk, &ahead, row, 1, vectors);
 }
 
 #define TILES(vectors)                                                                     \
@@ -120,9 +143,95 @@ TILES(2)
 TILES(3)
 TILES(4)
 
+/* The vector whose lane i is the sum of the lanes of x[i], for the first `count`. */
+ALWAYS_INLINE vec sum_each(vec *x, int count) {
+    UNROLLED_FOR (level, __builtin_ctz(LANES)) {
+        int left = count >> level, pairs = left > 1 ? left / 2 : 1;
+        UNROLLED_FOR (i, pairs) {
+            vec first = x[2 * i], second = x[left > 1 ? 2 * i + 1 : 0];
+            x[i] = vec_add(vec_evens(first, second), vec_odds(first, second));
+        }
+    }
+    return x[0];
+}
+
+ALWAYS_INLINE void add_dots(vec *sum, const float *const *a, int64_t k, const float *b, int64_t b_stride,
+                            int rows, int columns, bool whole, vec_part last) {
+    vec weights[DOT_COLUMNS];
+    UNROLLED_FOR (j, columns)
+        weights[j] = vec_load(b + j * b_stride);
+    UNROLLED_FOR (i, rows) {
+        vec x = vec_load_if(a[i] + k, whole, last);
+        UNROLLED_FOR (j, columns)
+            sum[i * columns + j] = vec_fma(x, weights[j], sum[i * columns + j]);
+    }
+}
+
+/* Gives a tile's products, row by row. */
+ALWAYS_INLINE vec dot_tile(const struct product *p, const float *const *a, int64_t column, int rows,
+                           int columns) {
+    const int64_t whole = p->run / LANES * LANES, b_stride = p->tap_count * divide_up(p->run, LANES) * LANES;
+    const float *b = p->b + column * b_stride;
+    vec_part last = vec_first(p->run - whole);
+    vec sum[NARROW_ROWS * DOT_COLUMNS];
+    UNROLLED_FOR (i, rows * columns)
+        sum[i] = vec_set(0);
+    for (const int64_t *tap = p->taps; tap < p->taps + p->tap_count; tap++) {
+        for (int64_t k = *tap, end = k + whole; k < end; k += LANES, b += LANES)
+            add_dots(sum, a, k, b, b_stride, rows, columns, true, last);
+        if (whole < p->run) {
+            add_dots(sum, a, *tap + whole, b, b_stride, rows, columns, false, last);
+            b += LANES;
+        }
+    }
+    return sum_each(sum, rows * columns);
+}
+
+ALWAYS_INLINE void dots(const struct product *p, int64_t column, int columns) {
+    const int rows = LANES / columns < NARROW_ROWS ? LANES / columns : NARROW_ROWS;
+    bool clamps = p->activation.op == VECTOR_CLAMP;
+    vec low = vec_set(clamps ? p->activation.alpha : -INFINITY);
+    vec high = vec_set(clamps ? p->activation.beta : INFINITY);
+    float lanes[LANES];
+    UNROLLED_FOR (i, LANES)
+        lanes[i] = p->bias ? p->bias[column + i % columns] : 0;
+    vec bias = vec_load(lanes);
+    struct row_walk walk = {p->a, p->line_rows};
+    for (int64_t row = 0; row < p->rows; row += rows) {
+        const float *a[NARROW_ROWS];
+        take_rows(a, p, &walk, row, rows);
+        vec result = vec_add(dot_tile(p, a, column, rows, columns), bias);
+        int64_t count = min_i64(rows, p->rows - row);
+        if (p->residual) {
+            for (int64_t i = 0; i < count; i++)
+                memcpy(lanes + i * columns, p->residual + (row + i) * p->residual_stride + column,
+                       (size_t)columns * sizeof(float));
+            result = vec_add(result, vec_load(lanes));
+        }
+        vec_store(lanes, vec_clamp(result, low, high));
+        float *c = p->c + row * p->c_stride + column;
+        UNROLLED_FOR (i, rows)
+            if (i < count)
+                memcpy(c + i * p->c_stride, lanes + i * columns, (size_t)columns * sizeof(float));
+    }
+}
+
+static void multiply_by_dots(const struct product *product) {
+    int64_t column = 0;
+    for (; product->columns - column >= DOT_COLUMNS; column += DOT_COLUMNS)
+        dots(product, column, DOT_COLUMNS);
+    if (product->columns & 2)
+        dots(product, column, 2);
+    if (product->columns & 1)
+        dots(product, product->columns - 1, 1);
+}
+
 static void multiply(const struct product *product) {
     static void (*const by_vectors[])(const struct product *) = {tiles_1, tiles_2, tiles_3, tiles_4};
-    by_vectors[(product->columns - 1) / LANES](product);
+    if (LANES > 1 && product->dots)
+        multiply_by_dots(product);
+    else
+        by_vectors[(product->columns - 1) / LANES](product);
 }
 
 const struct gemm_functions FOR_ISA(gemm) = {PANEL_VECTORS * LANES, multiply};
