@@ -26,12 +26,16 @@ install_build_packages() {
         libjansson-dev libstb-dev "$@"
 }
 
-# install_python_packages REQUIREMENTS_FILE
-install_python_packages() {
+create_python_environment() {
     if [[ ! -x $venv/bin/pip ]]; then
         install_packages python3 python3-venv ca-certificates
         python3 -m venv "$venv"
     fi
+}
+
+# install_python_packages REQUIREMENTS_FILE
+install_python_packages() {
+    create_python_environment
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/$1" >&2
 }
 

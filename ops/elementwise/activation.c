@@ -7,8 +7,8 @@
 extern const struct kernel map_relu_float64, map_leaky_relu_float64, map_thresholded_relu_float64,
     map_shrink_float64, map_sigmoid_float64, map_hard_sigmoid_float64, map_hard_swish_float64,
     map_swish_float64, map_gelu_float64, map_gelu_tanh_float64, map_elu_float64, map_selu_float64,
-    map_softplus_float64, map_softsign_float64, map_mish_float64, map_prelu_float64, map_relu_int64,
-    map_prelu_int64, map_prelu_uint64;
+    map_celu_float64, map_softplus_float64, map_softsign_float64, map_mish_float64, map_prelu_float64,
+    map_relu_int64, map_prelu_int64, map_prelu_uint64;
 
 const struct op op_relu = {
     .name = "Relu",
@@ -108,9 +108,9 @@ const struct op op_celu = {
     .name = "Celu",
     .since = 12,
     UNARY,
-    .types = TYPES({'T', TYPE(FLOAT32), 12}),
+    .types = TYPES({'T', TYPE(FLOAT32), 12}, {'T', FLOATS, 28}),
     .attributes = "alpha:float",
-    LOOPS(VECTOR_CELU, .alpha = {"alpha", 1}),
+    LOOPS(VECTOR_CELU, .float64 = &map_celu_float64, .alpha = {"alpha", 1}),
 };
 
 const struct op op_softplus = {

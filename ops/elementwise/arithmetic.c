@@ -2,8 +2,8 @@
 #include "ops/elementwise/elementwise.h"
 
 extern const struct kernel map_subtract_float64, map_multiply_float64, map_divide_float64, map_divide_int64,
-    map_divide_uint64, map_remainder_float64, map_remainder_int64, map_remainder_uint64, map_modulo_int64,
-    map_negate_float64, map_abs_float64, map_abs_uint64, map_sign_float64;
+    map_divide_uint64, map_remainder_float64, map_remainder_int64, map_remainder_uint64, map_modulo_float64,
+    map_modulo_int64, map_negate_float64, map_abs_float64, map_abs_uint64, map_sign_float64;
 
 static int64_t negate(struct symbols *symbols, int64_t a, int64_t same) {
     (void)same;
@@ -63,7 +63,10 @@ const struct op op_sub = {
 
 /* By the attribute fmod: the result takes the sign of the divisor, or of the dividend. */
 static const struct elementwise mod_loops[] = {
-    {.int64 = &map_modulo_int64, .uint64 = &map_remainder_uint64, .symbolic = floored_remainder},
+    {.float64 = &map_modulo_float64,
+     .int64 = &map_modulo_int64,
+     .uint64 = &map_remainder_uint64,
+     .symbolic = floored_remainder},
     {.float64 = &map_remainder_float64,
      .int64 = &map_remainder_int64,
      .uint64 = &map_remainder_uint64,
@@ -74,8 +77,9 @@ static orun_status infer_mod(struct rule *rule) {
     int64_t fmod = attribute_int(rule->node, "fmod", 0);
     if (fmod != 0 && fmod != 1)
         return RULE_FAIL(rule, "fmod is %" PRId64 ", but must be 0 or 1", fmod);
-    if (!fmod && type_in(rule->inputs[0]->type, FLOATS))
-        return RULE_FAIL(rule, "fmod must be 1 for %s", orun_type_name(rule->inputs[0]->type));
+    if (!fmod && rule->node->opset < 28 && type_in(rule->inputs[0]->type, FLOATS))
+        return RULE_FAIL(rule, "before opset 28, fmod must be 1 for %s",
+                         orun_type_name(rule->inputs[0]->type));
     TRY(rule_binary_shapes(rule));
     return rule_fold_elements(rule, &mod_loops[fmod]);
 }

@@ -22,9 +22,15 @@ static int64_t floored_remainder(int64_t a, int64_t b) {
     return rest + (rest && (rest ^ b) < 0 ? b : 0);
 }
 
+static double floored_real_remainder(double a, double b) {
+    double rest = fmod(a, b);
+    return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 BINARY_KERNEL(map_remainder_float64, double, fmod(a, b))
 BINARY_KERNEL(map_remainder_int64, int64_t, UNLESS_BY_ZERO(truncated_remainder(a, b)))
 BINARY_KERNEL(map_remainder_uint64, uint64_t, UNLESS_BY_ZERO(a % b))
+BINARY_KERNEL(map_modulo_float64, double, floored_real_remainder(a, b))
 BINARY_KERNEL(map_modulo_int64, int64_t, UNLESS_BY_ZERO(floored_remainder(a, b)))
 
 UNARY_KERNEL(map_negate_float64, double, -a)

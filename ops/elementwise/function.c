@@ -36,6 +36,8 @@ LIBRARY_FUNCTION(cosh, .name = "Cosh", .since = 9);
 LIBRARY_FUNCTION(asinh, .name = "Asinh", .since = 9);
 LIBRARY_FUNCTION(acosh, .name = "Acosh", .since = 9);
 LIBRARY_FUNCTION(atanh, .name = "Atanh", .since = 9);
+LIBRARY_FUNCTION(expm1, .name = "Expm1", .since = 29);
+LIBRARY_FUNCTION(log1p, .name = "Log1p", .since = 29);
 
 /* It took integers at first. */
 const struct op op_erf_9 = {

@@ -5,7 +5,8 @@
 
 extern const struct kernel map_not, map_and, map_or, map_xor, map_bitwise_not_int32, map_bitwise_not_int64,
     map_bitwise_and_int32, map_bitwise_and_int64, map_bitwise_or_int32, map_bitwise_or_int64,
-    map_bitwise_xor_int32, map_bitwise_xor_int64, map_shift_left, map_shift_right;
+    map_bitwise_xor_int32, map_bitwise_xor_int64, map_shift_left, map_shift_right_int64,
+    map_shift_right_uint64;
 
 static int64_t opposite(struct symbols *symbols, int64_t a, int64_t same) {
     (void)same;
@@ -48,8 +49,9 @@ static orun_status infer_bit_shift(struct rule *rule) {
 }
 
 static orun_status lower_bit_shift(struct lowering *lower) {
-    bool left = strcmp(attribute_string(lower->node, "direction", ""), "LEFT") == 0;
-    return lower_with(lower, &(struct elementwise){.int64 = left ? &map_shift_left : &map_shift_right});
+    static const struct elementwise loops[] = {
+        {.int64 = &map_shift_right_int64, .uint64 = &map_shift_right_uint64}, {.int64 = &map_shift_left}};
+    return lower_with(lower, &loops[strcmp(attribute_string(lower->node, "direction", ""), "LEFT") == 0]);
 }
 
 const struct op op_bit_shift = {
@@ -57,7 +59,7 @@ const struct op op_bit_shift = {
     .since = 11,
     .inputs = "TT",
     .outputs = "T",
-    .types = TYPES({'T', UNSIGNED_INTEGERS, 11}),
+    .types = TYPES({'T', UNSIGNED_INTEGERS, 11}, {'T', SIGNED_INTEGERS, 28}),
     .attributes = "direction:string!",
     .infer = infer_bit_shift,
     .lower = lower_bit_shift,

@@ -15,5 +15,7 @@ BITWISE_KERNELS(bitwise_and, 2, (a & b))
 BITWISE_KERNELS(bitwise_or, 2, a | b)
 BITWISE_KERNELS(bitwise_xor, 2, a ^ b)
 
+/* A negative count, like one that is too large, shifts every bit out. */
 BINARY_KERNEL(map_shift_left, uint64_t, b < 64 ? a << b : 0)
-BINARY_KERNEL(map_shift_right, uint64_t, b < 64 ? a >> b : 0)
+BINARY_KERNEL(map_shift_right_int64, int64_t, a >> ((uint64_t)b < 64 ? b : 63))
+BINARY_KERNEL(map_shift_right_uint64, uint64_t, b < 64 ? a >> b : 0)

@@ -12,25 +12,33 @@ static bool transposed(const struct node *node, int input) {
 
 static orun_status infer(struct rule *rule) {
     struct fact *a = rule->inputs[A], *b = rule->inputs[B], *y = rule->outputs[0];
-    int a_rows = transposed(rule->node, A), b_rows = transposed(rule->node, B);
     struct activation activation;
     TRY(read_activation(rule, &activation));
-    TRY(rule_rank(rule, a, 2));
+    TRY(rule->node->opset < 29 ? rule_rank(rule, a, 2) : rule_min_rank(rule, a, 1));
     TRY(rule_rank(rule, b, 2));
-    TRY(rule_rank(rule, y, 2));
-    TRY(rule_same_dim(rule, a, !a_rows, b, b_rows));
-    TRY(rule_same_dim(rule, a, a_rows, y, 0));
-    TRY(rule_same_dim(rule, b, !b_rows, y, 1));
+    TRY(rule_ranks(rule, a, y, 0));
+    int rank = a->shape.rank, b_depth = transposed(rule->node, B);
+    bool swapped = transposed(rule->node, A) && rank > 1;
+    TRY(rule_same_dim(rule, a, swapped ? -2 : -1, b, b_depth));
+    TRY(rule_same_dim(rule, b, !b_depth, y, -1));
+    if (rank > 1) {
+        TRY(rule_same_dims(rule, a, 0, y, 0, rank - 2));
+        TRY(rule_same_dim(rule, a, swapped ? -1 : -2, y, -2));
+    }
     /* Old exporters leave out `broadcast` and rely on it all the same, so C may always broadcast. */
     return rule_broadcasts_to(rule, rule_input(rule, C), y);
 }
 
 static double flops(const struct rule *rule) {
-    return 2 * (double)fact_count(rule->inputs[A]) * (double)fact_dim(rule->outputs[0], 1);
+    return 2 * (double)fact_count(rule->inputs[A]) * (double)fact_dim(rule->outputs[0], -1);
 }
 
+/* A matrix, or a batch of them. */
 static struct view operand(const struct node *node, int input, const struct view *view) {
-    return transposed(node, input) ? view_swap_axes(view, 0, 1) : *view;
+    int rank = view->shape.rank;
+    if (rank == 1)
+        return view_insert_axis(view, 0, 1);
+    return transposed(node, input) ? view_swap_axes(view, rank - 2, rank - 1) : *view;
 }
 
 static struct view pack(struct lowering *lower, const struct view *weight) {
@@ -65,7 +73,7 @@ static orun_status lower(struct lowering *lower) {
     TRY(read_activation(lower->rule, &epilogue.activation));
     if (lower_input(lower, C) && beta != 0) {
         c = beta == 1 ? *lower_input(lower, C) : scale(lower, lower_input(lower, C), beta);
-        *(c.shape.rank == 2 && c.shape.dims[0] > 1 ? &epilogue.residual : &epilogue.bias) = &c;
+        *(shape_product(&c.shape, 0, c.shape.rank - 1) > 1 ? &epilogue.residual : &epilogue.bias) = &c;
     }
     bool scaled = alpha != 1 || (beta != 1 && type_in(a.type, INTEGERS));
     const struct epilogue *fused = scaled ? &none : &epilogue;
@@ -75,6 +83,7 @@ static orun_status lower(struct lowering *lower) {
         y = scale(lower, &y, alpha);
         y = lower_epilogue(lower, &y, &epilogue);
     }
+    y = lower_reshape(lower, &y, lower_shape(lower, 0));
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

@@ -19,7 +19,8 @@ static orun_status infer(struct rule *rule) {
 }
 
 static orun_status lower(struct lowering *lower) {
-    struct normalize_request request = {NORMALIZE_STANDARD, lower_input(lower, 0), .margin = 1e-9F};
+    struct normalize_request request = {NORMALIZE_STANDARD, lower_input(lower, 0),
+                                        .margin = attribute_float(lower->node, "epsilon", 1e-9F)};
     TRY(read_axes(lower->rule, &request.axes));
     struct view y = lower_normalize(lower, &request);
     lower_output(lower, 0, &y);
@@ -32,7 +33,7 @@ const struct op op_mean_variance_normalization = {
     .inputs = "T",
     .outputs = "T",
     .types = TYPES(FLOAT_RULES('T', 13)),
-    .attributes = "axes:ints",
+    .attributes = "axes:ints epsilon:float",
     .infer = infer,
     .lower = lower,
     .flops = normalization_flops,

@@ -1,22 +1,28 @@
-/* CumSum and CumProd. */
+/* CumSum, CumProd and LogCumSumExp. */
 #include "lower/lower.h"
 #include "ops/reduce/cumulative_kernel.h"
 
+/* An input where there is one, and otherwise an attribute. */
+static int64_t given_axis(const struct rule *rule) {
+    const struct fact *input = rule_input(rule, 1);
+    return input ? fact_element(input, 0) : attribute_int(rule->node, "axis", 0);
+}
+
 static orun_status infer(struct rule *rule) {
-    struct fact *x = rule->inputs[0], *given = rule->inputs[1];
-    TRY(rule_single(rule, given));
+    struct fact *x = rule->inputs[0];
+    TRY(rule_single(rule, rule_input(rule, 1)));
     TRY(infer_same_shape(rule));
     TRY(rule_min_rank(rule, x, 1));
-    int64_t axis = fact_element(given, 0);
+    int64_t axis = given_axis(rule);
     int normal;
     return fact_has_rank(x) && dim_known(axis) ? rule_axis(rule, axis, x->shape.rank, &normal) : ORUN_OK;
 }
 
-static orun_status lower_cumulative(struct lowering *lower, bool product) {
+static orun_status lower_cumulative(struct lowering *lower, const struct kernel *kernel, orun_type type,
+                                    bool product) {
     const struct view *input = lower_input(lower, 0);
     int axis;
-    TRY(rule_axis(lower->rule, fact_element(lower->rule->inputs[1], 0), input->shape.rank, &axis));
-    orun_type type = type_for_compute(input->type);
+    TRY(rule_axis(lower->rule, given_axis(lower->rule), input->shape.rank, &axis));
     struct layout layout = layout_of(input);
     struct view x = lower_in_layout(lower, input, type, layout);
     struct view y = lower_new_in(lower, type, &x.shape, layout);
@@ -25,23 +31,33 @@ static orun_status lower_cumulative(struct lowering *lower, bool product) {
                                       .product = product,
                                       .exclusive = attribute_int(lower->node, "exclusive", 0) != 0,
                                       .reverse = attribute_int(lower->node, "reverse", 0) != 0};
-    const struct kernel *kernel = type == ORUN_FLOAT32   ? &cumulative_float32
-                                  : type == ORUN_FLOAT64 ? &cumulative_float64
-                                                         : &cumulative_integer;
     int64_t items = view_count(&y) / p.length / p.width;
+    double flops = kernel == &cumulative_log_sum_exp ? 600 : 32; /* for one element */
     lower_step(lower, &(struct step_request){kernel, PARAMETERS(p), .buffers = {&y, &x},
                                              .units = items * divide_up(p.width, CUMULATIVE_TILE),
-                                             .flops = 32 * (double)view_count(&y)});
+                                             .flops = flops * (double)view_count(&y)});
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }
 
+static orun_status lower_arithmetic(struct lowering *lower, bool product) {
+    orun_type type = type_for_compute(lower_type(lower, 0));
+    const struct kernel *kernel = type == ORUN_FLOAT32   ? &cumulative_float32
+                                  : type == ORUN_FLOAT64 ? &cumulative_float64
+                                                         : &cumulative_integer;
+    return lower_cumulative(lower, kernel, type, product);
+}
+
 static orun_status lower_sum(struct lowering *lower) {
-    return lower_cumulative(lower, false);
+    return lower_arithmetic(lower, false);
 }
 
 static orun_status lower_product(struct lowering *lower) {
-    return lower_cumulative(lower, true);
+    return lower_arithmetic(lower, true);
+}
+
+static orun_status lower_log_sum_exp(struct lowering *lower) {
+    return lower_cumulative(lower, &cumulative_log_sum_exp, ORUN_FLOAT64, false);
 }
 
 static double flops(const struct rule *rule) {
@@ -57,3 +73,15 @@ static const struct type_rule ACCUMULATED[] = {
 
 const struct op op_cum_sum = {.name = "CumSum", .since = 11, CUMULATIVE, .lower = lower_sum};
 const struct op op_cum_prod = {.name = "CumProd", .since = 26, CUMULATIVE, .lower = lower_product};
+
+const struct op op_log_cum_sum_exp = {
+    .name = "LogCumSumExp",
+    .since = 29,
+    .inputs = "T",
+    .outputs = "T",
+    .types = TYPES({'T', FLOATS, 29}),
+    .attributes = "axis:int",
+    .infer = infer,
+    .lower = lower_log_sum_exp,
+    .flops = flops,
+};

@@ -15,4 +15,7 @@ struct cumulative_parameters {
 
 extern const struct kernel cumulative_float32, cumulative_float64, cumulative_integer;
 
+/* In float64, always forwards and inclusive. */
+extern const struct kernel cumulative_log_sum_exp;
+
 #endif

@@ -137,18 +137,19 @@ static double flops(const struct rule *rule) {
     return (double)fact_count(rule->inputs[0]);
 }
 
-#define VARIANT(...)                                                                              \
-    .since = 1, .infer = infer, .lower = lower, .flops = flops, .data = &(const struct variant) { \
-        __VA_ARGS__                                                                               \
+#define VARIANT(...)                                                                  \
+    .infer = infer, .lower = lower, .flops = flops, .data = &(const struct variant) { \
+        __VA_ARGS__                                                                   \
     }
 
-#define REDUCE(op_name, ...)                                                                      \
-    .name = (op_name), .inputs = "Tl?", .outputs = "T",                                           \
+#define REDUCE_SINCE(opset, op_name, ...)                                                         \
+    .name = (op_name), .since = (opset), .inputs = "Tl?", .outputs = "T",                         \
     .attributes = "axes:ints keepdims:int noop_with_empty_axes:int", .deciding_inputs = INPUT(1), \
     VARIANT(__VA_ARGS__)
+#define REDUCE(...) REDUCE_SINCE(1, __VA_ARGS__)
 
-#define ARG(op_name, reducer)                                           \
-    .name = (op_name), .inputs = "T", .outputs = "l", .types = NUMBERS, \
+#define ARG(op_name, reducer)                                                       \
+    .name = (op_name), .since = 1, .inputs = "T", .outputs = "l", .types = NUMBERS, \
     .attributes = "axis:int keepdims:int select_last_index:int", VARIANT(reducer, 0, NULL)
 
 /* The Reduce operators that take 8- and 16-bit integers here take more than their schemas do. */
@@ -159,9 +160,6 @@ static const struct type_rule WIDE[] = {FLOAT_RULES('T', 13), {'T', WIDE_INTEGER
 
 const struct op op_reduce_l1 = {REDUCE("ReduceL1", REDUCE_L1, 18, NULL), .types = NUMBERS};
 const struct op op_reduce_l2 = {REDUCE("ReduceL2", REDUCE_L2, 18, NULL), .types = NUMBERS};
-const struct op op_reduce_log_sum = {REDUCE("ReduceLogSum", REDUCE_LOG_SUM, 18, NULL), .types = WIDE};
-const struct op op_reduce_log_sum_exp = {REDUCE("ReduceLogSumExp", REDUCE_LOG_SUM_EXP, 18, NULL),
-                                         .types = WIDE};
 const struct op op_reduce_max = {REDUCE("ReduceMax", REDUCE_MAX, 18, dim_max), .types = ORDERED};
 const struct op op_reduce_mean = {REDUCE("ReduceMean", REDUCE_MEAN, 18, NULL), .types = NUMBERS};
 const struct op op_reduce_min = {REDUCE("ReduceMin", REDUCE_MIN, 18, dim_min), .types = ORDERED};
@@ -171,3 +169,12 @@ const struct op op_reduce_sum_square = {REDUCE("ReduceSumSquare", REDUCE_SUM_SQU
                                         .types = NUMBERS};
 const struct op op_arg_max = {ARG("ArgMax", REDUCE_FIRST_MAX)};
 const struct op op_arg_min = {ARG("ArgMin", REDUCE_FIRST_MIN)};
+
+/* These two took integers until opset 28. */
+#define LOG_SUM(opset) REDUCE_SINCE(opset, "ReduceLogSum", REDUCE_LOG_SUM, 18, NULL)
+#define LOG_SUM_EXP(opset) REDUCE_SINCE(opset, "ReduceLogSumExp", REDUCE_LOG_SUM_EXP, 18, NULL)
+
+const struct op op_reduce_log_sum_1 = {LOG_SUM(1), .until = 28, .types = WIDE};
+const struct op op_reduce_log_sum = {LOG_SUM(28), .types = TYPES({'T', FLOATS, 28})};
+const struct op op_reduce_log_sum_exp_1 = {LOG_SUM_EXP(1), .until = 28, .types = WIDE};
+const struct op op_reduce_log_sum_exp = {LOG_SUM_EXP(28), .types = TYPES({'T', FLOATS, 28})};

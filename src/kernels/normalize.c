@@ -28,10 +28,13 @@ static void hardmax(struct line line) {
 
 static void softmax(struct line line, bool logarithm) {
     int64_t end = line.length * line.stride;
-    double largest = line.x[find_peak(line)], sum = 0;
-    for (int64_t at = 0; at < end; at += line.stride)
-        sum += line.y[at] = exp(line.x[at] - largest);
-    double log_sum = log(sum), inverse = 1 / sum;
+    int64_t peak = find_peak(line);
+    double largest = line.x[peak], rest = 0; /* the sum without the peak's 1, which would swamp a small one */
+    for (int64_t at = 0; at < end; at += line.stride) {
+        line.y[at] = exp(line.x[at] - largest);
+        rest += line.y[at] - (at == peak);
+    }
+    double log_sum = log1p(rest), inverse = 1 / (1 + rest);
     for (int64_t at = 0; at < end; at += line.stride)
         line.y[at] = logarithm ? line.x[at] - largest - log_sum : line.y[at] * inverse;
 }

@@ -46,7 +46,7 @@ ALWAYS_INLINE vec find_largest(struct walk walk) {
     return walk.is_row ? vec_set(vec_largest(largest)) : largest;
 }
 
-enum term { TERM_PLAIN, TERM_ABSOLUTE, TERM_EXPONENTIAL };
+enum term { TERM_PLAIN, TERM_ABSOLUTE, TERM_EXPONENTIAL, TERM_BELOW_PEAK };
 
 struct sums {
     vec terms, squares;
@@ -61,12 +61,20 @@ ALWAYS_INLINE void add_term(struct sums *sums, struct walk walk, enum term kind,
         term = vec_exp_bounded(term);
         STORE(term);
     }
+    if (kind == TERM_BELOW_PEAK)
+        term = vec_exp_bounded(term);
     if (walk.is_row && !whole)
         term = vec_select(walk.in_part, term, vec_set(0));
+    if (kind == TERM_BELOW_PEAK) {
+        vec peaks = vec_select(vec_equal(term, vec_set(1)), term, vec_set(0));
+        *sums = (struct sums){vec_add(sums->terms, vec_subtract(term, peaks)), vec_add(sums->squares, peaks)};
+        return;
+    }
     *sums = (struct sums){vec_add(sums->terms, term), vec_fma(term, term, sums->squares)};
 }
 
-/* Sums a function of x - center, and its square. Exponentials are also left in y. */
+/* Sums a function of x - center, and its square. TERM_EXPONENTIAL also leaves its terms in y. TERM_BELOW_PEAK
+ * sums the exponentials that are not 1, and counts the others in `squares`. */
 ALWAYS_INLINE struct sums sum_terms(struct walk walk, enum term kind, vec center) {
     /* Sums of blocks keep the rounding of a long line small. */
     int64_t block = walk.stride * 64 + (walk.end >> 10), at = 0;
@@ -74,7 +82,7 @@ ALWAYS_INLINE struct sums sum_terms(struct walk walk, enum term kind, vec center
     while (at < walk.end) {
         struct sums even = {vec_set(0), vec_set(0)}, odd = even;
         int64_t end = min_i64(at + block, walk.end);
-        for (; kind != TERM_EXPONENTIAL && at + walk.stride < end; at += 2 * walk.stride) {
+        for (; kind < TERM_EXPONENTIAL && at + walk.stride < end; at += 2 * walk.stride) {
             add_term(&even, walk, kind, center, at, walk.is_row);
             add_term(&odd, walk, kind, center, at + walk.stride, walk.is_row);
         }
@@ -105,13 +113,23 @@ ALWAYS_INLINE struct walk walk_of(struct batch batch, int64_t line) {
     return batch.first;
 }
 
+/* The peak's 1 stays out of the sum, where it would swamp the rest and make a small log-probability 0. */
+ALWAYS_INLINE vec log_sum_exp(struct walk walk, vec peak) {
+    struct sums sums = sum_terms(walk, TERM_BELOW_PEAK, peak);
+    vec one = vec_set(1), rest = vec_add(sums.terms, vec_subtract(sums.squares, one));
+    vec sum = vec_add(one, rest), lost = vec_subtract(rest, vec_subtract(sum, one));
+    return vec_add(vec_log(sum), vec_divide(lost, sum));
+}
+
 ALWAYS_INLINE void softmax(struct batch batch, bool logarithm) {
     vec largest[BATCH], factors[BATCH];
     for (int64_t line = 0; line < batch.count; line++)
         largest[line] = find_largest(walk_of(batch, line));
     for (int64_t line = 0; line < batch.count; line++) {
-        vec sum = sum_terms(walk_of(batch, line), TERM_EXPONENTIAL, largest[line]).terms;
-        factors[line] = logarithm ? vec_log(sum) : vec_divide(vec_set(1), sum);
+        struct walk walk = walk_of(batch, line);
+        factors[line] = logarithm
+                            ? log_sum_exp(walk, largest[line])
+                            : vec_divide(vec_set(1), sum_terms(walk, TERM_EXPONENTIAL, largest[line]).terms);
     }
     for (int64_t line = 0; line < batch.count; line++) {
         struct walk walk = walk_of(batch, line);
