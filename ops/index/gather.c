@@ -1,6 +1,5 @@
 /* Gather, GatherElements and GatherND. */
 #include "ops/index/selection.h"
-#include "ops/index/selection_kernel.h"
 #include "ops/movement/elements.h"
 
 static orun_status gather_symbolic_elements(struct rule *rule, int axis) {
@@ -57,22 +56,6 @@ static orun_status infer_gather_nd(struct rule *rule) {
     return rule_select_tuples(rule, rule->outputs[0]);
 }
 
-struct view gather_selection(struct lowering *lower, const struct selection *selection,
-                             struct layout layout) {
-    enum { TILE = 4096 };
-    if (!selection->has_offsets)
-        return selection->places;
-    struct view y = lower_new_in(lower, selection->places.type, &selection->places.shape, layout);
-    struct move_parameters parameters = {.size = (int64_t)orun_type_size(y.type)};
-    struct step_request step = {&index_gather, PARAMETERS(parameters),
-                                .buffers = {&y, &selection->places, &selection->offsets},
-                                .bytes = 2.0 * (double)view_count(&y) * (double)parameters.size};
-    loop_over_tiles(&parameters.loop, step.buffers, 3, TILE);
-    step.units = loop_turns(&parameters.loop);
-    lower_step(lower, &step);
-    return y;
-}
-
 static orun_status gather(struct lowering *lower, selector *select, struct layout layout) {
     struct selection selection;
     TRY(select(lower, lower_input(lower, 0), lower_shape(lower, 0), &selection));
@@ -119,9 +102,9 @@ const struct op op_gather_elements = {
 const struct op op_gather_nd = {
     .name = "GatherND",
     .since = 11,
-    .inputs = "Tl",
+    .inputs = "TI",
     .outputs = "T",
-    .types = TYPES(CLASSIC_RULES('T')),
+    .types = TYPES(CLASSIC_RULES('T'), TUPLE_RULES('I')),
     .attributes = "batch_dims:int",
     .infer = infer_gather_nd,
     .lower = lower_gather_nd,

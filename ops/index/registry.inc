@@ -1,3 +1,6 @@
 OP(op_gather)
 OP(op_gather_elements)
 OP(op_gather_nd)
+OP(op_scatter)
+OP(op_scatter_elements)
+OP(op_scatter_nd)

@@ -1,7 +1,10 @@
 /* The three ways of indexing, each brought to one form: a view, plus a table of offsets where need be. */
 #include "ops/index/selection.h"
 
+#include "kernels/copy.h"
 #include "ops/index/selection_kernel.h"
+
+#include <stdlib.h>
 
 struct indexing {
     struct view tuples;       /* the first index of each */
@@ -11,18 +14,13 @@ struct indexing {
     int picked_axis; /* where the axes of `tuples` begin among those of the selection */
 };
 
-/* Finds the strides that would give a row-major table of offsets. Returns false if there are none. */
-static bool find_even_spacing(const int64_t *offsets, const struct view *table, struct view *spacing) {
-    *spacing = *table;
-    for (int axis = 0; axis < table->shape.rank; axis++)
-        spacing->strides[axis] = table->shape.dims[axis] > 1 ? offsets[table->strides[axis]] - offsets[0] : 0;
-    struct loop loop = {.operands = 1, .rank = table->shape.rank};
-    for (int axis = 0; axis < loop.rank; axis++)
-        loop.axes[axis] = (struct loop_axis){table->shape.dims[axis], 1, {spacing->strides[axis]}};
-    struct cursor cursor = {0};
-    for (int64_t i = 0, count = view_count(table); i < count; i++, cursor_next(&cursor, &loop))
-        if (offsets[i] != offsets[0] + cursor.offsets[0])
-            return false;
+/* Whether a row-major table of offsets goes up by the same amount everywhere along an axis. */
+static bool is_evenly_spaced(const int64_t *offsets, const struct view *table, int axis) {
+    int64_t stride = table->strides[axis], block = stride * table->shape.dims[axis];
+    for (int64_t first = 0, count = view_count(table); first < count; first += block)
+        for (int64_t at = first + stride; at < first + block; at++)
+            if (offsets[at] - offsets[at - stride] != offsets[stride] - offsets[0])
+                return false;
     return true;
 }
 
@@ -40,10 +38,23 @@ static struct locate_parameters plan_locating(const struct view *data, const str
     return parameters;
 }
 
-/* Adds the strides of a view that has the shape of the tuples to those of one in the selection's shape. */
-static void add_strides(struct view *to, const struct view *from, const struct indexing *indexing) {
-    for (int axis = 0; axis < from->shape.rank; axis++)
-        to->strides[indexing->picked_axis + axis] += from->strides[axis];
+/* Each axis of the table becomes a stride: of the places if `offsets` are known to allow that. */
+static void add_table(struct selection *selection, const struct view *table, const int64_t *offsets,
+                      int picked_axis) {
+    selection->offsets = (struct view){ORUN_INT64, table->buffer, .shape = selection->places.shape};
+    selection->has_offsets = !offsets;
+    for (int axis = 0; axis < table->shape.rank; axis++) {
+        if (table->shape.dims[axis] == 1)
+            continue;
+        if (offsets && is_evenly_spaced(offsets, table, axis)) {
+            selection->places.strides[picked_axis + axis] += offsets[table->strides[axis]] - offsets[0];
+        } else {
+            selection->offsets.strides[picked_axis + axis] = table->strides[axis];
+            selection->has_offsets = true;
+        }
+    }
+    if (offsets && !selection->has_offsets)
+        selection->places.offset += offsets[0];
 }
 
 /* Completes a selection whose `places` is set. Constant indices are located now, once. */
@@ -51,7 +62,7 @@ static orun_status locate(struct lowering *lower, const struct view *data, const
                           struct selection *selection) {
     const struct view *tuples = &indexing->tuples;
     const void *constants = lower_constant_data(lower, tuples);
-    struct view table, spacing;
+    struct view table;
     int64_t *offsets = constants ? lower_table(lower, ORUN_INT64, &tuples->shape, &table) : NULL;
     if (!offsets)
         table = lower_new(lower, ORUN_INT64, &tuples->shape);
@@ -66,14 +77,7 @@ static orun_status locate(struct lowering *lower, const struct view *data, const
     else if (index_locate.run(
                  &(struct task){&parameters, (void *[]){offsets, (void *)constants}, .end = units}))
         return FAIL(lower->rule->error, ORUN_ERROR_INPUT, "an index is out of range");
-    selection->has_offsets = !offsets || !find_even_spacing(offsets, &table, &spacing);
-    if (selection->has_offsets) {
-        selection->offsets = (struct view){ORUN_INT64, table.buffer, .shape = selection->places.shape};
-        add_strides(&selection->offsets, &table, indexing);
-    } else {
-        selection->places.offset += offsets[0];
-        add_strides(&selection->places, &spacing, indexing);
-    }
+    add_table(selection, &table, offsets, indexing->picked_axis);
     return ORUN_OK;
 }
 
@@ -100,12 +104,22 @@ orun_status select_slices(struct lowering *lower, const struct view *data, const
     return select_along(lower, data, lower_input(lower, 1), axis, shape, selection);
 }
 
+orun_status select_each(struct lowering *lower, const struct view *data, const struct view *indices, int axis,
+                        const orun_shape *shape, struct selection *selection) {
+    /* What a broadcast repeats is located only once. */
+    struct view distinct = *indices;
+    for (int at = 0; at < distinct.shape.rank; at++)
+        if (!distinct.strides[at])
+            distinct.shape.dims[at] = 1;
+    selection->places = keep_ends(data, shape, axis, data->shape.rank - 1 - axis);
+    return locate(lower, data, &(struct indexing){distinct, 0, 1, axis, 0}, selection);
+}
+
 orun_status select_elements(struct lowering *lower, const struct view *data, const orun_shape *shape,
                             struct selection *selection) {
     int axis;
     TRY(rule_axis(lower->rule, attribute_int(lower->node, "axis", 0), data->shape.rank, &axis));
-    selection->places = keep_ends(data, shape, axis, data->shape.rank - 1 - axis);
-    return locate(lower, data, &(struct indexing){*lower_input(lower, 1), 0, 1, axis, 0}, selection);
+    return select_each(lower, data, lower_input(lower, 1), axis, shape, selection);
 }
 
 orun_status select_tuples(struct lowering *lower, const struct view *data, const orun_shape *shape,
@@ -116,6 +130,49 @@ orun_status select_tuples(struct lowering *lower, const struct view *data, const
                                 (int)indices->shape.dims[last], batch, 0};
     selection->places = keep_ends(data, shape, batch, data->shape.rank - batch - indexing.components);
     return locate(lower, data, &indexing, selection);
+}
+
+bool selection_is_distinct(const struct selection *selection) {
+    const struct view *places = &selection->places;
+    struct layout layout = layout_of(places);
+    int64_t reach = 0;
+    for (int at = places->shape.rank - 1; at >= 0; at--) {
+        int64_t size = places->shape.dims[layout.axes[at]], stride = llabs(places->strides[layout.axes[at]]);
+        if (size > 1 && stride <= reach)
+            return false;
+        reach += (size - 1) * stride;
+    }
+    return !selection->has_offsets;
+}
+
+struct view gather_selection(struct lowering *lower, const struct selection *selection,
+                             struct layout layout) {
+    if (!selection->has_offsets)
+        return selection->places;
+    struct view y = lower_new_in(lower, selection->places.type, &selection->places.shape, layout);
+    struct move_parameters parameters = {.size = (int64_t)orun_type_size(y.type)};
+    struct step_request step = {&index_gather, PARAMETERS(parameters),
+                                .buffers = {&y, &selection->places, &selection->offsets},
+                                .bytes = 2.0 * (double)view_count(&y) * (double)parameters.size};
+    loop_over_tiles(&parameters.loop, step.buffers, 3, COPY_TILE);
+    step.units = loop_turns(&parameters.loop);
+    lower_step(lower, &step);
+    return y;
+}
+
+void scatter_selection(struct lowering *lower, const struct kernel *kernel, const struct selection *selection,
+                       const struct view *updates, const struct view *tallies) {
+    struct view offsets = selection->offsets;
+    if (!selection->has_offsets) {
+        struct view zero = lower_scalar(lower, ORUN_INT64, 0);
+        offsets = view_broadcast(&zero, &updates->shape);
+    }
+    struct move_parameters parameters = {.size = (int64_t)orun_type_size(updates->type)};
+    struct step_request step = {
+        kernel, PARAMETERS(parameters), {updates, &selection->places, &offsets, tallies}, .units = 1};
+    loop_over(&parameters.loop, step.buffers, 3);
+    loop_pad(&parameters.loop, 1);
+    lower_step(lower, &step);
 }
 
 orun_status rule_select_elements(struct rule *rule, struct fact *picked) {

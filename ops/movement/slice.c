@@ -1,4 +1,5 @@
 /* Slice, which is a view whatever its steps. */
+#include "ops/movement/copier.h"
 #include "ops/movement/elements.h"
 
 /* A bound this far from 0 lies beyond any axis. Clamping to it keeps the arithmetic in range. */
@@ -140,6 +141,17 @@ static orun_status lower(struct lowering *lower) {
     return ORUN_OK;
 }
 
+static orun_status run(struct host *host) {
+    struct copier copier = {.host = host};
+    struct span spans[MAX_RANK];
+    struct view y;
+    TRY(copier_output(&copier, &y));
+    TRY(find_spans(host->rule, spans));
+    struct view taken = take_spans(copier_view(&copier, host_input(host, 0)), spans);
+    copier_copy(&copier, &y, &taken);
+    return ORUN_OK;
+}
+
 const struct op op_slice = {
     .name = "Slice",
     .since = 1,
@@ -148,6 +160,8 @@ const struct op op_slice = {
     .types = TYPES(CLASSIC_RULES('T'), {'I', INDEX_TYPES, 10}),
     .attributes = "starts:ints ends:ints axes:ints",
     .deciding_inputs = INPUT(1) | INPUT(2) | INPUT(3) | INPUT(4),
+    .flags = OP_SLIDING,
     .infer = infer,
     .lower = lower,
+    .run = run,
 };

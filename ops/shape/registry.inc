@@ -1,6 +1,7 @@
 OP(op_constant_of_shape)
 OP(op_expand)
 OP(op_flatten)
+OP(op_range)
 OP(op_reshape)
 OP(op_shape)
 OP(op_size)

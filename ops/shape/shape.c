@@ -5,6 +5,11 @@ static int clamp_axis(int64_t axis, int rank) {
     return (int)(axis < 0 ? max_i64(axis + rank, 0) : min_i64(axis, rank));
 }
 
+/* An optional may turn out to hold nothing. That is for a run to refuse, so the node must not be folded. */
+static orun_status state_sizes(struct rule *rule, const int64_t *sizes) {
+    return rule->inputs[0]->optional ? ORUN_OK : rule_elements(rule, rule->outputs[0], sizes);
+}
+
 static orun_status infer_shape(struct rule *rule) {
     struct fact *x = rule->inputs[0], *y = rule->outputs[0];
     int64_t start = attribute_int(rule->node, "start", 0), end = attribute_int(rule->node, "end", MAX_RANK);
@@ -13,7 +18,7 @@ static orun_status infer_shape(struct rule *rule) {
         return start == 0 && end >= MAX_RANK ? rule_rank(rule, x, fact_dim(y, 0)) : ORUN_OK;
     int first = clamp_axis(start, x->shape.rank);
     TRY(rule_dim(rule, y, 0, max_i64(clamp_axis(end, x->shape.rank) - first, 0)));
-    return rule_elements(rule, y, x->shape.dims + first);
+    return state_sizes(rule, x->shape.dims + first);
 }
 
 static orun_status infer_size(struct rule *rule) {
@@ -21,7 +26,7 @@ static orun_status infer_size(struct rule *rule) {
     TRY(rule_rank(rule, y, 0));
     if (!fact_has_rank(x))
         return ORUN_OK;
-    return rule_elements(rule, y, &(int64_t){dim_product(rule->symbols, &x->shape, 0, x->shape.rank)});
+    return state_sizes(rule, &(int64_t){dim_product(rule->symbols, &x->shape, 0, x->shape.rank)});
 }
 
 static orun_status lower(struct lowering *lower) {

@@ -43,6 +43,9 @@ struct type_rule {
 enum op_flag {
     OP_RANDOM = 1 << 0,     /* its results differ from run to run, so it is never folded */
     OP_CONTAINERS = 1 << 1, /* a type letter says nothing of kinds: `infer` checks those itself */
+    /* Its deciding inputs often change while no shape does, as a window slides along in a loop. So that no
+     * plan depends on them, `run` takes the cases where they are neither constant nor follow from shapes. */
+    OP_SLIDING = 1 << 2,
 };
 
 struct op {

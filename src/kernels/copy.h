@@ -22,6 +22,8 @@ struct plane {
 /* `size` is 1, 2, 4, 8 or 16. */
 void copy_plane(const struct isa *isa, void *to, const void *from, const struct plane *plane, int64_t size);
 
+enum { COPY_TILE = 4096 /* elements */ };
+
 /* The last two axes of the loop are tiled, and a unit is a tile. Buffers: to, from. */
 struct copy_parameters {
     int64_t size;

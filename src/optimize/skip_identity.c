@@ -7,6 +7,8 @@ static bool same_known_shape(const struct fact *a, const struct fact *b) {
 
 static bool is_identity(const struct node *node) {
     const struct fact *x = &node->inputs[0]->fact, *y = &node->outputs[0]->fact;
+    if (x->optional) /* the others refuse one that holds nothing */
+        return node_is(node, "Identity");
     if (node_is(node, "Dropout"))
         return !node_input(node, 2) && (!node_output(node, 1) || !node->outputs[1]->use_count);
     if (node_is(node, "Cast"))

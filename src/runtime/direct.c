@@ -8,6 +8,7 @@ struct direct {
     struct executor *executor;
     const orun_value **inputs;
     struct fact *facts, **fact_places; /* the inputs, then the outputs */
+    struct pool rule_pool;             /* reused, so that the turns of a loop do not add up */
     struct block scratch;
     struct block *unwanted; /* for each output, if the node leaves it out */
     int output_count;
@@ -123,6 +124,7 @@ static struct direct *direct_create(struct executor *executor, const struct node
         .inputs = POOL_NEW(&executor->pool, const orun_value *, (size_t)node->input_count),
         .facts = POOL_NEW(&executor->pool, struct fact, places),
         .fact_places = POOL_NEW(&executor->pool, struct fact *, places),
+        .rule_pool = {.allocator = executor->pool.allocator},
         .unwanted = POOL_NEW(&executor->pool, struct block, (size_t)node->output_count + 1),
         .output_count = node->output_count,
     };
@@ -140,6 +142,7 @@ static struct direct *direct_create(struct executor *executor, const struct node
 void direct_free(struct direct *direct, const orun_allocator *allocator) {
     if (!direct)
         return;
+    pool_release(&direct->rule_pool);
     block_release(&direct->scratch, allocator);
     for (int i = 0; i <= direct->output_count; i++)
         block_release(&direct->unwanted[i], allocator);
@@ -170,8 +173,9 @@ orun_status direct_run(struct executor *executor, const struct node *node, orun_
     for (int i = 0; i < node->output_count; i++)
         direct->facts[node->input_count + i] = fact_dyn();
     struct pool *pool = executor->resources->run_pool;
-    struct rule rule = {node, direct->fact_places, direct->fact_places + node->input_count, .pool = pool,
-                        .error = error};
+    pool_reset(&direct->rule_pool);
+    struct rule rule = {node, direct->fact_places, direct->fact_places + node->input_count,
+                        .pool = &direct->rule_pool, .error = error};
     TRY(rule_apply_at_run(&rule));
     struct host host = {node,  direct->inputs, &rule, pool, executor->program->isa, executor->resources->seed,
                         error, &calls,         direct};

@@ -48,8 +48,8 @@ static orun_status gather_inputs(struct trace *trace, struct rule *rule) {
             stop_at(trace, node, true);
         if (trace->stop || input->fact.data || i >= 32 || !(node->op->deciding_inputs & INPUT(i)))
             continue;
-        if (input->origin == FROM_STRETCH) {
-            stop_at(trace, node, false);
+        if (input->origin == FROM_STRETCH || node->op->flags & OP_SLIDING) {
+            stop_at(trace, node, node->op->flags & OP_SLIDING);
             continue;
         }
         input->fact.data = trace->planner->slots[input->value->id].value.data;
