@@ -104,6 +104,13 @@ struct view view_insert_axis(const struct view *view, int axis, int64_t size) {
     return result;
 }
 
+struct view view_split_axis(const struct view *view, int axis, int64_t outer) {
+    struct view result = view_insert_axis(view, axis, outer);
+    result.shape.dims[axis + 1] /= outer;
+    result.strides[axis] = result.shape.dims[axis + 1] * view->strides[axis];
+    return result;
+}
+
 orun_shape shape_broadcast(const orun_shape *a, const orun_shape *b) {
     orun_shape shape = a->rank >= b->rank ? *a : *b;
     const orun_shape *shorter = a->rank >= b->rank ? b : a;

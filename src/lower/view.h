@@ -51,6 +51,10 @@ struct view view_select(const struct view *view, int axis, int64_t index);
 /* With a new axis, along which the elements repeat. The rank must be below MAX_RANK. */
 struct view view_insert_axis(const struct view *view, int axis, int64_t size);
 
+/* With an axis cut into two, of which the outer has a size that divides it. The rank must be below MAX_RANK.
+ */
+struct view view_split_axis(const struct view *view, int axis, int64_t outer);
+
 /* As NumPy broadcasts. The shapes must fit together. */
 orun_shape shape_broadcast(const orun_shape *a, const orun_shape *b);
 struct view view_broadcast(const struct view *view, const orun_shape *shape);

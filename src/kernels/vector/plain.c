@@ -1,6 +1,7 @@
 /* The rows of plain.h, in this instruction set's vectors. */
 #include "kernels/plain.h"
 
+#include "kernels/minifloat.h"
 #include "kernels/simd/simd.h"
 
 #include <math.h>
@@ -10,6 +11,15 @@ static inline uint32_t quotient(int32_t a, int32_t b) {
     uint32_t negate = 0 - (uint32_t)(b == -1);
     int32_t divisor = (b ^ (int32_t)negate) + (b == 0 || b == -1);
     return ((uint32_t)(int32_t)((double)a / divisor) ^ negate) - negate;
+}
+
+/* The low byte of round(x) + zero, clamped to [low, high]; NaN gives `low`. A sum with the rounder has no
+ * bits for a fraction, so ties go to the even side, and its lowest bits are those of the integer. */
+static inline uint32_t quantized(float x, float zero, float low, float high) {
+    const float rounder = 0x1.8p23F;
+    float sum = x + rounder + zero, least = rounder + low, most = rounder + high;
+    sum = sum > least ? sum : least;
+    return float_bits(sum < most ? sum : most);
 }
 
 PLAIN_ROWS(MAP_ROW)

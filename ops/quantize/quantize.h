@@ -1,0 +1,39 @@
+/* The steps that the quantization operators are made of. */
+#ifndef OPS_QUANTIZE_QUANTIZE_H
+#define OPS_QUANTIZE_QUANTIZE_H
+
+#include "lower/lower.h"
+
+/* real = (quantized - zero) * scale. Both broadcast to the tensor, and `zero` may be NULL. */
+struct quantization {
+    const struct view *scale, *zero;
+};
+
+/* Divides in the type `precision`, rounds ties to even, and saturates. `flags` are those of convert.h. */
+struct view lower_quantize(struct lowering *lower, orun_type type, const struct view *x,
+                           struct quantization quantization, orun_type precision, unsigned flags);
+
+/* x - zero in float32, which is exact for integers of up to 16 bits. With no `zero` it is `x`, in any type.
+ */
+struct view lower_center(struct lowering *lower, const struct view *x, const struct view *zero);
+
+struct view lower_dequantize(struct lowering *lower, orun_type type, const struct view *x,
+                             struct quantization quantization);
+
+/* Quantizes a product of centered factors, whose scale is that of the one times that of the other. */
+struct view lower_requantize(struct lowering *lower, const struct view *product,
+                             const struct view *left_scale, const struct view *right_scale,
+                             struct quantization result);
+
+/* A scale or a zero point for one axis of a tensor, with `trailing` axes of size 1 after its own. One with a
+ * single element is a scalar. It returns `view`, or NULL if the node leaves the input out. */
+const struct view *lower_axis_parameter(const struct lowering *lower, int input, int trailing,
+                                        struct view *view);
+
+/* A scale or a zero point has one element, or else is a list as long as an axis of `x`. */
+orun_status rule_axis_parameter(struct rule *rule, struct fact *parameter, struct fact *x, int64_t axis);
+
+/* Whether some dimension is a number other than 1. */
+bool surely_not_single(const struct fact *fact);
+
+#endif
