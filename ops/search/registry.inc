@@ -1,0 +1,5 @@
+OP(op_compress)
+OP(op_non_zero)
+OP(op_top_k)
+OP(op_top_k_1)
+OP(op_unique)
