@@ -9,6 +9,7 @@
     GROUP(gemm)           \
     GROUP(window)         \
     GROUP(recurrent)      \
+    GROUP(attention)      \
     GROUP(copy)           \
     GROUP(reduce)         \
     GROUP(normalize)      \

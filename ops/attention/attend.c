@@ -1,0 +1,102 @@
+/* Turns attention into a step. */
+#include "ops/attention/attend.h"
+
+#include "lower/elementwise.h"
+
+#include <math.h>
+
+/* With a size of 1 on each axis along which it repeats, to keep a converted copy small. */
+static struct view without_repeats(struct view view) {
+    for (int axis = 0; axis < view.shape.rank; axis++)
+        if (!view.strides[axis])
+            view.shape.dims[axis] = min_i64(view.shape.dims[axis], 1);
+    return view;
+}
+
+struct view lower_marks(struct lowering *lower, const struct view *condition, bool hides) {
+    struct view distinct = without_repeats(*condition);
+    struct view marks =
+        lower_vector(lower, ORUN_FLOAT32, VECTOR_AFFINE, &distinct, NULL, hides ? 1 : -1, hides ? 0 : 1);
+    return view_broadcast(&marks, &condition->shape);
+}
+
+static orun_shape with_matrix(orun_shape shape, int64_t rows, int64_t columns) {
+    shape.rank = (int)max_i64(shape.rank, 2);
+    shape.dims[shape.rank - 2] = rows;
+    shape.dims[shape.rank - 1] = columns;
+    return shape;
+}
+
+/* As Q, but with dense rows. */
+static struct layout result_layout(const struct view *q) {
+    struct layout layout = layout_of(q);
+    return layout.axes[q->shape.rank - 1] == q->shape.rank - 1 ? layout : layout_row_major();
+}
+
+/* Sets the strides of the matrices, and the loop over the heads and the queries. */
+static void lay_out(struct attention_parameters *p, const struct view *const *operands, int64_t block) {
+    const orun_shape *shape = &operands[ATTENTION_Y]->shape;
+    struct loop_axis queries = {shape->dims[shape->rank - 2], block, {0}};
+    struct view heads[ATTENTION_OPERANDS];
+    const struct view *looped[ATTENTION_OPERANDS];
+    for (int i = 0; i < ATTENTION_OPERANDS; i++) {
+        heads[i] = *operands[operands[i] ? i : ATTENTION_Y];
+        heads[i].shape.rank -= 2;
+        looped[i] = &heads[i];
+        p->strides[i] =
+            (struct strides){heads[i].strides[shape->rank - 2], heads[i].strides[shape->rank - 1]};
+        queries.strides[i] = i == ATTENTION_K || i == ATTENTION_V ? 0 : p->strides[i].row;
+    }
+    loop_over(&p->loop, looped, ATTENTION_OPERANDS);
+    p->loop.axes[p->loop.rank++] = queries;
+}
+
+struct view lower_attention(struct lowering *lower, const struct attention *attention) {
+    enum { SOFTMAX_FLOPS = 32 };
+    const struct view *given[] = {NULL,         attention->q,    attention->k,
+                                  attention->v, attention->mask, attention->lengths};
+    const orun_shape *q = &attention->q->shape, *v = &attention->v->shape;
+    struct attention_parameters p = {.keys = v->dims[v->rank - 2],
+                                     .depth = q->dims[q->rank - 1],
+                                     .columns = v->dims[v->rank - 1],
+                                     .scoring = attention->scoring,
+                                     .sight = attention->sight,
+                                     .stage = attention->stage};
+    int64_t queries = q->dims[q->rank - 2];
+    const int64_t sizes[ATTENTION_OPERANDS][2] = {
+        {queries, p.columns},   {queries, p.depth}, {p.keys, p.depth}, {p.keys, p.columns},
+        {queries, p.sight.end}, {queries, 1},       {queries, p.keys}};
+    bool wide = attention->wide || attention->scores || !p.depth || !p.keys;
+    orun_type type = wide ? ORUN_FLOAT64 : ORUN_FLOAT32;
+    orun_shape heads = {0}, shapes[ATTENTION_OPERANDS];
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        orun_shape own = with_matrix(given[i] ? given[i]->shape : heads, 1, 1);
+        heads = shape_broadcast(&heads, &own);
+    }
+    struct view views[ATTENTION_OPERANDS];
+    struct step_request step = {wide ? &attention_float64 : &attention_float32, PARAMETERS(p),
+                                .buffers = {views}};
+    for (int i = 0; i < ATTENTION_OPERANDS; i++) {
+        shapes[i] = with_matrix(heads, sizes[i][0], sizes[i][1]);
+        if (i == ATTENTION_SCORES || !given[i])
+            continue;
+        views[i] = without_repeats(*given[i]);
+        views[i] = lower_as_type(lower, &views[i], i == ATTENTION_LENGTHS ? ORUN_INT64 : type);
+        views[i] = view_broadcast(&views[i], &shapes[i]);
+        step.buffers[i] = &views[i];
+    }
+    views[ATTENTION_Y] = lower_new_in(lower, type, &shapes[ATTENTION_Y], result_layout(&views[ATTENTION_Q]));
+    if (attention->scores) {
+        *attention->scores = lower_new(lower, type, &shapes[ATTENTION_SCORES]);
+        step.buffers[ATTENTION_SCORES] = attention->scores;
+    }
+    int64_t rows = shape_count(&heads) * queries;
+    if (rows && (p.columns || attention->scores)) {
+        lay_out(&p, step.buffers, wide ? 1 : attention_block(lower->isa));
+        step.units = loop_turns(&p.loop);
+        step.scratch_bytes = wide ? (size_t)p.keys * sizeof(double) : attention_scratch(lower->isa, &p);
+        step.flops = (double)rows * (double)p.keys * (2 * (double)(p.depth + p.columns) + SOFTMAX_FLOPS);
+        lower_step(lower, &step);
+    }
+    return views[ATTENTION_Y];
+}

@@ -1,0 +1,2 @@
+OP(op_attention)
+OP(op_fused_attention)
