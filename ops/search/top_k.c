@@ -26,11 +26,9 @@ static orun_status infer(struct rule *rule) {
 }
 
 static orun_status lower(struct lowering *lower) {
-    int axis, last = lower_input(lower, 0)->shape.rank - 1;
+    int axis;
     TRY(read_axis(lower->rule, &axis));
-    struct layout layout = layout_row_major();
-    for (int place = axis; place <= last; place++)
-        layout.axes[place] = (int8_t)(place < last ? place + 1 : axis);
+    struct layout layout = layout_with_innermost(lower_shape(lower, 0)->rank, axis);
     struct view x =
         lower_in_layout(lower, lower_input(lower, 0), type_for_compute(lower_type(lower, 0)), layout);
     struct view values = lower_new_in(lower, x.type, lower_shape(lower, 0), layout);

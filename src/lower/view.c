@@ -11,11 +11,15 @@ struct layout layout_row_major(void) {
     return layout;
 }
 
-struct layout layout_channels_last(int rank) {
+struct layout layout_with_innermost(int rank, int axis) {
     struct layout layout = layout_row_major();
-    for (int i = 1; i < rank; i++)
-        layout.axes[i] = (int8_t)(i + 1 < rank ? i + 1 : 1);
+    for (int i = axis; i < rank; i++)
+        layout.axes[i] = (int8_t)(i + 1 < rank ? i + 1 : axis);
     return layout;
+}
+
+struct layout layout_channels_last(int rank) {
+    return layout_with_innermost(rank, 1);
 }
 
 struct layout layout_of(const struct view *view) {

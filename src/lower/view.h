@@ -21,6 +21,9 @@ struct layout {
 
 struct layout layout_row_major(void);
 
+/* Row-major, but for one axis. */
+struct layout layout_with_innermost(int rank, int axis);
+
 /* Axis 1 innermost. */
 struct layout layout_channels_last(int rank);
 
