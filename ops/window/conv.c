@@ -5,18 +5,30 @@
 
 enum { X, W, BIAS, RESIDUAL };
 
+orun_status read_groups(struct rule *rule, const char *attribute, int64_t *groups) {
+    *groups = attribute_int(rule->node, attribute, 1);
+    if (*groups < 1 || *groups > INT32_MAX)
+        return RULE_FAIL(rule, "attribute '%s' is %" PRId64 ", which is not a number of groups", attribute,
+                         *groups);
+    return ORUN_OK;
+}
+
+orun_status rule_in_groups(struct rule *rule, int64_t channels, const char *side, int64_t groups) {
+    if (dim_known(channels) && channels % groups)
+        return RULE_FAIL(rule, "%" PRId64 " %s channels do not divide into %" PRId64 " groups", channels,
+                         side, groups);
+    return ORUN_OK;
+}
+
 orun_status infer_conv(struct rule *rule, struct fact *x, struct fact *w, struct fact *bias, struct fact *y,
                        struct window *window) {
-    int64_t groups = attribute_int(rule->node, "group", 1);
-    if (groups < 1 || groups > INT32_MAX)
-        return RULE_FAIL(rule, "attribute 'group' is %" PRId64 ", which is not a number of groups", groups);
+    int64_t groups;
+    TRY(read_groups(rule, "group", &groups));
     TRY(window_infer(rule, x, w, y, window));
     TRY(rule_rank(rule, bias, 1));
     TRY(rule_same_dim(rule, bias, 0, w, 0));
     TRY(rule_same_dim(rule, w, 0, y, 1));
-    if (dim_known(fact_dim(w, 0)) && fact_dim(w, 0) % groups)
-        return RULE_FAIL(rule, "%" PRId64 " output channels do not divide into %" PRId64 " groups",
-                         fact_dim(w, 0), groups);
+    TRY(rule_in_groups(rule, fact_dim(w, 0), "output", groups));
     TRY(rule_dim(rule, x, 1, dim_multiply(rule->symbols, fact_dim(w, 1), groups)));
     return rule_dim(rule, w, 1,
                     fact_dim(w, 1) == DIM_DYN ? dim_divide(rule->symbols, fact_dim(x, 1), groups) : DIM_DYN);
@@ -33,7 +45,7 @@ static orun_status infer(struct rule *rule) {
     return read_conv(rule, &window);
 }
 
-static double flops(const struct rule *rule) {
+double count_conv_flops(const struct rule *rule) {
     const orun_shape *w = &rule->inputs[W]->shape;
     return 2 * (double)fact_count(rule->outputs[0]) * (double)shape_product(w, 1, w->rank);
 }
@@ -42,12 +54,16 @@ static struct view pack(struct lowering *lower, const struct view *weight) {
     return conv_pack(lower, weight, attribute_int(lower->node, "group", 1));
 }
 
-static orun_status prepare(struct preparation *preparation) {
+orun_status prepare_conv_weights(struct preparation *preparation, weight_packer *packer) {
     const struct fact *w = &preparation->node->inputs[W]->fact;
     if (!prepare_can_pack(preparation, W) ||
         !conv_can_pack(w->type, &w->shape, attribute_int(preparation->node, "group", 1)))
         return ORUN_OK;
-    return prepare_pack(preparation, W, pack);
+    return prepare_pack(preparation, W, packer);
+}
+
+static orun_status prepare(struct preparation *preparation) {
+    return prepare_conv_weights(preparation, pack);
 }
 
 static orun_status lower(struct lowering *lower) {
@@ -64,7 +80,8 @@ static orun_status lower(struct lowering *lower) {
     return ORUN_OK;
 }
 
-#define CONV .since = 1, .outputs = "T", .infer = infer, .prepare = prepare, .lower = lower, .flops = flops
+#define CONV \
+    .since = 1, .outputs = "T", .infer = infer, .prepare = prepare, .lower = lower, .flops = count_conv_flops
 
 const struct op op_conv = {
     .name = "Conv",

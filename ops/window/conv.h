@@ -7,6 +7,15 @@
 
 #define CONV_ATTRIBUTES WINDOW_ATTRIBUTES "group:int kernel_shape:ints "
 
+orun_status read_groups(struct rule *rule, const char *attribute, int64_t *groups);
+
+/* Fails if the channels of one side, "input" or "output", do not divide into the groups. */
+orun_status rule_in_groups(struct rule *rule, int64_t channels, const char *side, int64_t groups);
+
+/* These two are for an operator whose weights are its input 1. */
+double count_conv_flops(const struct rule *rule);
+orun_status prepare_conv_weights(struct preparation *preparation, weight_packer *packer);
+
 /* The shape rule. `bias` may be NULL. */
 orun_status infer_conv(struct rule *rule, struct fact *x, struct fact *w, struct fact *bias, struct fact *y,
                        struct window *window);

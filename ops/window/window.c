@@ -4,8 +4,7 @@
 /* Keeps every product of two of them far from overflow. */
 enum { LARGEST_ATTRIBUTE = INT32_MAX };
 
-/* A list with `per_axis` entries for each spatial axis, so that its length gives the rank. */
-static orun_status read_list(struct rule *rule, const char *name, int per_axis, int64_t least, struct fact *x,
+orun_status window_read_list(struct rule *rule, const char *name, int per_axis, int64_t least, struct fact *x,
                              const int64_t **list) {
     const struct attribute *attribute = attribute_find(rule->node, name);
     *list = attribute && attribute->count ? attribute->ints : NULL;
@@ -33,10 +32,10 @@ orun_status window_read(struct rule *rule, struct fact *x, struct fact *w, struc
     TRY(rule_ranks(rule, x, w, 0));
     TRY(rule_ranks(rule, x, y, 0));
     TRY(rule_min_rank(rule, x, 3));
-    TRY(read_list(rule, "kernel_shape", 1, 1, x, &kernel));
-    TRY(read_list(rule, "strides", 1, 1, x, &strides));
-    TRY(read_list(rule, "dilations", 1, 1, x, &dilations));
-    TRY(read_list(rule, "pads", 2, 0, x, &pads));
+    TRY(window_read_list(rule, "kernel_shape", 1, 1, x, &kernel));
+    TRY(window_read_list(rule, "strides", 1, 1, x, &strides));
+    TRY(window_read_list(rule, "dilations", 1, 1, x, &dilations));
+    TRY(window_read_list(rule, "pads", 2, 0, x, &pads));
     if (!kernel && !w)
         return RULE_FAIL(rule, "attribute 'kernel_shape' is empty");
     TRY(rule_ranks(rule, x, w, 0));
@@ -61,6 +60,11 @@ orun_status window_read(struct rule *rule, struct fact *x, struct fact *w, struc
 
 int64_t window_extent(struct symbols *symbols, const struct window_axis *axis) {
     return dim_add(symbols, dim_multiply(symbols, axis->kernel, axis->dilation), 1 - axis->dilation);
+}
+
+int64_t window_span(struct symbols *symbols, const struct window_axis *axis, int64_t count) {
+    int64_t last_start = dim_multiply(symbols, dim_subtract(symbols, count, 1), axis->stride);
+    return dim_add(symbols, last_start, window_extent(symbols, axis));
 }
 
 void window_split_padding(struct symbols *symbols, struct window_axis *axis, int64_t total,

@@ -18,6 +18,10 @@ struct window {
     struct window_axis axes[MAX_SPATIAL];
 };
 
+/* A list with `per_axis` entries for each spatial axis, so that its length gives the rank. NULL if absent. */
+orun_status window_read_list(struct rule *rule, const char *name, int per_axis, int64_t least, struct fact *x,
+                             const int64_t **list);
+
 /* Reads the attributes, and the sizes of `x` and of the weights `w`, which may be NULL. It states that these
  * and `y` have one rank. The output sizes, and the padding under SAME_*, are left to work out. */
 orun_status window_read(struct rule *rule, struct fact *x, struct fact *w, struct fact *y,
@@ -29,6 +33,9 @@ orun_status window_infer(struct rule *rule, struct fact *x, struct fact *w, stru
 
 /* From the first tap to the last. */
 int64_t window_extent(struct symbols *symbols, const struct window_axis *axis);
+
+/* From the first tap of one window to the last of the `count` that start there. */
+int64_t window_span(struct symbols *symbols, const struct window_axis *axis, int64_t count);
 
 /* Divides padding between the ends of an axis, as SAME_UPPER or SAME_LOWER does. */
 void window_split_padding(struct symbols *symbols, struct window_axis *axis, int64_t total,

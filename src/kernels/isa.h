@@ -8,6 +8,7 @@
 #define ISA_GROUPS(GROUP) \
     GROUP(gemm)           \
     GROUP(window)         \
+    GROUP(overlap)        \
     GROUP(recurrent)      \
     GROUP(attention)      \
     GROUP(copy)           \

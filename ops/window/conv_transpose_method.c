@@ -1,0 +1,241 @@
+/* Computes a transposed convolution without multiplying by the zeros between its inputs. */
+#include "ops/window/blocks.h"
+#include "ops/window/conv_transpose.h"
+
+enum method {
+    /* The outputs at one place within the stride, a phase, are a plain convolution with every stride-th tap.
+     * So one convolution, with the phases as further channels, gives them all. */
+    BY_PHASES,
+    BY_BLOCKS, /* a matrix product gives each input pixel its block of the output, and the blocks are added up
+                */
+    BY_CHANNELS /* with one channel in a group, the blocks are weighted as they are added */
+};
+
+/* Weights are packed before the shape rule has seen the node in a run, so this trusts no list. */
+static int64_t setting(const struct node *node, const char *name, int axis) {
+    const struct attribute *list = attribute_find(node, name);
+    return list && (size_t)axis < list->count ? max_i64(list->ints[axis], 1) : 1;
+}
+
+static int64_t groups_of(const struct node *node) {
+    return setting(node, "group", 0);
+}
+
+/* Phases need as many taps each. Along one axis they land in their places; along several they take a copy and
+ * a border to crop, which costs more than adding blocks unless these do not overlap. */
+static enum method choose_method(const struct node *node, orun_type type, const orun_shape *w) {
+    bool strided = false, even = true, overlapping = false;
+    int wide_axes = 0;
+    for (int i = 0; i < w->rank - 2; i++) {
+        int64_t kernel = w->dims[2 + i], stride = setting(node, "strides", i);
+        strided |= stride > 1;
+        even &= stride == 1 || (kernel % stride == 0 && setting(node, "dilations", i) == 1);
+        overlapping |= kernel > stride;
+        wide_axes += kernel > 1;
+    }
+    bool suits = !strided || (even && groups_of(node) == 1 && (wide_axes == 1 || !overlapping));
+    if (suits && conv_can_pack(type, w, groups_of(node)))
+        return BY_PHASES;
+    return w->dims[0] == groups_of(node) && w->dims[1] == 1 ? BY_CHANNELS : BY_BLOCKS;
+}
+
+static struct view move_axis(const struct view *view, int from, int to) {
+    struct view moved = *view;
+    for (int step = from < to ? 1 : -1; from != to; from += step)
+        moved = view_swap_axes(&moved, from, from + step);
+    return moved;
+}
+
+/* [group * phase * output, input, taps of a phase...] */
+static orun_shape phased_shape(const struct node *node, const orun_shape *w) {
+    orun_shape shape = *w;
+    shape.dims[0] = w->dims[1] * groups_of(node);
+    shape.dims[1] = w->dims[0] / groups_of(node);
+    for (int i = 0; i < w->rank - 2; i++) {
+        shape.dims[0] *= setting(node, "strides", i);
+        shape.dims[2 + i] /= setting(node, "strides", i);
+    }
+    return shape;
+}
+
+static struct view pack_phases(struct lowering *lower, const struct view *w) {
+    orun_shape shape = phased_shape(lower->node, &w->shape);
+    struct view taps = view_split_axis(w, 0, groups_of(lower->node));
+    taps = view_swap_axes(&taps, 1, 2);
+    for (int i = 0; i < w->shape.rank - 2; i++) {
+        int axis = 3 + 2 * i;
+        int64_t count = shape.dims[2 + i];
+        taps = view_split_axis(&taps, axis, count);
+        taps = view_slice(&taps, axis, count - 1, count, -1);
+        taps = move_axis(&taps, axis + 1, 1 + i);
+    }
+    taps = lower_reshape(lower, &taps, &shape);
+    return conv_pack(lower, &taps, groups_of(lower->node));
+}
+
+/* [group, input, tap * output] */
+static orun_shape matrices_shape(const struct node *node, const orun_shape *w) {
+    return (orun_shape){3, {groups_of(node), w->dims[0] / groups_of(node), shape_product(w, 1, w->rank)}};
+}
+
+static struct view block_matrices(struct lowering *lower, const struct view *w) {
+    orun_shape shape = matrices_shape(lower->node, &w->shape);
+    struct view taps = move_axis(w, 1, w->shape.rank - 1);
+    return lower_reshape(lower, &taps, &shape);
+}
+
+static struct view pack_blocks(struct lowering *lower, const struct view *w) {
+    struct view matrices = block_matrices(lower, w);
+    return lower_panels(lower, &matrices, 1);
+}
+
+/* [kernel..., channel] */
+static struct view channel_weights(const struct view *w) {
+    struct view taps = view_select(w, 1, 0);
+    return move_axis(&taps, 0, taps.shape.rank - 1);
+}
+
+static struct view pack_channels(struct lowering *lower, const struct view *w) {
+    struct view taps = channel_weights(w);
+    return lower_dense(lower, &taps, type_for_compute(w->type));
+}
+
+static struct view pack(struct lowering *lower, const struct view *w) {
+    static weight_packer *const packers[] = {pack_phases, pack_blocks, pack_channels};
+    return packers[choose_method(lower->node, w->type, &w->shape)](lower, w);
+}
+
+orun_status prepare_conv_transpose(struct preparation *preparation) {
+    return prepare_conv_weights(preparation, pack);
+}
+
+/* The axis of the convolution that gives whole strides of the output. `x` is cut to what that reads. */
+static struct window_axis phase_axis(const struct window_axis *axis, struct view *x, int at) {
+    struct window_axis phase = {.output = divide_up(axis->before % axis->stride + axis->input, axis->stride),
+                                .kernel = axis->kernel / axis->stride,
+                                .stride = 1,
+                                .dilation = axis->dilation};
+    int64_t reach = window_extent(NULL, &phase) - 1, span = phase.output + reach;
+    int64_t start = axis->before / axis->stride - reach, first = min_i64(max_i64(start, 0), axis->output);
+    phase.before = max_i64(-start, 0);
+    phase.input = min_i64(axis->output - first, span - phase.before);
+    phase.after = span - phase.before - phase.input;
+    *x = view_slice(x, at, first, phase.input, 1);
+    return phase;
+}
+
+/* Moves the phases from the channels to their places in the image, and crops it. */
+static struct view interleave(struct lowering *lower, const struct view *phases,
+                              const struct window *window) {
+    struct view y = move_axis(phases, 1, window->rank + 1);
+    orun_shape shape = y.shape;
+    for (int i = 0; i < window->rank; i++) {
+        int64_t stride = window->axes[i].stride;
+        y = view_split_axis(&y, y.shape.rank - 1, stride);
+        y = move_axis(&y, y.shape.rank - 2, 2 + 2 * i);
+        shape.dims[1 + i] *= stride;
+        shape.dims[1 + window->rank] /= stride;
+    }
+    y = lower_reshape(lower, &y, &shape);
+    for (int i = 0; i < window->rank; i++)
+        y = view_slice(&y, 1 + i, window->axes[i].before % window->axes[i].stride, window->axes[i].input, 1);
+    return move_axis(&y, window->rank + 1, 1);
+}
+
+static orun_status lower_by_phases(struct lowering *lower, const struct window *window, struct view *y) {
+    struct view x = *lower_input(lower, X), w = lower_packed(lower, W, pack_phases), bias;
+    w.shape = phased_shape(lower->node, &lower_input(lower, W)->shape);
+    struct conv conv = {{.rank = window->rank}, groups_of(lower->node), &x, &w, .packed = true};
+    for (int i = 0; i < window->rank; i++)
+        conv.window.axes[i] = phase_axis(&window->axes[i], &x, 2 + i);
+    if (lower_input(lower, BIAS)) {
+        bias =
+            view_insert_axis(lower_input(lower, BIAS), 0, w.shape.dims[0] / lower_shape(lower, 0)->dims[1]);
+        bias = lower_reshape(lower, &bias, &(orun_shape){1, {w.shape.dims[0]}});
+        conv.epilogue.bias = &bias;
+    }
+    TRY(lower_conv(lower, &conv, y));
+    *y = interleave(lower, y, window);
+    return ORUN_OK;
+}
+
+/* From [batch, channels, spatial...] to [batch, group, spatial..., channel]. */
+static struct view in_groups(const struct view *image, int64_t groups) {
+    struct view split = view_split_axis(image, 1, groups);
+    return move_axis(&split, 2, image->shape.rank);
+}
+
+static void multiply_blocks(struct lowering *lower, struct blocks *blocks) {
+    const struct view *x = lower_input(lower, X), *w = lower_input(lower, W);
+    orun_shape matrices = matrices_shape(lower->node, &w->shape);
+    struct view pixels = in_groups(x, matrices.dims[0]), product;
+    pixels = view_swap_axes(&pixels, 0, 1);
+    orun_shape shape = pixels.shape;
+    int last = shape.rank - 1;
+    pixels =
+        lower_reshape(lower, &pixels,
+                      &(orun_shape){3, {matrices.dims[0], shape_product(&shape, 1, last), matrices.dims[1]}});
+    if (x->type == ORUN_FLOAT64) {
+        struct view b = block_matrices(lower, w);
+        product = lower_matmul(lower, &pixels, &b, NULL);
+    } else {
+        struct view panels = lower_packed(lower, W, pack_blocks);
+        product = lower_matmul_packed(lower, &pixels, &panels, &matrices, &(struct epilogue){0});
+    }
+    shape.dims[last] = matrices.dims[2];
+    product = lower_reshape(lower, &product, &shape);
+    product = view_slice(&product, last, 0, w->shape.dims[1], 1);
+    blocks->firsts = view_swap_axes(&product, 0, 1);
+    blocks_lay_out_taps(blocks, w->shape.dims[1]);
+}
+
+static struct view lower_by_blocks(struct lowering *lower, const struct window *window, bool by_channels) {
+    orun_type type = type_for_compute(lower_type(lower, 0));
+    struct layout layout = layout_channels_last(2 + window->rank);
+    struct view y = lower_new_in(lower, type, lower_shape(lower, 0), layout), bias, weights;
+    if (!shape_equal(&y.shape, lower_shape(lower, 0)))
+        return y; /* it is too large, which the draft has noted */
+    struct blocks blocks = {window, .image = in_groups(&y, by_channels ? 1 : groups_of(lower->node))};
+    if (lower_input(lower, BIAS)) {
+        bias = lower_dense(lower, lower_input(lower, BIAS), type);
+        blocks.bias = &bias;
+    }
+    if (by_channels) {
+        struct view x = lower_in_layout(lower, lower_input(lower, X), type, layout);
+        blocks.firsts = in_groups(&x, 1);
+        weights = lower_packed(lower, W, pack_channels);
+        weights.shape = channel_weights(lower_input(lower, W)).shape;
+        view_lay_out(&weights, layout_row_major());
+        blocks.weights = &weights;
+    } else {
+        multiply_blocks(lower, &blocks);
+    }
+    lower_blocks(lower, &blocks);
+    return y;
+}
+
+/* With no input to add, each channel holds its bias. */
+static struct view lower_bias_alone(struct lowering *lower) {
+    const orun_shape *shape = lower_shape(lower, 0);
+    struct view y =
+        lower_input(lower, BIAS) ? *lower_input(lower, BIAS) : lower_scalar(lower, lower_type(lower, 0), 0);
+    while (y.shape.rank < shape->rank - 1)
+        y = view_insert_axis(&y, y.shape.rank, 1);
+    return view_broadcast(&y, shape);
+}
+
+orun_status lower_conv_transpose(struct lowering *lower) {
+    const struct view *w = lower_input(lower, W);
+    struct window window;
+    TRY(read_conv_transpose(lower->rule, &window));
+    enum method method = choose_method(lower->node, lower_type(lower, 0), &w->shape);
+    struct view y;
+    if (!view_count(lower_input(lower, X)))
+        y = lower_bias_alone(lower);
+    else if (method == BY_PHASES)
+        TRY(lower_by_phases(lower, &window, &y));
+    else
+        y = lower_by_blocks(lower, &window, method == BY_CHANNELS);
+    lower_output(lower, 0, &y);
+    return ORUN_OK;
+}

@@ -1,0 +1,41 @@
+/* Adds one tap of many blocks into a row of a float32 image. */
+#include "kernels/overlap.h"
+
+#include "kernels/simd/simd.h"
+
+ALWAYS_INLINE void add_vectors(struct addends a, int64_t channel, bool whole, vec_part part) {
+    vec weight = a.weights ? vec_load_if((const float *)a.weights + channel, whole, part) : vec_set(1);
+    for (int64_t i = 0; i < a.pixels; i++) {
+        float *to = (float *)a.to + i * a.to_stride + channel;
+        vec x = vec_load_if((const float *)a.from + i * a.from_stride + channel, whole, part);
+        vec_store_if(to, vec_fma(x, weight, vec_load_if(to, whole, part)), whole, part);
+    }
+}
+
+static void add(const struct addends *addends) {
+    enum { FEW_CHANNELS = 4, MANY_CHANNELS = 4 * LANES };
+    struct addends a = *addends;
+    int64_t channel = 0;
+    if (!a.weights && a.channels >= MANY_CHANNELS) {
+        /* The blocks are far apart and seldom in cache, so each is read in one go. */
+        channel = a.channels / LANES * LANES;
+        for (int64_t i = 0; i < a.pixels; i++)
+            add_vectors((struct addends){(float *)a.to + i * a.to_stride,
+                                         (const float *)a.from + i * a.from_stride, NULL, LANES, LANES,
+                                         channel / LANES, LANES},
+                        0, true, vec_first(0));
+    }
+    for (; channel + LANES <= a.channels; channel += LANES)
+        add_vectors(a, channel, true, vec_first(0));
+    if (a.channels - channel >= FEW_CHANNELS) {
+        add_vectors(a, channel, false, vec_first(a.channels - channel));
+        return;
+    }
+    for (; channel < a.channels; channel++) {
+        float *to = (float *)a.to + channel, weight = a.weights ? ((const float *)a.weights)[channel] : 1;
+        for (int64_t i = 0; i < a.pixels; i++)
+            to[i * a.to_stride] += weight * ((const float *)a.from)[i * a.from_stride + channel];
+    }
+}
+
+const struct overlap_functions FOR_ISA(overlap) = {add};
