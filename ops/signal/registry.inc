@@ -1,0 +1,8 @@
+OP(op_blackman_window)
+OP(op_dft)
+OP(op_dft_17)
+OP(op_hamming_window)
+OP(op_hamming_window_17)
+OP(op_hann_window)
+OP(op_mel_weight_matrix)
+OP(op_stft)
