@@ -10,10 +10,8 @@ import onnx
 from harness import cli
 
 _DATA = Path(onnx.__file__).parent / "backend/test/data"
-_SUITES = ["node", "simple", "pytorch-converted", "pytorch-operator"]
-BACKEND_CASES = {
-    path.parent.name: path.parent for s in _SUITES for path in sorted(_DATA.glob(f"{s}/*/*.onnx"))
-}
+BACKEND_SUITES = [_DATA / name for name in ("node", "simple", "pytorch-converted", "pytorch-operator")]
+BACKEND_CASES = {case.name: case for suite in BACKEND_SUITES for case in sorted(suite.glob("test_*"))}
 
 TRAINING = [
     "test_adagrad",

@@ -21,7 +21,7 @@ IMPOSSIBLE = {
     r"test_cast(like)?_FLOAT(16)?_to_U?INT[24](_expanded)?": "out of range is undefined: 1.22 wraps",
     r"test_resize_downsample_scales_(linear|cubic)_align_corners": "1.22 expects other values of this model",
     r"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "the same",
-    r"test_logsoftmax_small_log_probability_.*_expanded.*": "its own ReduceSum rounds the answer away",
+    r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?": "its ReduceSum rounds the answer away",
 }
 
 

@@ -12,7 +12,8 @@ Array = NDArray[np.float64]
 def points(low: float, high: float) -> Array:
     """Crowded towards the ends, where the error of a polynomial swings fastest."""
     count = 2000
-    return low + (high - low) * (1 - np.cos(np.pi * (np.arange(count) + 0.5) / count)) / 2
+    fractions: Array = (1 - np.cos(np.pi * (np.arange(count) + 0.5) / count)) / 2
+    return low + (high - low) * fractions
 
 
 def each(function: Callable[[float], float], x: Array) -> Array:

@@ -12,6 +12,8 @@ static orun_status relate_sizes(struct rule *rule, const struct cut *cut) {
     int64_t sum = 0;
     struct fact *open = NULL;
     for (int i = 0; i < cut->count; i++) {
+        if (fact_dim(cut->whole, cut->axis) == 0)
+            TRY(rule_dim(rule, cut->parts[i], cut->axis, 0));
         int64_t size = fact_dim(cut->parts[i], cut->axis);
         if (size == DIM_DYN && !open)
             open = cut->parts[i];

@@ -56,8 +56,10 @@ const struct op op_sequence_at = {
 static orun_status infer_insert(struct rule *rule) {
     TRY(infer_position(rule, 2));
     TRY(rule_kind(rule, rule->inputs[1], ORUN_TENSOR));
-    struct fact member = member_fact(rule->inputs[0]);
-    fact_join(&member, rule->inputs[1]);
+    const struct node *source = rule->node->inputs[0]->producer;
+    struct fact member = *rule->inputs[1], earlier = member_fact(rule->inputs[0]);
+    if (!source || source->op != &op_sequence_empty)
+        fact_join(&member, &earlier);
     rule->why_dyn = "the members of the sequence may differ in shape";
     TRY(rule_sequence(rule, rule->outputs[0]));
     return rule_shape(rule, rule->outputs[0], &member.shape);

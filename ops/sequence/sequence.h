@@ -6,6 +6,8 @@
 
 #define SEQUENCE_TYPES TYPES({'T', CLASSIC_TYPES, 11}, {'I', INDEX_TYPES, 11})
 
+extern const struct op op_sequence_empty;
+
 /* States that a fact is of a sequence of tensors. */
 orun_status rule_sequence(struct rule *rule, struct fact *fact);
 

@@ -16,22 +16,29 @@ static orun_status relate(struct rule *rule, struct fact *wide, struct fact *nar
     return pass_elements(rule, rule->inputs[0], rule->outputs[0]);
 }
 
-/* Lists the axes of size 1. Returns false unless it can tell of each axis. */
+/* Lists the axes whose size may be 1. Returns whether it is sure of each. */
 static bool find_unit_axes(struct symbols *symbols, const struct fact *x, struct ints *axes) {
+    bool sure = fact_has_rank(x);
+    *axes = (struct ints){.known = true};
     for (int axis = 0; axis < x->shape.rank; axis++) {
-        if (x->shape.dims[axis] == 1)
+        if (!dim_differ(symbols, x->shape.dims[axis], 1)) {
             axes->at[axes->count++] = axis;
-        else if (!dim_differ(symbols, x->shape.dims[axis], 1))
-            return false;
+            sure &= x->shape.dims[axis] == 1;
+        }
     }
-    return fact_has_rank(x);
+    return sure;
 }
 
+/* Axes that are not known have no choice where only so many can go. */
 static orun_status infer_squeeze(struct rule *rule) {
-    struct ints axes;
+    struct fact *x = rule->inputs[0], *y = rule->outputs[0];
+    struct ints axes, units;
     TRY(rule_ints(rule, "axes", 1, &axes));
-    if (axes.given || find_unit_axes(rule->symbols, rule->inputs[0], &axes))
-        return relate(rule, rule->inputs[0], rule->outputs[0], &axes);
+    bool sure = find_unit_axes(rule->symbols, x, &units);
+    if (axes.given ? !axes.known && axes.count == units.count : sure)
+        return relate(rule, x, y, &units);
+    if (axes.given)
+        return relate(rule, x, y, &axes);
     rule->why_dyn = "no axes are given, and a size that is not known may be 1";
     return ORUN_OK;
 }

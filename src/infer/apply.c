@@ -62,8 +62,17 @@ static orun_status infer_subgraph(struct rule *rule, struct graph *graph, const 
     return ORUN_OK;
 }
 
+static bool leaves_dyn(const struct rule *rule) {
+    for (int place = 0; place < rule->node->input_count + rule->node->output_count; place++)
+        if (node_place(rule->node, place) && fact_has_dyn(rule->inputs[place]))
+            return true;
+    return false;
+}
+
+/* `outputs_teach` if the rule should run again on what it has learnt of its outputs. */
 static orun_status keep_place(struct inference *inference, struct work_item *task, struct rule *rule,
-                              int place, struct fact *copy) {
+                              int place, bool outputs_teach) {
+    const struct fact *copy = rule->inputs[place];
     struct value *value = node_place(task->node, place);
     if (!value || value->graph != task->node->graph)
         return ORUN_OK;
@@ -75,8 +84,7 @@ static orun_status keep_place(struct inference *inference, struct work_item *tas
                              fact_text(rule->symbols, &fact).chars, fact_text(rule->symbols, copy).chars);
         struct fact before = value->fact;
         TRY(value_refine(inference, value, &fact, &task->origin));
-        /* A rule with subgraphs is too costly to repeat for its own outputs' sake. */
-        bool useful = place < task->node->input_count || (fact_has_dyn(&fact) && !task->holds_subgraph);
+        bool useful = place < task->node->input_count || outputs_teach;
         task->unfinished |= useful && !fact_equal(&before, &value->fact);
     }
     return place < task->node->input_count ? ORUN_OK : keep_elements(inference, value, copy);
@@ -142,8 +150,10 @@ static orun_status apply_to_copies(struct inference *inference, struct work_item
     }
     orun_status status = rule_apply(rule);
     TRY(credit_bindings(inference, task));
+    /* A rule with subgraphs is too costly to repeat for its own outputs' sake. */
+    bool outputs_teach = !task->holds_subgraph && leaves_dyn(rule);
     for (int place = 0; place < places && status == ORUN_OK; place++)
-        status = keep_place(inference, task, rule, place, &copies[place]);
+        status = keep_place(inference, task, rule, place, outputs_teach);
     TRY(credit_bindings(inference, task));
     if (status != ORUN_OK && status != ORUN_ERROR_MEMORY)
         explain_failure(inference, rule);

@@ -38,10 +38,15 @@ struct note {
     const struct origin *origins[PART_COUNT];
 };
 
+struct queue {
+    struct work_item *head, *tail;
+};
+
 /* What inference keeps beside a graph. */
 struct worklist {
     struct work_item *tasks; /* in the graph's order */
-    struct work_item *head, *tail;
+    struct queue due;
+    struct queue wide;   /* nodes with many places or a subgraph wait, so that one pass serves many changes */
     struct pool scratch; /* for one rule at a time */
 };
 

@@ -3,14 +3,20 @@
 
 #include <string.h>
 
+static void queue_push(struct queue *queue, struct work_item *task) {
+    task->queued = true;
+    task->next_queued = NULL;
+    *(queue->head ? &queue->tail->next_queued : &queue->head) = task;
+    queue->tail = task;
+}
+
 static void enqueue(struct inference *inference, struct work_item *task) {
+    enum { FEW_PLACES = 16 };
     if (!task || task->queued)
         return;
     struct worklist *worklist = &inference->worklists[task->node->graph->id];
-    task->queued = true;
-    task->next_queued = NULL;
-    *(worklist->head ? &worklist->tail->next_queued : &worklist->head) = task;
-    worklist->tail = task;
+    bool wide = task->holds_subgraph || task->node->input_count + task->node->output_count > FEW_PLACES;
+    queue_push(wide ? &worklist->wide : &worklist->due, task);
 }
 
 struct survey {
@@ -89,12 +95,12 @@ void graph_forget(struct inference *inference, struct graph *graph) {
     for (size_t i = 0; i < graph->inputs.count; i++)
         value_forget(graph->inputs.items[i]);
     struct worklist *worklist = &inference->worklists[graph->id];
-    worklist->head = NULL;
+    worklist->due.head = worklist->wide.head = NULL;
     for (struct work_item *task = worklist->tasks; task; task = task->next_in_graph) {
         const struct node *node = task->node;
-        task->queued = task->evaluated = false;
+        task->evaluated = false;
         task->why_dyn = "the subgraph that holds it cannot run, or is never reached";
-        enqueue(inference, task);
+        queue_push(&worklist->due, task);
         for (int i = 0; i < node->output_count; i++)
             value_forget(node->outputs[i]);
         for (int i = 0; i < node->attribute_count; i++)
@@ -105,9 +111,10 @@ void graph_forget(struct inference *inference, struct graph *graph) {
 
 orun_status graph_settle(struct inference *inference, struct graph *graph) {
     struct worklist *worklist = &inference->worklists[graph->id];
-    while (worklist->head) {
-        struct work_item *task = worklist->head;
-        worklist->head = task->next_queued;
+    while (worklist->due.head || worklist->wide.head) {
+        struct queue *queue = worklist->due.head ? &worklist->due : &worklist->wide;
+        struct work_item *task = queue->head;
+        queue->head = task->next_queued;
         inference->budget--;
         /* It stays marked meanwhile, so that its own changes do not wake it. */
         task->unfinished = false;
