@@ -23,6 +23,10 @@ static inline int64_t place_at(struct row row, int64_t i) {
     return row.place + i * row.strides[DATA] + row.offsets[i * row.strides[OFFSETS]];
 }
 
+static inline bool is_dense(struct row row) {
+    return !row.strides[OFFSETS] && row.strides[DATA] == 1 && row.strides[UPDATES] == 1;
+}
+
 static enum fault scatter_rows(const struct task *task, void (*scatter)(const struct task *, struct row)) {
     struct loop rows = ((const struct move_parameters *)task->parameters)->loop;
     const struct loop_axis *last = &rows.axes[--rows.rank];
@@ -45,7 +49,7 @@ static void replace_row(const struct task *task, struct row row) {
     int64_t size = ((const struct move_parameters *)task->parameters)->size;
     char *data = task->buffers[DATA];
     const char *updates = task->buffers[UPDATES];
-    if (!row.strides[OFFSETS] && row.strides[DATA] == 1 && row.strides[UPDATES] == 1)
+    if (is_dense(row))
         memcpy(data + place_at(row, 0) * size, updates + row.update * size, (size_t)(row.count * size));
     else
         WITH_ELEMENT_SIZE(size, replace_elements, data, updates, row);
@@ -56,8 +60,8 @@ KERNEL(scatter_replace) {
 }
 
 /* The expression sees the element `a`, its `place`, and the update `b`. */
-#define SCATTER_KERNEL(name, type, ...)                                            \
-    static void name##_row(const struct task *task, struct row row) {              \
+#define SCATTER_ROW(name, type, ...)                                               \
+    static void name(const struct task *task, struct row row) {                    \
         type *data = task->buffers[DATA]; /* NOLINT(bugprone-macro-parentheses) */ \
         const type *updates = task->buffers[UPDATES];                              \
         for (int64_t i = 0; i < row.count; i++) {                                  \
@@ -65,12 +69,32 @@ KERNEL(scatter_replace) {
             type a = data[place], b = updates[update_at(row, i)];                  \
             data[place] = __VA_ARGS__;                                             \
         }                                                                          \
-    }                                                                              \
-    KERNEL(name) {                                                                 \
-        return scatter_rows(task, name##_row);                                     \
     }
 
-SCATTER_KERNEL(scatter_add_float32, float, a + b)
+#define SCATTER_KERNEL(name, type, ...)        \
+    SCATTER_ROW(name##_row, type, __VA_ARGS__) \
+    KERNEL(name) {                             \
+        return scatter_rows(task, name##_row); \
+    }
+
+SCATTER_ROW(add_elements, float, a + b)
+
+/* Graph networks sum whole rows of features, which vectors can do. */
+static void add_row(const struct task *task, struct row row) {
+    if (!is_dense(row)) {
+        add_elements(task, row);
+        return;
+    }
+    float *restrict data = (float *)task->buffers[DATA] + place_at(row, 0);
+    const float *updates = (const float *)task->buffers[UPDATES] + row.update;
+    for (int64_t i = 0; i < row.count; i++)
+        data[i] += updates[i];
+}
+
+KERNEL(scatter_add_float32) {
+    return scatter_rows(task, add_row);
+}
+
 SCATTER_KERNEL(scatter_add_float64, double, a + b)
 SCATTER_KERNEL(scatter_add_uint64, uint64_t, a + b)
 SCATTER_KERNEL(scatter_add_complex64, float _Complex, a + b)

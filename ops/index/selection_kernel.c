@@ -5,24 +5,33 @@
 
 #include <string.h>
 
+/* Sets the offsets for the first component of the tuples, and adds to them for any other. */
+ALWAYS_INLINE bool locate_component(const struct locate_parameters *p, int component, int64_t *offsets,
+                                    const char *indices, int64_t count, int64_t index_size) {
+    int64_t stride = p->loop.axes[p->loop.rank - 1].strides[1] * index_size;
+    uint64_t size = (uint64_t)p->sizes[component], step = (uint64_t)p->strides[component];
+    const char *from = indices + component * p->component_stride * index_size;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index =
+            index_size == 4 ? *(const int32_t *)(from + i * stride) : *(const int64_t *)(from + i * stride);
+        uint64_t position = (uint64_t)index + (index < 0 ? size : 0);
+        if (position >= size)
+            return false;
+        offsets[i] = (component ? offsets[i] : 0) + (int64_t)(position * step);
+    }
+    return true;
+}
+
 ALWAYS_INLINE bool locate_row(const struct locate_parameters *p, int64_t *offsets, const char *indices,
                               int64_t count, int64_t index_size) {
-    const int64_t *strides = p->loop.axes[p->loop.rank - 1].strides;
-    int64_t stride = strides[1] * index_size;
-    bool outside = false;
-    memset(offsets, 0, (size_t)count * sizeof *offsets);
-    for (int component = 0; component < p->components; component++) {
-        const char *from = indices + component * p->component_stride * index_size;
-        uint64_t size = (uint64_t)p->sizes[component], step = (uint64_t)p->strides[component];
-        for (int64_t i = 0; i < count; i++) {
-            int64_t index = index_size == 4 ? *(const int32_t *)(from + i * stride)
-                                            : *(const int64_t *)(from + i * stride);
-            uint64_t position = (uint64_t)index + (index < 0 ? size : 0);
-            outside |= position >= size;
-            offsets[i] = (int64_t)((uint64_t)offsets[i] + position * step);
-        }
-    }
-    return !outside;
+    bool inside = true;
+    if (p->components)
+        inside = locate_component(p, 0, offsets, indices, count, index_size);
+    else
+        memset(offsets, 0, (size_t)count * sizeof *offsets);
+    for (int component = 1; inside && component < p->components; component++)
+        inside = locate_component(p, component, offsets, indices, count, index_size);
+    return inside;
 }
 
 KERNEL(index_locate) {
@@ -55,7 +64,7 @@ struct tile {
 };
 
 ALWAYS_INLINE void gather_tile(struct tile tile, int64_t size) {
-    enum { WORTH_A_CALL = 32 /* bytes */ };
+    enum { WORTH_A_CALL = 16 /* bytes */ };
     bool whole_rows = !tile.offsets_column && tile.from_column == 1 && tile.columns * size >= WORTH_A_CALL;
     for (int64_t row = 0; row < tile.rows; row++) {
         char *to = tile.to + row * tile.row_strides[0] * size;
@@ -65,6 +74,7 @@ ALWAYS_INLINE void gather_tile(struct tile tile, int64_t size) {
             memcpy(to, from + *offsets * size, (size_t)(tile.columns * size));
             continue;
         }
+#pragma GCC unroll 4
         for (int64_t i = 0; i < tile.columns; i++)
             memcpy(to + i * size, from + (i * tile.from_column + offsets[i * tile.offsets_column]) * size,
                    (size_t)size);

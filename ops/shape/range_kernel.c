@@ -3,21 +3,30 @@
 
 #include "kernels/convert.h"
 
+static void count_wholes(uint64_t *wholes, int64_t first, int64_t count, const struct range_parameters *p) {
+    uint64_t delta = (uint64_t)p->delta.whole, next = (uint64_t)p->start.whole + (uint64_t)first * delta;
+    for (int64_t i = 0; i < count; i++, next += delta)
+        wholes[i] = next;
+}
+
 KERNEL(range_fill) {
     enum { BLOCK = 256 };
     const struct range_parameters *p = task->parameters;
+    if (p->type == ORUN_INT64) {
+        count_wholes((uint64_t *)task->buffers[0] + task->begin, task->begin, task->end - task->begin, p);
+        return FAULT_NONE;
+    }
     union {
         uint64_t wholes[BLOCK];
         double reals[BLOCK];
     } block;
     for (int64_t first = task->begin; first < task->end; first += BLOCK) {
-        int64_t count = min_i64(BLOCK, task->end - first);
-        for (int64_t i = 0; i < count; i++) {
-            if (p->is_real)
-                block.reals[i] = p->start.real + (double)(first + i) * p->delta.real;
-            else
-                block.wholes[i] = (uint64_t)p->start.whole + (uint64_t)(first + i) * (uint64_t)p->delta.whole;
-        }
+        int count = (int)min_i64(BLOCK, task->end - first);
+        if (p->is_real)
+            for (int i = 0; i < count; i++)
+                block.reals[i] = p->start.real + ((double)first + i) * p->delta.real;
+        else
+            count_wholes(block.wholes, first, count, p);
         convert_with(task->isa, 0, p->type, (char *)task->buffers[0] + first * p->size,
                      p->is_real ? ORUN_FLOAT64 : ORUN_INT64, &block, count);
     }

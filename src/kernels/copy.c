@@ -9,27 +9,106 @@ ALWAYS_INLINE void copy_elements(char *to, const char *from, struct plane plane,
     for (int64_t row = 0; row < plane.rows; row++) {
         char *to_row = to + row * plane.to_row * size;
         const char *from_row = from + row * plane.from_row * size;
+#pragma GCC unroll 4
         for (int64_t column = 0; column < plane.columns; column++)
             memcpy(to_row + column * plane.to_column * size, from_row + column * plane.from_column * size,
                    (size_t)size);
     }
 }
 
-void copy_plane(const struct isa *isa, void *to, const void *from, const struct plane *plane, int64_t size) {
-    enum { SHORT_ROW = 8, WORTH_A_CALL = 32 /* bytes */ };
-    if (size == 4 && plane->to_column == 1 && isa->copy->plane(to, from, plane))
-        return;
-    if (plane->to_column == 1 && plane->from_column == 1 && plane->columns * size >= WORTH_A_CALL) {
-        for (int64_t row = 0; row < plane->rows; row++)
-            memcpy((char *)to + row * plane->to_row * size, (const char *)from + row * plane->from_row * size,
-                   (size_t)(plane->columns * size));
+enum { TWO_MOVES = 32 /* bytes */ };
+
+/* Rows of `piece` to twice that many bytes, each as two moves that overlap. */
+ALWAYS_INLINE void copy_short_rows(char *to, const char *from, struct plane bytes, int64_t piece) {
+    for (int64_t row = 0, last = bytes.columns - piece; row < bytes.rows; row++) {
+        memcpy(to + row * bytes.to_row, from + row * bytes.from_row, (size_t)piece);
+        memcpy(to + row * bytes.to_row + last, from + row * bytes.from_row + last, (size_t)piece);
+    }
+}
+
+static void copy_dense_rows(char *to, const char *from, const struct plane *plane, int64_t size) {
+    struct plane bytes = {plane->rows, plane->columns * size, .to_row = plane->to_row * size,
+                          .from_row = plane->from_row * size};
+    if (bytes.columns <= TWO_MOVES) {
+        int64_t piece = (int64_t)1 << (63 - __builtin_clzll((uint64_t)bytes.columns));
+        WITH_ELEMENT_SIZE(piece, copy_short_rows, to, from, bytes);
         return;
     }
-    struct plane walk = *plane;
-    if (walk.columns < SHORT_ROW && walk.rows > walk.columns)
-        walk = (struct plane){walk.columns, walk.rows,        walk.to_column,
-                              walk.to_row,  walk.from_column, walk.from_row};
-    WITH_ELEMENT_SIZE(size, copy_elements, to, from, walk);
+    for (int64_t row = 0; row < bytes.rows; row++)
+        memcpy(to + row * bytes.to_row, from + row * bytes.from_row, (size_t)bytes.columns);
+}
+
+/* Rows of at least a word, each of which repeats one element that is no larger. */
+static void fill_rows(char *to, const char *from, struct plane plane, int64_t size) {
+    enum { WORD = sizeof(uint64_t) };
+    for (int64_t row = 0, bytes = plane.columns * size; row < plane.rows; row++) {
+        char *to_row = to + row * plane.to_row * size;
+        uint64_t word = 0;
+        for (int64_t at = 0; at < WORD; at++)
+            word |= (uint64_t)(uint8_t)from[row * plane.from_row * size + (at & (size - 1))] << 8 * at;
+        for (int64_t at = 0; at < bytes - WORD; at += WORD)
+            memcpy(to_row + at, &word, WORD);
+        memcpy(to_row + bytes - WORD, &word, WORD);
+    }
+}
+
+enum { SQUARE = 8 /* bytes along a side */ };
+
+/* In words, by exchanging the corners of ever smaller squares. */
+static inline void transpose_square(char *to, const char *from, const struct plane *plane) {
+    static const uint64_t masks[] = {0x00000000ffffffff, 0x0000ffff0000ffff, 0x00ff00ff00ff00ff};
+    uint64_t words[SQUARE];
+#pragma GCC unroll 8
+    for (int i = 0; i < SQUARE; i++)
+        memcpy(&words[i], from + i * plane->from_column, SQUARE);
+#pragma GCC unroll 12
+    for (int turn = 0; turn < 12; turn++) {
+        int round = turn / 4, half = 4 >> round, top = turn % 4 / half * 2 * half + turn % half;
+        uint64_t differing = (words[top] >> 8 * half ^ words[top + half]) & masks[round];
+        words[top] ^= differing << 8 * half;
+        words[top + half] ^= differing;
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < SQUARE; i++)
+        memcpy(to + i * plane->to_row, &words[i], SQUARE);
+}
+
+/* The last squares overlap those before them. */
+static void transpose_bytes(char *to, const char *from, struct plane plane) {
+    for (int64_t left = 0; left < plane.columns; left += SQUARE) {
+        for (int64_t top = 0; top < plane.rows; top += SQUARE) {
+            int64_t row = min_i64(top, plane.rows - SQUARE), column = min_i64(left, plane.columns - SQUARE);
+            transpose_square(to + row * plane.to_row + column, from + row + column * plane.from_column,
+                             &plane);
+        }
+    }
+}
+
+static void copy_scattered(char *to, const char *from, struct plane plane, int64_t size) {
+    enum { SHORT_ROW = 8 };
+    if (plane.columns < SHORT_ROW && plane.rows > plane.columns)
+        plane = (struct plane){plane.columns, plane.rows,        plane.to_column,
+                               plane.to_row,  plane.from_column, plane.from_row};
+    WITH_ELEMENT_SIZE(size, copy_elements, to, from, plane);
+}
+
+void copy_plane(const struct isa *isa, void *to, const void *from, const struct plane *plane, int64_t size) {
+    enum { LONG_ROW = 1024 /* bytes, from which the C library's aligned stores win */, WORTH_A_FILL = 64 };
+    int64_t bytes = plane->columns * size;
+    bool writes_rows = plane->to_column == 1 && plane->columns > 1,
+         dense = writes_rows && plane->from_column == 1;
+    if (writes_rows && size == 4 && !(dense && (bytes >= LONG_ROW || bytes <= TWO_MOVES)) &&
+        isa->copy->plane(to, from, plane))
+        return;
+    if (dense)
+        copy_dense_rows(to, from, plane, size);
+    else if (writes_rows && !plane->from_column && size <= 8 && bytes >= WORTH_A_FILL)
+        fill_rows(to, from, *plane, size);
+    else if (writes_rows && size == 1 && plane->from_row == 1 &&
+             min_i64(plane->rows, plane->columns) >= SQUARE)
+        transpose_bytes(to, from, *plane);
+    else
+        copy_scattered(to, from, *plane, size);
 }
 
 KERNEL(copy_strided) {
@@ -37,6 +116,12 @@ KERNEL(copy_strided) {
     const struct loop *loop = &p->loop;
     const struct loop_axis *rows = &loop->axes[loop->rank - 2], *columns = rows + 1;
     struct plane plane = {0, 0, rows->strides[0], columns->strides[0], rows->strides[1], columns->strides[1]};
+    if (loop->rank == 2 && rows->step == rows->size && columns->step == columns->size) {
+        plane.rows = rows->size;
+        plane.columns = columns->size;
+        copy_plane(task->isa, task->buffers[0], task->buffers[1], &plane, p->size);
+        return FAULT_NONE;
+    }
     struct cursor cursor;
     cursor_seek(&cursor, loop, task->begin);
     for (int64_t unit = task->begin; unit < task->end; unit++, cursor_next(&cursor, loop)) {

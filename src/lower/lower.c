@@ -75,7 +75,6 @@ void lower_step(struct lowering *lower, const struct step_request *request) {
 }
 
 void lower_copy(struct lowering *lower, const struct view *to, const struct view *from) {
-    enum { TILE = 4096 };
     if (!view_count(to))
         return;
     if (to->type != from->type) {
@@ -84,7 +83,7 @@ void lower_copy(struct lowering *lower, const struct view *to, const struct view
     }
     struct view source = view_broadcast(from, &to->shape);
     struct copy_parameters parameters = {.size = (int64_t)orun_type_size(to->type)};
-    loop_over_tiles(&parameters.loop, (const struct view *[]){to, &source}, 2, TILE);
+    loop_over_tiles(&parameters.loop, (const struct view *[]){to, &source}, 2, COPY_TILE);
     lower_step(lower, &(struct step_request){&copy_strided, PARAMETERS(parameters), .buffers = {to, &source},
                                              .units = loop_turns(&parameters.loop)});
 }
