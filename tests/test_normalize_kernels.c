@@ -50,8 +50,9 @@ static void check_normalize(const struct isa *isa, int32_t kind, int64_t length,
     struct normalize_parameters parameters = {length, inner, kind, 0.25F, 0.5F};
     fill(&twins);
     for (int64_t unit = 0; unit < units; unit++)
-        normalize_float32.run(&(struct task){&parameters, twins.buffers[0], unit, unit + 1, NULL, isa});
-    normalize_float64.run(&(struct task){&parameters, twins.buffers[1], 0, units, NULL, isa});
+        normalize_float32.run(
+            &(struct task){&parameters, twins.buffers[0], unit, unit + 1, NULL, .isa = isa});
+    normalize_float64.run(&(struct task){&parameters, twins.buffers[1], 0, units, NULL, .isa = isa});
     compare_and_free(&twins);
 }
 
@@ -77,7 +78,7 @@ static void check_resample(const struct isa *isa, int64_t inner) {
     for (int wide = 0; wide < 2; wide++) {
         void **own = twins.buffers[wide], *buffers[] = {own[0], own[1], spans, spans, own[4], own[5]};
         (wide ? &resample_float64 : &resample_float32)
-            ->run(&(struct task){&parameters, buffers, 0, TO, own[6], isa});
+            ->run(&(struct task){&parameters, buffers, 0, TO, own[6], .isa = isa});
     }
     compare_and_free(&twins);
 }

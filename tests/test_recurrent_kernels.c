@@ -52,8 +52,9 @@ static struct run run_cell(const struct isa *isa, struct cell cell, int64_t rows
     if (!wide)
         pack(run.buffers[RECURRENT_WEIGHTS], &p, isa->lanes);
     void *scratch = test_malloc((size_t)(RECURRENT_PLANES * rows * padded * p.size));
-    assert_int_equal(recurrent.run(&(struct task){&p, run.buffers, 0, 1, scratch, wide ? &isa_scalar : isa}),
-                     FAULT_NONE);
+    assert_int_equal(
+        recurrent.run(&(struct task){&p, run.buffers, 0, 1, scratch, .isa = wide ? &isa_scalar : isa}),
+        FAULT_NONE);
     test_free(scratch);
     return run;
 }

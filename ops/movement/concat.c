@@ -79,6 +79,11 @@ static orun_status infer_concat(struct rule *rule) {
     return join_elements(rule, &cut);
 }
 
+static int joined_axis(const struct rule *rule) {
+    int64_t axis = concat_axis(rule->node);
+    return (int)(axis < 0 ? axis + rule->outputs[0]->shape.rank : axis);
+}
+
 static orun_status lower_concat(struct lowering *lower) {
     const struct view *largest = lower->inputs[0];
     for (int i = 1; i < lower->node->input_count; i++)
@@ -88,13 +93,13 @@ static orun_status lower_concat(struct lowering *lower) {
         lower_output(lower, 0, largest);
         return ORUN_OK;
     }
-    int axis;
-    TRY(rule_axis(lower->rule, concat_axis(lower->node), largest->shape.rank, &axis));
-    struct view y = lower_new_in(lower, largest->type, lower_shape(lower, 0), layout_of(largest));
+    int axis = joined_axis(lower->rule);
+    struct view y = lower_destination(lower, 0, layout_of(largest));
     int64_t start = 0;
     for (int i = 0; i < lower->node->input_count; i++) {
         struct view part = view_slice(&y, axis, start, lower->inputs[i]->shape.dims[axis], 1);
-        lower_copy(lower, &part, lower->inputs[i]);
+        if (!view_equal(&part, lower->inputs[i]))
+            lower_copy(lower, &part, lower->inputs[i]);
         start += part.shape.dims[axis];
     }
     lower_output(lower, 0, &y);
@@ -188,6 +193,7 @@ const struct op op_concat = {
     .attributes = "axis:int",
     .infer = infer_concat,
     .lower = lower_concat,
+    .joined_axis = joined_axis,
 };
 
 const struct op op_split_1 = {

@@ -67,11 +67,13 @@ static orun_status prepare(struct preparation *preparation) {
 }
 
 static orun_status lower(struct lowering *lower) {
+    struct view into = lower_destination(lower, 0, layout_channels_last(lower_shape(lower, 0)->rank));
     struct conv conv = {.groups = attribute_int(lower->node, "group", 1),
                         .x = lower_input(lower, X),
                         .w = lower_input(lower, W),
                         .packed = lower->node->inputs[W]->packed,
-                        .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), {0}}};
+                        .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), {0}},
+                        .into = &into};
     struct view y;
     TRY(read_conv(lower->rule, &conv.window));
     TRY(read_activation(lower->rule, &conv.epilogue.activation));

@@ -27,6 +27,7 @@ struct conv {
     const struct view *w;     /* [outputs, inputs of a group, kernel...] */
     bool packed;              /* `w` has that shape, but holds what conv_pack made */
     struct epilogue epilogue; /* the bias is [outputs] */
+    const struct view *into;  /* where the result would best go, or NULL */
 };
 
 /* Whether weights can be packed: the fast kernels are for float32 and narrower, in up to three dimensions. */
@@ -36,8 +37,13 @@ struct view conv_pack(struct lowering *lower, const struct view *w, int64_t grou
 /* For any real type. The result has its compute type, and is channels-last where the kernels are fast. */
 orun_status lower_conv(struct lowering *lower, const struct conv *conv, struct view *y);
 
-/* For lower_conv: a convolution with packed weights that is neither pointwise nor depthwise. The bias and the
- * residual are dense float32, and the latter is laid out as the result. */
-orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, struct view *y);
+/* The rest is for lower_conv. The weights are packed, the bias is dense float32, and the residual and `y` are
+ * images of one shape that have a pixel_stride. */
+
+/* For a convolution that is neither pointwise nor depthwise. */
+orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, const struct view *y);
+
+/* Does nothing and returns false, unless Winograd's method applies and is faster. */
+bool lower_winograd(struct lowering *lower, const struct conv *conv, const struct view *y);
 
 #endif

@@ -23,8 +23,8 @@ static orun_shape choose_source(struct convolution_parameters *p) {
     for (int i = 0; i < WINDOW_AXES; i++)
         padded |= axes[i].before || span(&axes[i], axes[i].output) > axes[i].input;
     if (!padded)
-        return (orun_shape){5,
-                            {p->planes, axes[DEPTH].input, axes[HEIGHT].input, axes[WIDTH].input, p->pixel}};
+        return (orun_shape){
+            5, {p->planes, axes[DEPTH].input, axes[HEIGHT].input, axes[WIDTH].input, p->x_pixel}};
     p->padded_rows = span(&axes[HEIGHT], p->band);
     p->padded_width = span(&axes[WIDTH], axes[WIDTH].output);
     return (orun_shape){5, {p->planes, axes[DEPTH].kernel, p->padded_rows, p->padded_width, p->pixel}};
@@ -55,22 +55,22 @@ static struct view list_taps(struct lowering *lower, struct convolution_paramete
     return table;
 }
 
-orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, struct view *y) {
+orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, const struct view *y) {
     enum { MOST_PLANES = 4 }; /* up to here, changing the layout costs more than it saves */
     const orun_shape *w = &conv->w->shape;
     int64_t batch = conv->x->shape.dims[0], channels = conv->x->shape.dims[1],
             depth = shape_product(w, 1, w->rank);
-    struct layout channels_last = layout_channels_last(w->rank);
     bool planar = channels <= MOST_PLANES && view_has_layout(conv->x, layout_row_major());
-    struct view x =
-        lower_in_layout(lower, conv->x, ORUN_FLOAT32, planar ? layout_row_major() : channels_last);
-    orun_shape shape = window_output_shape(&conv->window, batch, w->dims[0]);
-    *y = lower_new_in(lower, ORUN_FLOAT32, &shape, channels_last);
-    struct convolution_parameters p = {.planes = planar ? channels : 1,
-                                       .pixel = planar ? 1 : channels,
-                                       .groups = conv->groups,
-                                       .group_outputs = w->dims[0] / conv->groups,
-                                       .activation = conv->epilogue.activation};
+    struct view x = planar ? lower_dense(lower, conv->x, ORUN_FLOAT32) : lower_pixels(lower, conv->x);
+    struct convolution_parameters p = {
+        .planes = planar ? channels : 1,
+        .pixel = planar ? 1 : channels,
+        .x_pixel = planar ? 1 : pixel_stride(&x),
+        .y_pixel = pixel_stride(y),
+        .residual_pixel = conv->epilogue.residual ? pixel_stride(conv->epilogue.residual) : 0,
+        .groups = conv->groups,
+        .group_outputs = w->dims[0] / conv->groups,
+        .activation = conv->epilogue.activation};
     window_in_three_axes(&conv->window, p.axes, HEIGHT);
     p.panels = divide_up(p.group_outputs, lower->isa->gemm->panel);
     p.band = choose_band(&p, shape_count(w));

@@ -49,19 +49,18 @@ static bool is_pointwise(const struct conv *conv) {
     return conv->groups == 1;
 }
 
-static struct view lower_pointwise(struct lowering *lower, const struct conv *conv) {
-    struct view pixels = move_channels(conv->x, true), residual;
+static void lower_pointwise(struct lowering *lower, const struct conv *conv, const struct view *y) {
+    struct view pixels = move_channels(conv->x, true), result = move_channels(y, true), residual;
     struct epilogue epilogue = conv->epilogue;
     if (epilogue.residual) {
         residual = move_channels(epilogue.residual, true);
         epilogue.residual = &residual;
     }
     orun_shape weights = {2, {conv->w->shape.dims[1], conv->w->shape.dims[0]}};
-    struct view y = lower_matmul_packed(lower, &pixels, conv->w, &weights, &epilogue);
-    return move_channels(&y, false);
+    lower_matmul_into(lower, &result, &pixels, conv->w, &weights, &epilogue);
 }
 
-static struct view lower_depthwise(struct lowering *lower, const struct conv *conv) {
+static void lower_depthwise(struct lowering *lower, const struct conv *conv, const struct view *y) {
     struct view x = *conv->x;
     int64_t outputs = conv->w->shape.dims[0];
     if (outputs > conv->groups) {
@@ -72,7 +71,7 @@ static struct view lower_depthwise(struct lowering *lower, const struct conv *co
         x = move_channels(&pixels, false);
     }
     struct window_parameters parameters = {.op = WINDOW_WEIGHTED, .activation = conv->epilogue.activation};
-    return lower_window(lower, &x, &conv->window, parameters, conv->w, conv->epilogue.bias);
+    lower_window(lower, y, &x, &conv->window, parameters, conv->w, conv->epilogue.bias);
 }
 
 static orun_status lower_fast(struct lowering *lower, struct conv conv, struct view *y) {
@@ -93,15 +92,15 @@ static orun_status lower_fast(struct lowering *lower, struct conv conv, struct v
         rest = (struct epilogue){NULL, conv.epilogue.residual, conv.epilogue.activation};
         conv.epilogue = (struct epilogue){.bias = conv.epilogue.bias};
     } else if (conv.epilogue.residual) {
-        residual =
-            lower_in_layout(lower, conv.epilogue.residual, ORUN_FLOAT32, layout_channels_last(shape.rank));
+        residual = lower_pixels(lower, conv.epilogue.residual);
         conv.epilogue.residual = &residual;
     }
+    *y = lower_new_pixels(lower, rest.residual ? NULL : conv.into, &shape);
     if (depthwise_form)
-        *y = lower_depthwise(lower, &conv);
+        lower_depthwise(lower, &conv, y);
     else if (is_pointwise(&conv))
-        *y = lower_pointwise(lower, &conv);
-    else
+        lower_pointwise(lower, &conv, y);
+    else if (!lower_winograd(lower, &conv, y))
         TRY(lower_dense_conv(lower, &conv, y));
     *y = lower_epilogue(lower, y, &rest);
     return ORUN_OK;

@@ -60,8 +60,14 @@ static orun_status lower(struct lowering *lower) {
                                      attribute_int(lower->node, "count_include_pad", 0) != 0, .channels = 0};
     bool plain = kind == POOL_NORM || x->type == ORUN_FLOAT64 || lower_wants(lower, 1) || !view_count(x) ||
                  !window_in_three_axes(&window, fast.axes, WIDTH);
-    struct view y =
-        plain ? lower_plain(lower, &window, kind) : lower_window(lower, x, &window, fast, NULL, NULL);
+    struct view y;
+    if (plain) {
+        y = lower_plain(lower, &window, kind);
+    } else {
+        y = lower_destination(lower, 0, layout_channels_last(x->shape.rank));
+        y = lower_new_pixels(lower, &y, &y.shape);
+        lower_window(lower, &y, x, &window, fast, NULL, NULL);
+    }
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

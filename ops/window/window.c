@@ -143,24 +143,3 @@ orun_shape window_output_shape(const struct window *window, int64_t batch, int64
         shape.dims[2 + i] = window->axes[i].output;
     return shape;
 }
-
-struct view lower_window(struct lowering *lower, const struct view *x, const struct window *window,
-                         struct window_parameters parameters, const struct view *weights,
-                         const struct view *bias) {
-    struct layout layout = layout_channels_last(x->shape.rank);
-    orun_shape shape = window_output_shape(window, x->shape.dims[0], x->shape.dims[1]);
-    struct view input = lower_in_layout(lower, x, ORUN_FLOAT32, layout);
-    struct view y = lower_new_in(lower, ORUN_FLOAT32, &shape, layout);
-    const struct window_axis *axes = parameters.axes;
-    window_in_three_axes(window, parameters.axes, WIDTH);
-    parameters.channels = x->shape.dims[1];
-    int64_t lines =
-        min_i64(axes[DEPTH].kernel, axes[DEPTH].input) * min_i64(axes[HEIGHT].kernel, axes[HEIGHT].input);
-    lower_step(lower, &(struct step_request){
-                          weights ? &depthwise : &pool, PARAMETERS(parameters),
-                          .buffers = {&y, &input, weights, bias},
-                          .units = shape.dims[0] * axes[DEPTH].output * axes[HEIGHT].output,
-                          .scratch_bytes = (size_t)lines * sizeof(struct window_line),
-                          .flops = 2 * (double)view_count(&y) * (double)lines * (double)axes[WIDTH].kernel});
-    return y;
-}

@@ -48,10 +48,20 @@ bool window_in_three_axes(const struct window *window, struct window_axis axes[W
 /* [batch, channels, outputs...] */
 orun_shape window_output_shape(const struct window *window, int64_t batch, int64_t channels);
 
-/* A step of `depthwise` or `pool`, for a window that fits in three axes and an input that is not empty. The
- * parameters' channels and axes are filled in. */
-struct view lower_window(struct lowering *lower, const struct view *x, const struct window *window,
-                         struct window_parameters parameters, const struct view *weights,
-                         const struct view *bias);
+/* Images are [batch, channels, spatial...]. The fast kernels take float32 ones whose pixels each have their
+ * channels together, and are evenly spaced. This gives the spacing in floats, or 0 for any other view. */
+int64_t pixel_stride(const struct view *image);
+
+/* The image itself if those kernels can read it, and otherwise a copy. */
+struct view lower_pixels(struct lowering *lower, const struct view *image);
+
+/* An image for those kernels to write: `wanted` if that is one, and otherwise new. It may be NULL. */
+struct view lower_new_pixels(struct lowering *lower, const struct view *wanted, const orun_shape *shape);
+
+/* A depthwise convolution or a pool into `y`, which is from lower_new_pixels. The window fits in three axes,
+ * and the input is not empty. The parameters' sizes are filled in. */
+void lower_window(struct lowering *lower, const struct view *y, const struct view *x,
+                  const struct window *window, struct window_parameters parameters,
+                  const struct view *weights, const struct view *bias);
 
 #endif

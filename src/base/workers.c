@@ -56,7 +56,7 @@ static void help(struct workers *workers, int thread) {
         atomic_uint *share = &workers->members[(thread + i) % workers->count].share;
         for (int piece; (piece = take_piece(share, i == 0)) >= 0; done++)
             workers->work(workers->context, piece_start(workers, piece), piece_start(workers, piece + 1),
-                          thread);
+                          thread, done > 0);
     }
     if (done)
         atomic_fetch_sub(&workers->unfinished, done);

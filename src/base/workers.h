@@ -8,8 +8,9 @@ enum { MAX_THREADS = 256 };
 
 struct workers;
 
-/* Does the units [begin, end). The caller is thread 0. */
-typedef void work_function(void *context, int64_t begin, int64_t end, int thread);
+/* Does the units [begin, end). The caller is thread 0. With `resumed`, the thread has done others of this
+ * job. */
+typedef void work_function(void *context, int64_t begin, int64_t end, int thread, bool resumed);
 
 /* `threads` counts the caller. The others start when first needed. NULL if memory runs out. */
 struct workers *workers_create(const orun_allocator *allocator, int threads);

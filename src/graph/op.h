@@ -88,6 +88,10 @@ struct op {
     /* Optional: the arithmetic in a node, given known shapes. The default is none. */
     double (*flops)(const struct rule *rule);
 
+    /* Optional: the axis along which the inputs lie one after another in the output, so that they can be
+     * computed there. See lower_destination. */
+    int (*joined_axis)(const struct rule *rule);
+
     const void *data; /* for functions that a family shares */
 };
 

@@ -7,28 +7,41 @@
 
 enum { Y, X, WEIGHTS, RESIDUAL, BIAS, TAPS };
 
-void copy_padded_rows(float *to, const float *plane, const struct window_axis *axes, int64_t pixel,
-                      int64_t first, int64_t count, int64_t width) {
-    int64_t before = min_i64(axes[WIDTH].before, width), kept = min_i64(axes[WIDTH].input, width - before);
+static void copy_pixels(float *to, const float *from, int64_t count, const struct convolution_parameters *p) {
+    int64_t run = p->x_pixel == p->pixel ? count : 1;
+    for (int64_t i = 0; i < count; i += run)
+        memcpy(to + i * p->pixel, from + i * p->x_pixel, (size_t)(run * p->pixel) * sizeof *to);
+}
+
+/* Copies the rows of a band from row `first` of a plane, each between its padding. Rows outside the plane are
+ * zeros, as all are if it is NULL. */
+static void copy_padded_rows(float *to, const float *plane, const struct convolution_parameters *p,
+                             int64_t first) {
+    const struct window_axis *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
+    int64_t before = min_i64(width->before, p->padded_width),
+            kept = min_i64(width->input, p->padded_width - before);
     float *zeros = to; /* the padding after one row and before the next is one stretch */
-    for (int64_t row = max_i64(first, 0); plane && row < min_i64(first + count, axes[HEIGHT].input); row++) {
-        float *start = to + ((row - first) * width + before) * pixel;
-        memset(zeros, 0, (size_t)(start - zeros) * sizeof *to);
-        memcpy(start, plane + row * axes[WIDTH].input * pixel, (size_t)(kept * pixel) * sizeof *to);
-        zeros = start + kept * pixel;
+    for (int64_t row = max_i64(first, 0); plane && row < min_i64(first + p->padded_rows, height->input);
+         row++) {
+        float *start = to + ((row - first) * p->padded_width + before) * p->pixel;
+        if (start > zeros)
+            memset(zeros, 0, (size_t)(start - zeros) * sizeof *to);
+        copy_pixels(start, plane + row * width->input * p->x_pixel, kept, p);
+        zeros = start + kept * p->pixel;
     }
-    memset(zeros, 0, (size_t)(to + count * width * pixel - zeros) * sizeof *to);
+    memset(zeros, 0, (size_t)(to + p->padded_rows * p->padded_width * p->pixel - zeros) * sizeof *to);
 }
 
 /* Points the product at the input of the band that starts at row `y` of slice `z` of an image. */
 static void read_band(const struct task *task, struct product *product, int64_t image, int64_t z, int64_t y) {
     const struct convolution_parameters *p = task->parameters;
     const struct window_axis *depth = &p->axes[DEPTH], *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
-    int64_t slice = height->input * width->input * p->pixel;
+    int64_t slice = height->input * width->input * p->x_pixel;
     const float *x = (const float *)task->buffers[X] + image * p->planes * depth->input * slice;
     if (!p->padded_width) {
-        product->a = x + z * depth->stride * slice + y * height->stride * width->input * p->pixel;
-        product->line_stride = height->stride * width->input * p->pixel;
+        product->a = x + z * depth->stride * slice + y * height->stride * width->input * p->x_pixel;
+        product->line_stride = height->stride * width->input * p->x_pixel;
+        product->a_stride = width->stride * p->x_pixel;
         return;
     }
     float *to = task->scratch;
@@ -36,11 +49,11 @@ static void read_band(const struct task *task, struct product *product, int64_t 
         for (int64_t k = 0; k < depth->kernel; k++, to += p->padded_rows * p->padded_width * p->pixel) {
             int64_t at = window_start(depth, z) + k * depth->dilation;
             const float *from = at >= 0 && at < depth->input ? x + (plane * depth->input + at) * slice : NULL;
-            copy_padded_rows(to, from, p->axes, p->pixel, window_start(height, y), p->padded_rows,
-                             p->padded_width);
+            copy_padded_rows(to, from, p, window_start(height, y));
         }
     }
     product->a = task->scratch;
+    product->a_stride = width->stride * p->pixel;
     product->line_stride = height->stride * p->padded_width * p->pixel;
 }
 
@@ -50,28 +63,27 @@ static void convolve_band(const struct task *task, int64_t band, int64_t first, 
     float *const *buffers = (float *const *)task->buffers;
     int64_t height = p->axes[HEIGHT].output, width = p->axes[WIDTH].output,
             bands = divide_up(height, p->band);
-    int64_t slice = band / bands, y = band % bands * p->band, channels = p->groups * p->group_outputs;
+    int64_t slice = band / bands, y = band % bands * p->band;
     struct product product = {.rows = min_i64(p->band, height - y) * width,
                               .columns = p->group_outputs,
-                              .a_stride = p->axes[WIDTH].stride * p->pixel,
                               .line_rows = width,
                               .taps = task->buffers[TAPS],
                               .tap_count = p->tap_count,
                               .run = p->run,
                               .dots = p->dots,
                               .ahead = p->ahead,
-                              .c_stride = channels,
-                              .residual_stride = channels,
+                              .c_stride = p->y_pixel,
+                              .residual_stride = p->residual_pixel,
                               .activation = p->activation};
     read_band(task, &product, slice / p->axes[DEPTH].output, slice % p->axes[DEPTH].output, y);
     const float *input = product.a;
     for (int64_t group = first / p->panels; group * p->panels < end; group++) {
-        int64_t channel = group * p->group_outputs, at = (slice * height + y) * width * channels + channel;
+        int64_t channel = group * p->group_outputs, pixel = (slice * height + y) * width;
         product.a = input + group * p->group_offset;
         product.b = buffers[WEIGHTS] + group * p->group_weights;
-        product.c = buffers[Y] + at;
+        product.c = buffers[Y] + pixel * p->y_pixel + channel;
         product.bias = buffers[BIAS] ? buffers[BIAS] + channel : NULL;
-        product.residual = buffers[RESIDUAL] ? buffers[RESIDUAL] + at : NULL;
+        product.residual = buffers[RESIDUAL] ? buffers[RESIDUAL] + pixel * p->residual_pixel + channel : NULL;
         gemm_panels(task->isa, &product, max_i64(first - group * p->panels, 0),
                     min_i64(end - group * p->panels, p->panels));
     }

@@ -12,6 +12,7 @@
 struct convolution_parameters {
     struct window_axis axes[WINDOW_AXES];
     int64_t planes, pixel; /* the input has one plane with every channel in a pixel, or a plane for each */
+    int64_t x_pixel, y_pixel, residual_pixel; /* floats from one pixel to the next */
     int64_t groups, group_outputs, panels;
     int64_t group_offset;  /* from the first input channel of one group to that of the next */
     int64_t group_weights; /* floats, as packed */
@@ -23,10 +24,5 @@ struct convolution_parameters {
 };
 
 extern const struct kernel convolution;
-
-/* Copies `count` rows of a plane from row `first`, as rows of `width` pixels that start with the axis's
- * padding. Rows outside the plane are zeros, as all are if it is NULL. */
-void copy_padded_rows(float *to, const float *plane, const struct window_axis *axes, int64_t pixel,
-                      int64_t first, int64_t count, int64_t width);
 
 #endif

@@ -7,6 +7,8 @@
 
 #define ISA_GROUPS(GROUP) \
     GROUP(gemm)           \
+    GROUP(rolling)        \
+    GROUP(winograd)       \
     GROUP(window)         \
     GROUP(overlap)        \
     GROUP(recurrent)      \

@@ -15,6 +15,7 @@ struct task {
     int64_t begin, end;     /* the units to do */
     void *scratch;          /* this thread's own, 64-byte aligned, not zeroed */
     const struct isa *isa;
+    bool resumed; /* the scratch is as this thread left it after other units of the same step and run */
 };
 
 struct kernel {

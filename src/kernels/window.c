@@ -13,7 +13,7 @@ static int64_t find_lines(const struct task *task, const float *image, int64_t z
         int64_t plane = window_start(depth, z) + i * depth->dilation;
         for (int64_t j = rows.first; j < rows.end; j++) {
             int64_t row = plane * height->input + window_start(height, y) + j * height->dilation;
-            lines[count].input = image + row * width->input * p->channels;
+            lines[count].input = image + row * width->input * p->x_pixel;
             lines[count++].weights =
                 weights ? weights + (i * height->kernel + j) * width->kernel * p->channels : NULL;
         }
@@ -24,8 +24,8 @@ static int64_t find_lines(const struct task *task, const float *image, int64_t z
 static enum fault slide(const struct task *task) {
     const struct window_parameters *p = task->parameters;
     const struct window_axis *depth = &p->axes[DEPTH], *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
-    int64_t image_size = depth->input * height->input * width->input * p->channels;
-    int64_t row_size = width->output * p->channels;
+    int64_t image_size = depth->input * height->input * width->input * p->x_pixel;
+    int64_t row_size = width->output * p->y_pixel;
     int64_t y = task->begin % height->output, z = task->begin / height->output % depth->output;
     const float *image =
         (const float *)task->buffers[1] + task->begin / height->output / depth->output * image_size;
@@ -37,7 +37,7 @@ static enum fault slide(const struct task *task) {
             row.divisor =
                 window_divisor(depth, z, p->count_padding) * window_divisor(height, y, p->count_padding);
         task->isa->window->row(&row);
-        activate_rows(task->isa, p->activation, row.output, 1, row_size, row_size);
+        activate_rows(task->isa, p->activation, row.output, width->output, p->channels, p->y_pixel);
         if (++y < height->output)
             continue;
         y = 0;

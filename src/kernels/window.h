@@ -41,7 +41,40 @@ static inline int64_t window_divisor(const struct window_axis *axis, int64_t out
     return taps.end - taps.first;
 }
 
-enum window_op { WINDOW_WEIGHTED, WINDOW_MAX, WINDOW_AVERAGE, WINDOW_OP_COUNT };
+/* Whether the depth is only more images. */
+static inline bool window_is_flat(const struct window_axis axes[WINDOW_AXES]) {
+    return axes[DEPTH].kernel == 1 && axes[DEPTH].stride == 1 && !axes[DEPTH].before && !axes[DEPTH].after;
+}
+
+/* A tile is up to `size` outputs that share their inputs, which they do if they are a dilation apart. */
+static inline int64_t window_tile_count(const struct window_axis *axis, int64_t size) {
+    int64_t span = size * axis->dilation;
+    return axis->output / span * axis->dilation + min_i64(axis->dilation, axis->output % span);
+}
+
+struct window_tile {
+    int64_t output, outputs; /* the first, and how many */
+    int64_t input;           /* the first, which may be in the padding */
+    struct range inside;     /* the inputs that are not, counted from that one */
+};
+
+static inline struct window_tile window_tile(const struct window_axis *axis, int64_t size, int64_t index) {
+    int64_t dilation = axis->dilation, inputs = (size - 1) * axis->stride + axis->kernel;
+    if (dilation == 1) { /* the same, without the divisions */
+        int64_t input = window_start(axis, index * size), first = min_i64(inputs, max_i64(0, -input));
+        return (struct window_tile){index * size,
+                                    min_i64(size, axis->output - index * size),
+                                    input,
+                                    {first, max_i64(first, min_i64(inputs, axis->input - input))}};
+    }
+    struct window_axis tile = *axis;
+    tile.kernel = inputs;
+    int64_t output = index / dilation * size * dilation + index % dilation;
+    return (struct window_tile){output, min_i64(size, divide_up(axis->output - output, dilation)),
+                                window_start(axis, output), window_taps(&tile, output, 0, axis->input)};
+}
+
+enum window_op { WINDOW_WEIGHTED, WINDOW_MAX, WINDOW_AVERAGE };
 
 /* A unit is a row of the output. Buffers: y, x, weights as [taps, channels] or NULL, bias or NULL. The
  * scratch holds a window_line for each line of the kernel. */
@@ -49,6 +82,8 @@ struct window_parameters {
     int32_t op; /* enum window_op */
     int32_t count_padding;
     int64_t channels;
+    int64_t x_pixel, y_pixel; /* floats from one pixel to the next */
+    int64_t form;             /* for the kernels of rolling.h */
     struct window_axis axes[WINDOW_AXES];
     struct activation activation;
 };

@@ -14,11 +14,12 @@ struct view draft_buffer(struct draft *draft, struct buffer buffer, orun_type ty
 }
 
 orun_status draft_node(struct draft *draft, struct rule *rule, const struct view *const *inputs,
-                       struct view *outputs) {
+                       struct view *outputs, struct home *const *homes) {
     struct lowering lower = draft_lowering(draft, rule->node);
     lower.rule = rule;
     lower.inputs = inputs;
     lower.outputs = outputs;
+    lower.homes = homes;
     bool has_work = false;
     for (int i = 0; i < rule->node->output_count; i++) {
         if (lower_wants(&lower, i) && shape_count(lower_shape(&lower, i)))
@@ -88,7 +89,8 @@ static enum fault run_step(const struct draft *draft, const struct step *step, c
         const struct buffer *buffer = &draft->buffers.items[step->places[i].buffer];
         buffers[i] = (buffer->data ? (char *)buffer->data : arena + buffer->offset) + step->places[i].offset;
     }
-    return step->kernel->run(&(struct task){step->parameters, buffers, 0, step->units, scratch, draft->isa});
+    return step->kernel->run(
+        &(struct task){step->parameters, buffers, 0, step->units, scratch, .isa = draft->isa});
 }
 
 orun_status draft_run(struct draft *draft, orun_error *error) {

@@ -37,6 +37,16 @@ struct step {
     const struct node *node;
 };
 
+/* Where a value would best be written: in a part of a larger one, if there is a `whole`. */
+struct home {
+    const struct fact *fact;
+    struct home *whole;
+    int axis;
+    int64_t start;
+    bool placed;
+    struct view view;
+};
+
 /* The head of a list that only grows, and that threads share: the forms derived from one node's weights. */
 typedef _Atomic(struct derived *) derived_list;
 
@@ -61,9 +71,9 @@ static inline struct lowering draft_lowering(struct draft *draft, const struct n
 /* Adds a buffer, sized for a tensor, and returns a row-major view of it. */
 struct view draft_buffer(struct draft *draft, struct buffer buffer, orun_type type, const orun_shape *shape);
 
-/* Lowers the node of an applied rule. `outputs` has room for a view of each. */
+/* Lowers the node of an applied rule. `outputs` has room for a view of each, and `homes` may be NULL. */
 orun_status draft_node(struct draft *draft, struct rule *rule, const struct view *const *inputs,
-                       struct view *outputs);
+                       struct view *outputs, struct home *const *homes);
 
 /* Makes the view's elements end up row-major in `target`, without a copy where the steps can write there. */
 void draft_export(struct draft *draft, const struct node *node, const struct view *view,

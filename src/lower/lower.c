@@ -20,6 +20,22 @@ struct view lower_new_in(struct lowering *lower, orun_type type, const orun_shap
     return view;
 }
 
+static struct view place(struct lowering *lower, struct home *home, struct layout layout, int depth) {
+    enum { DEEPEST = 256 };
+    if (home->placed)
+        return home->view;
+    home->placed = true;
+    if (!home->whole || depth == DEEPEST)
+        return home->view = lower_new_in(lower, home->fact->type, &home->fact->shape, layout);
+    struct view whole = place(lower, home->whole, layout, depth + 1);
+    return home->view = view_slice(&whole, home->axis, home->start, home->fact->shape.dims[home->axis], 1);
+}
+
+struct view lower_destination(struct lowering *lower, int output, struct layout layout) {
+    struct home own = {.fact = lower->rule->outputs[output]};
+    return place(lower, lower->homes ? lower->homes[output] : &own, layout, 0);
+}
+
 void *lower_table(struct lowering *lower, orun_type type, const orun_shape *shape, struct view *view) {
     size_t bytes;
     void *data = tensor_checked_bytes(type, shape, &bytes) ? pool_allocate(lower->pool, bytes, 1) : NULL;

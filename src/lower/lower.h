@@ -15,6 +15,7 @@ struct lowering {
     const struct isa *isa;
     const struct view *const *inputs; /* NULL where one is left out; some may be empty */
     struct view *outputs;
+    struct home *const *homes; /* of the outputs, or NULL */
     struct draft *draft;
     struct pool *pool; /* lasts while the plan is being made */
     bool optimized;    /* methods that round differently from the plain one may be used */
@@ -49,6 +50,10 @@ void lower_output(struct lowering *lower, int index, const struct view *view);
 struct view lower_new(struct lowering *lower, orun_type type, const orun_shape *shape);
 struct view lower_new_in(struct lowering *lower, orun_type type, const orun_shape *shape,
                          struct layout layout);
+
+/* Memory for an output, of its shape and type. If a Concat reads it, this is its part of that result, which
+ * saves a copy; the layout is then only a wish, and the view need not be dense. Using it is optional. */
+struct view lower_destination(struct lowering *lower, int output, struct layout layout);
 
 /* A constant of the plan, such as a table of indices. Returns its elements to fill in, zeroed, or NULL. */
 void *lower_table(struct lowering *lower, orun_type type, const orun_shape *shape, struct view *view);

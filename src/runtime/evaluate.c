@@ -19,7 +19,7 @@ static orun_status evaluate_in(struct draft *draft, struct rule rule, void *cons
         inputs[i] = &views[i];
     }
     struct view *results = views + node->input_count;
-    TRY(draft_node(draft, &rule, inputs, results));
+    TRY(draft_node(draft, &rule, inputs, results, NULL));
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             draft_export(draft, node, &results[i],

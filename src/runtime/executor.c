@@ -93,11 +93,12 @@ struct job {
     atomic_int fault;
 };
 
-static void do_units(void *context, int64_t begin, int64_t end, int thread) {
+static void do_units(void *context, int64_t begin, int64_t end, int thread, bool resumed) {
     struct job *job = context;
     struct task task = job->task;
     task.begin = begin;
     task.end = end;
+    task.resumed = resumed;
     task.scratch = (char *)task.scratch + (size_t)thread * job->scratch_bytes;
     enum fault fault = job->kernel->run(&task);
     if (fault)
@@ -120,9 +121,12 @@ static enum fault run_step(const struct executor *executor, const struct plan *p
     for (int i = 0; i < step->buffer_count; i++)
         if (step->addresses[i].base != BASE_NULL)
             buffers[i] = plan->bases[step->addresses[i].base] + step->addresses[i].offset;
-    struct task task = {
-        step->parameters,      buffers, 0, step->units, plan->bases[BASE_ARENA] + plan->arena_bytes,
-        executor->program->isa};
+    struct task task = {step->parameters,
+                        buffers,
+                        0,
+                        step->units,
+                        plan->bases[BASE_ARENA] + plan->arena_bytes,
+                        .isa = executor->program->isa};
     int pieces = resources->workers ? count_pieces(step, resources->threads) : 1;
     if (pieces <= 1)
         return step->kernel->run(&task);

@@ -20,12 +20,15 @@ static orun_status lower_node(struct trace *trace, struct draft *draft, struct r
     struct traced **traced = trace->planner->traced;
     const struct view **inputs = POOL_NEW(draft->pool, const struct view *, (size_t)node->input_count);
     struct view *outputs = POOL_NEW(draft->pool, struct view, (size_t)node->output_count);
-    if (!inputs || !outputs)
+    struct home **homes = POOL_NEW(draft->pool, struct home *, (size_t)node->output_count);
+    if (!inputs || !outputs || !homes)
         return FAIL_MEMORY(trace->error);
+    for (int i = 0; i < node->output_count; i++)
+        homes[i] = node->outputs[i] ? &traced[node->outputs[i]->id]->home : NULL;
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i])
             inputs[i] = view_of(draft, traced[node->inputs[i]->id]);
-    orun_status status = draft_node(draft, rule, inputs, outputs);
+    orun_status status = draft_node(draft, rule, inputs, outputs, homes);
     if (status != ORUN_OK)
         rule_explain(rule);
     for (int i = 0; i < node->output_count; i++) {
@@ -37,7 +40,22 @@ static orun_status lower_node(struct trace *trace, struct draft *draft, struct r
     return status;
 }
 
+/* A value that is joined more than once stays with the first. */
+static void house_parts(struct traced **traced, const struct rule *rule) {
+    const struct node *node = rule->node;
+    int axis = node->op->joined_axis(rule);
+    int64_t start = 0;
+    for (int i = 0; i < node->input_count; start += rule->inputs[i++]->shape.dims[axis]) {
+        struct home *part = &traced[node->inputs[i]->id]->home;
+        if (!part->whole)
+            *part = (struct home){part->fact, &traced[node->outputs[0]->id]->home, axis, .start = start};
+    }
+}
+
 static orun_status lower_stretch(struct trace *trace, struct draft *draft) {
+    for (size_t i = 0; draft->optimized && i < trace->nodes.count; i++)
+        if (trace->nodes.items[i].needed && trace->nodes.items[i].rule.node->op->joined_axis)
+            house_parts(trace->planner->traced, &trace->nodes.items[i].rule);
     for (size_t i = 0; i < trace->nodes.count; i++)
         if (trace->nodes.items[i].needed)
             TRY(lower_node(trace, draft, &trace->nodes.items[i].rule));

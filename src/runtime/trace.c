@@ -13,6 +13,7 @@ static struct traced *start_tracing(struct trace *trace, const struct value *val
         return NULL;
     traced->value = value;
     traced->origin = origin;
+    traced->home.fact = &traced->fact;
     return trace->planner->traced[value->id] = traced;
 }
 

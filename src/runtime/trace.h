@@ -14,6 +14,7 @@ struct traced {
     bool needed, has_view;
     int base; /* of its slot in the plan */
     struct view view;
+    struct home home;
 };
 
 struct traced_node {

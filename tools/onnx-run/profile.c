@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Steps are told apart by their place in a run, and a first run counts the places. */
+/* Steps are told apart by their place in a run, and a first run counts the places. Each keeps its shortest
+ * time, as one interruption would outweigh thousands of runs of a small step. */
 struct recorder {
     struct cost *steps;
     size_t count, next;
-    double weight; /* of one run in the average */
 };
 
 static void record(void *context, const orun_step_event *event) {
@@ -17,11 +17,14 @@ static void record(void *context, const orun_step_event *event) {
     if (place >= recorder->count)
         return;
     struct cost *step = &recorder->steps[place];
+    double nanoseconds = (double)(event->end_ns - event->start_ns);
+    if (step->calls && step->nanoseconds < nanoseconds)
+        return;
     *step = (struct cost){event->node ? event->node : "",
                           event->op ? event->op : "",
                           event->kernel ? event->kernel : "",
                           1,
-                          step->nanoseconds + (double)(event->end_ns - event->start_ns) * recorder->weight,
+                          nanoseconds,
                           event->flops,
                           event->bytes};
 }
@@ -54,7 +57,7 @@ static void total_by_kernel(struct task *task, struct profile *profile) {
 }
 
 orun_status measure_profile(struct task *task, orun_session *session, size_t runs, struct profile *profile) {
-    struct recorder recorder = {.weight = 1.0 / (double)runs};
+    struct recorder recorder = {0};
     orun_set_profiler(session, record, &recorder);
     orun_status status = orun_run(session, &task->error);
     recorder.count = recorder.next;

@@ -11,6 +11,9 @@
 
 enum { LANES = 1, REGISTERS = 16 };
 
+/* Whether loading and storing part of a vector is as fast as the whole. */
+enum { PARTS_ARE_FREE = 0 };
+
 typedef float vec;
 typedef bool vec_mask; /* a comparison's result in each lane */
 typedef int vec_part;  /* the first lanes */

@@ -1,9 +1,8 @@
 /* The register tiles of the matrix product. */
 #include "kernels/gemm.h"
 
-#include "kernels/simd/simd.h"
+#include "kernels/vector/bounds.h"
 
-#include <math.h>
 #include <string.h>
 
 /* The widest tile takes three quarters of the registers. Narrower ones are taller, to keep at least eight
@@ -13,6 +12,9 @@ enum {
     WIDE_ROWS = 6,
     NARROW_ROWS = 8,
     DOT_COLUMNS = 4,
+    CACHE_LINE = 64,
+    ROW_BYTES = PANEL_VECTORS * LANES * sizeof(float),
+    FETCHES = ROW_BYTES > CACHE_LINE ? 2 : 1, /* for each row of B */
 };
 
 /* Where the next row of A starts. */
@@ -65,9 +67,11 @@ ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *co
             }
             b += vectors * LANES;
             if (vectors == PANEL_VECTORS) {
-                /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-                __builtin_prefetch((const void *)ahead->address, 0, 2);
-                ahead->address += ahead->step;
+                UNROLLED_FOR (i, FETCHES) {
+                    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+                    __builtin_prefetch((const void *)ahead->address, 0, 2);
+                    ahead->address += ahead->step;
+                }
             }
         } while (++k != end);
     } while (++tap != last_tap);
@@ -119,16 +123,17 @@ ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
     struct row_walk walk = {p->a, p->line_rows};
     struct lookahead ahead = {(uintptr_t)p->b, 0};
     if (vectors == PANEL_VECTORS && p->ahead) {
-        enum { CACHE_LINE = 64, ROW_BYTES = PANEL_VECTORS * LANES * sizeof(float) };
         ahead.address += (uintptr_t)(p->tap_count * p->run) * ROW_BYTES;
-        ahead.step = (uintptr_t)min_i64(CACHE_LINE, divide_up(ROW_BYTES, divide_up(p->rows, rows)));
+        ahead.step = (uintptr_t)min_i64(CACHE_LINE, divide_up(ROW_BYTES / FETCHES, divide_up(p->rows, rows)));
     }
     int64_t row = 0;
-    while (p->rows - row > rows / 2 + 1)
+    while (p->rows - row > 4)
         row += tile(p, &walk, &ahead, row, rows, vectors);
-    if (p->rows - row > 1)
-        row += tile(p, &walk, &ahead, row, rows / 2, vectors);
-    if (row < p->rows)
+    if (p->rows - row > 2)
+        tile(p, &walk, &ahead, row, 4, vectors);
+    else if (p->rows - row == 2)
+        tile(p, &walk, &ahead, row, 2, vectors);
+    else if (p->rows - row == 1)
         tile(p, &walk, &ahead, row, 1, vectors);
 }
 
@@ -189,9 +194,7 @@ ALWAYS_INLINE vec dot_tile(const struct product *p, const float *const *a, int64
 
 ALWAYS_INLINE void dots(const struct product *p, int64_t column, int columns) {
     const int rows = LANES / columns < NARROW_ROWS ? LANES / columns : NARROW_ROWS;
-    bool clamps = p->activation.op == VECTOR_CLAMP;
-    vec low = vec_set(clamps ? p->activation.alpha : -INFINITY);
-    vec high = vec_set(clamps ? p->activation.beta : INFINITY);
+    struct bounds bounds = bounds_of(p->activation);
     float lanes[LANES];
     UNROLLED_FOR (i, LANES)
         lanes[i] = p->bias ? p->bias[column + i % columns] : 0;
@@ -208,7 +211,7 @@ ALWAYS_INLINE void dots(const struct product *p, int64_t column, int columns) {
                        (size_t)columns * sizeof(float));
             result = vec_add(result, vec_load(lanes));
         }
-        vec_store(lanes, vec_clamp(result, low, high));
+        vec_store(lanes, vec_clamp(result, bounds.low, bounds.high));
         float *c = p->c + row * p->c_stride + column;
         UNROLLED_FOR (i, rows)
             if (i < count)

@@ -1,0 +1,73 @@
+/* Lays out images for the fast kernels, and chooses the kernel for a window that keeps channels apart. */
+#include "kernels/rolling.h"
+#include "ops/window/window.h"
+
+int64_t pixel_stride(const struct view *image) {
+    int64_t channels = image->shape.dims[1];
+    if (image->type != ORUN_FLOAT32 || (channels > 1 && image->strides[1] != 1))
+        return 0;
+    struct view pixels = view_select(image, 1, 0);
+    struct loop loop;
+    loop_over(&loop, &(const struct view *){&pixels}, 1);
+    if (!loop.rank)
+        return channels;
+    return loop.rank == 1 && loop.axes[0].strides[0] >= channels ? loop.axes[0].strides[0] : 0;
+}
+
+struct view lower_pixels(struct lowering *lower, const struct view *image) {
+    if (pixel_stride(image))
+        return *image;
+    return lower_in_layout(lower, image, ORUN_FLOAT32, layout_channels_last(image->shape.rank));
+}
+
+struct view lower_new_pixels(struct lowering *lower, const struct view *wanted, const orun_shape *shape) {
+    if (wanted && shape_equal(&wanted->shape, shape) && pixel_stride(wanted))
+        return *wanted;
+    return lower_new_in(lower, ORUN_FLOAT32, shape, layout_channels_last(shape->rank));
+}
+
+static bool rolls_along(const struct window_axis *axis, const struct rolling_form *form) {
+    return axis->kernel == form->kernel && axis->stride == form->stride &&
+           (axis->dilation == 1 || axis->stride == 1) && axis->dilation <= axis->output;
+}
+
+/* -1 if there is none. */
+static int find_rolling_form(const struct isa *isa, const struct window_parameters *p) {
+    if (!window_is_flat(p->axes) || p->channels < isa->rolling->fewest_channels)
+        return -1;
+    for (int i = 0; i < isa->rolling->form_count; i++) {
+        const struct rolling_form *form = &isa->rolling->forms[i];
+        if ((int32_t)form->op == p->op && rolls_along(&p->axes[HEIGHT], form) &&
+            rolls_along(&p->axes[WIDTH], form))
+            return i;
+    }
+    return -1;
+}
+
+void lower_window(struct lowering *lower, const struct view *y, const struct view *x,
+                  const struct window *window, struct window_parameters parameters,
+                  const struct view *weights, const struct view *bias) {
+    struct view input = lower_pixels(lower, x);
+    const struct window_axis *axes = parameters.axes;
+    window_in_three_axes(window, parameters.axes, WIDTH);
+    parameters.channels = x->shape.dims[1];
+    parameters.x_pixel = pixel_stride(&input);
+    parameters.y_pixel = pixel_stride(y);
+    parameters.form = find_rolling_form(lower->isa, &parameters);
+    int64_t lines =
+        min_i64(axes[DEPTH].kernel, axes[DEPTH].input) * min_i64(axes[HEIGHT].kernel, axes[HEIGHT].input);
+    struct step_request step = {
+        weights ? &depthwise : &pool, PARAMETERS(parameters), .buffers = {y, &input, weights, bias},
+        .units = y->shape.dims[0] * axes[DEPTH].output,
+        .flops = 2 * (double)view_count(y) * (double)lines * (double)axes[WIDTH].kernel};
+    if (parameters.form < 0) {
+        step.units *= axes[HEIGHT].output;
+        step.scratch_bytes = (size_t)lines * sizeof(struct window_line);
+    } else {
+        step.kernel = weights ? &rolling_depthwise : &rolling_pool;
+        step.units *= window_tile_count(&axes[HEIGHT], lower->isa->rolling->forms[parameters.form].rows);
+        step.scratch_bytes =
+            (size_t)((axes[WIDTH].input - 1) * parameters.x_pixel + MAX_LANES) * sizeof(float);
+    }
+    lower_step(lower, &step);
+}

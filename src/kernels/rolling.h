@@ -1,0 +1,33 @@
+/* Depthwise convolution and pooling with the common square windows, which roll along a few rows at once.
+ *
+ * Each column of the input is loaded once, and added to all the windows that are open on it. */
+#ifndef KERNELS_ROLLING_H
+#define KERNELS_ROLLING_H
+
+#include "kernels/window.h"
+
+/* A unit is a window_tile of rows. The parameters and buffers are those of `depthwise`. The scratch is a row
+ * of the input, to stand for the padding; only the first vector of each pixel is used. */
+extern const struct kernel rolling_depthwise, rolling_pool;
+
+struct rolling_band {
+    const struct window_parameters *parameters;
+    float *y;
+    const float *x; /* the image */
+    const float *weights, *bias, *padding;
+    struct window_tile rows;
+};
+
+struct rolling_form {
+    enum window_op op;
+    int kernel, stride, rows;
+    void (*roll)(const struct rolling_band *band);
+};
+
+struct rolling_functions {
+    const struct rolling_form *forms;
+    int form_count, fewest_channels;
+    void (*fill_padding)(float *padding, const struct window_parameters *parameters);
+};
+
+#endif

@@ -1,0 +1,134 @@
+/* Rolls a window along a band of rows, for one vector of channels at a time. */
+#include "kernels/rolling.h"
+
+#include "kernels/vector/window.h"
+
+enum { MOST_ROWS = 4, WIDEST = 7, MOST_LINES = 8, WHOLE = !PARTS_ARE_FREE };
+
+/* What stays the same along the band. */
+struct lane {
+    const float *lines[MOST_LINES];
+    float *y;
+    vec_part part;
+    vec initial, weights[WIDEST][WIDEST];
+};
+
+/* sums[age][row] belongs to the window that opened `age` strides ago. */
+typedef vec open_windows[WIDEST][MOST_ROWS];
+
+ALWAYS_INLINE int line_count(struct rolling_form form) {
+    return (form.rows - 1) * form.stride + form.kernel;
+}
+
+/* The column is `phase` past the start of the youngest window. */
+ALWAYS_INLINE void add_column(open_windows sums, const struct lane *lane, int64_t at, int phase,
+                              struct rolling_form form) {
+    const int lines = line_count(form);
+    UNROLLED_FOR (line, lines) {
+        vec x = vec_load_if(lane->lines[line] + at, WHOLE, lane->part);
+        UNROLLED_FOR (row, form.rows) {
+            int i = line - row * form.stride;
+            UNROLLED_FOR (age, WIDEST) {
+                int j = age * form.stride + phase;
+                if (i >= 0 && i < form.kernel && j < form.kernel)
+                    sums[age][row] = window_combine(form.op, sums[age][row], x, lane->weights[i][j]);
+            }
+        }
+    }
+}
+
+/* Does the outputs that are a multiple of the dilation past `first`. */
+ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane *lane, int64_t first,
+                             struct rolling_form form) {
+    const struct window_parameters *p = band->parameters;
+    const struct window_axis *width = &p->axes[WIDTH];
+    const int ages = (form.kernel + form.stride - 1) / form.stride;
+    const int64_t x_step = width->dilation * p->x_pixel, y_step = width->dilation * p->y_pixel;
+    const int64_t x_end = width->input * p->x_pixel, y_end = width->output * p->y_pixel;
+    const int64_t y_row = p->axes[HEIGHT].dilation * y_end, rows = band->rows.outputs;
+    const struct bounds bounds = bounds_of(p->activation);
+    open_windows sums;
+    UNROLLED_FOR (i, ages * form.rows)
+        sums[i / form.rows][i % form.rows] = lane->initial;
+    int64_t at = window_start(width, first) * p->x_pixel;
+    for (int64_t to = first * p->y_pixel - (ages - 1) * y_step; to < y_end; to += y_step) {
+        UNROLLED_FOR (phase, form.stride) {
+            if (__builtin_expect((uint64_t)at < (uint64_t)x_end, 1))
+                add_column(sums, lane, at, phase, form);
+            at += x_step;
+        }
+        UNROLLED_FOR (row, form.rows) {
+            vec oldest = sums[ages - 1][row];
+            if (form.op == WINDOW_WEIGHTED)
+                oldest = vec_clamp(oldest, bounds.low, bounds.high);
+            if (__builtin_expect(to >= 0 && (row == 0 || row < rows), 1))
+                vec_store_if(lane->y + row * y_row + to, oldest, WHOLE, lane->part);
+            UNROLLED_FOR (i, ages - 1)
+                sums[ages - 1 - i][row] = sums[ages - 2 - i][row];
+            sums[0][row] = lane->initial;
+        }
+    }
+}
+
+ALWAYS_INLINE void roll(const struct rolling_band *band, struct rolling_form form) {
+    const struct window_parameters *p = band->parameters;
+    const int64_t channels = p->channels, x_row = p->axes[WIDTH].input * p->x_pixel;
+    const int lines = line_count(form);
+    for (int64_t next = 0; next < channels; next += LANES) {
+        /* Where partial vectors are slow, the last one overlaps the one before. */
+        int64_t channel = WHOLE ? min_i64(next, channels - LANES) : next;
+        struct lane lane;
+        lane.y = band->y + channel;
+        lane.part = vec_first(min_i64(LANES, channels - channel));
+        lane.initial = window_initial(form.op, band->bias, channel, WHOLE, lane.part);
+        UNROLLED_FOR (line, lines) {
+            bool inside = line >= band->rows.inside.first && line < band->rows.inside.end;
+            int64_t row = band->rows.input + line * p->axes[HEIGHT].dilation;
+            lane.lines[line] = inside ? band->x + row * x_row + channel : band->padding;
+        }
+        int64_t at = channel;
+        UNROLLED_FOR (i, form.kernel) {
+            UNROLLED_FOR (j, form.kernel) {
+                lane.weights[i][j] = form.op == WINDOW_WEIGHTED
+                                         ? vec_load_if(band->weights + at, WHOLE, lane.part)
+                                         : lane.initial;
+                at += channels;
+                KEEP_IN_REGISTER(at);
+            }
+        }
+        for (int64_t first = 0; first < p->axes[WIDTH].dilation; first++)
+            roll_lane(band, &lane, first, form);
+    }
+}
+
+static void fill_padding(float *padding, const struct window_parameters *p) {
+    vec neutral = vec_set(p->op == WINDOW_MAX ? -INFINITY : 0);
+    for (int64_t pixel = 0, pixels = p->axes[WIDTH].input, step = p->x_pixel; pixel < pixels; pixel++)
+        vec_store(padding + pixel * step, neutral);
+}
+
+/* Operation, kernel, stride, and rows with 32 registers and with 16. */
+#define FORMS(FORM)                   \
+    FORM(WINDOW_WEIGHTED, 3, 1, 4, 2) \
+    FORM(WINDOW_WEIGHTED, 3, 2, 2, 2) \
+    FORM(WINDOW_WEIGHTED, 5, 1, 2, 2) \
+    FORM(WINDOW_WEIGHTED, 5, 2, 2, 2) \
+    FORM(WINDOW_WEIGHTED, 7, 1, 2, 1) \
+    FORM(WINDOW_MAX, 2, 2, 1, 1)      \
+    FORM(WINDOW_MAX, 3, 2, 2, 2)
+
+#define NAME(op, kernel, stride) roll_##op##_##kernel##_##stride
+#define FORM_OF(op, kernel, stride, many, few) \
+    { op, kernel, stride, REGISTERS == 32 ? (many) : (few), NAME(op, kernel, stride) }
+
+#define DEFINE(op, kernel, stride, many, few)                                    \
+    static void NAME(op, kernel, stride)(const struct rolling_band *band) {      \
+        roll(band, (struct rolling_form)FORM_OF(op, kernel, stride, many, few)); \
+    }
+FORMS(DEFINE)
+
+#define LIST(...) FORM_OF(__VA_ARGS__),
+static const struct rolling_form forms[] = {FORMS(LIST)};
+
+const struct rolling_functions FOR_ISA(rolling) = {forms, sizeof forms / sizeof *forms, WHOLE ? LANES : 1,
+                                                   fill_padding};
