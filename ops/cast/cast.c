@@ -122,3 +122,15 @@ const struct op op_cast_like = {
     .attributes = "saturate:int round_mode:string",
     .infer = rule_cast,
 };
+
+/* The Cast that widen_halves puts after a node, which unlike a model's own may be skipped. */
+const struct op op_narrow = {
+    .domain = INTERNAL_DOMAIN,
+    .name = "Narrow",
+    .since = 1,
+    .inputs = "f",
+    CAST,
+    .types = TYPES({'U', TYPE(FLOAT16) | TYPE(BFLOAT16), 1}),
+    .attributes = "to:int!",
+    .infer = infer_cast,
+};

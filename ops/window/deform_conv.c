@@ -107,12 +107,9 @@ static orun_status lower(struct lowering *lower) {
     x = view_swap_axes(&x, 2, 3);
     x = lower_reshape(lower, &x, &(orun_shape){3, {dims[0], dims[1], dims[2] * dims[3]}});
     x = view_swap_axes(&x, 1, 2);
-    struct conv conv = {{1, PAD_NOTSET, {{dims[1], dims[1], 1, 1, 1, 0, 0}}},
-                        groups,
-                        &x,
-                        &w,
-                        lower->node->inputs[W]->packed,
-                        {.bias = lower_input(lower, BIAS)}};
+    struct conv conv = {
+        {1, PAD_NOTSET, {{dims[1], dims[1], 1, 1, 1, 0, 0}}}, groups, &x, &w, lower->node->inputs[W]->packed,
+        .epilogue = {.bias = lower_input(lower, BIAS)}};
     if (conv.packed)
         w.shape = pointwise_shape(&w.shape);
     else

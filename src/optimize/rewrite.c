@@ -66,7 +66,9 @@ static bool infer_in(struct rewriter *rewriter, struct node *node, bool fold, st
         return false;
     if (fold)
         return worth_folding(&rule) && evaluate(rewriter, &rule, pool);
-    node->outputs[0]->fact = *rule.outputs[0];
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node->outputs[i]->fact = *rule.outputs[i];
     return true;
 }
 
@@ -75,6 +77,34 @@ bool rewrite_infer(struct rewriter *rewriter, struct node *node, bool fold) {
     bool done = infer_in(rewriter, node, fold, &pool);
     pool_release(&pool);
     return done;
+}
+
+static bool insert(struct rewriter *rewriter, struct node *node) {
+    node_insert(node, rewriter->root);
+    if (node_check_signature(node, NULL) == ORUN_OK && rewrite_infer(rewriter, node, false))
+        return true;
+    node_remove(node);
+    return false;
+}
+
+struct node *rewrite_copy(struct rewriter *rewriter, const struct node *node, input_changer *change) {
+    struct graph *graph = rewriter->root->graph;
+    struct node *copy =
+        checked(rewriter, node_create(graph, node->op, node->opset, node->input_count, node->output_count));
+    if (!copy)
+        return NULL;
+    copy->name = node->name;
+    copy->attributes = node->attributes;
+    copy->attribute_count = node->attribute_count;
+    bool whole = true;
+    for (int i = 0; i < node->input_count; i++) {
+        node_set_input(copy, i, node->inputs[i] ? change(rewriter, node->inputs[i]) : NULL);
+        whole &= !node->inputs[i] || copy->inputs[i];
+    }
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node_set_output(copy, i, checked(rewriter, value_create(graph, node->outputs[i]->name)));
+    return insert(rewriter, copy) && whole && !rewriter->exhausted ? copy : NULL;
 }
 
 struct value *rewrite_add(struct rewriter *rewriter, const struct new_node *wanted) {
@@ -100,12 +130,7 @@ struct value *rewrite_add(struct rewriter *rewriter, const struct new_node *want
     for (int i = 0; i < count; i++)
         node_set_input(node, i, wanted->inputs[i]);
     node_set_output(node, 0, output);
-    node_insert(node, root);
-    if (node_check_signature(node, NULL) != ORUN_OK || !rewrite_infer(rewriter, node, false)) {
-        node_remove(node);
-        return NULL;
-    }
-    return output;
+    return insert(rewriter, node) ? output : NULL;
 }
 
 struct value *rewrite_constant(struct rewriter *rewriter, orun_type type, const orun_shape *shape,
@@ -187,4 +212,10 @@ bool is_finite_weight(const struct value *value) {
 
 bool node_named(const struct node *node, const char *name) {
     return node && node->op->lower && strcmp(node->op->name, name) == 0;
+}
+
+bool node_among(const struct node *node, const char *const *names) {
+    while (*names && !node_is(node, *names))
+        names++;
+    return *names != NULL;
 }

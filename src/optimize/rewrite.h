@@ -38,6 +38,10 @@ struct new_node {
 struct value *rewrite_add(struct rewriter *rewriter, const struct new_node *node);
 #define ADD_NODE(rewriter, ...) rewrite_add(rewriter, &(struct new_node){.name = __VA_ARGS__})
 
+/* Adds a node like another, with what `change` gives for each of its inputs. */
+typedef struct value *input_changer(struct rewriter *rewriter, struct value *input);
+struct node *rewrite_copy(struct rewriter *rewriter, const struct node *node, input_changer *change);
+
 /* A new weight. `data` is copied; if it is NULL, the caller fills in the weight's. */
 struct value *rewrite_constant(struct rewriter *rewriter, orun_type type, const orun_shape *shape,
                                const void *data);
@@ -69,6 +73,9 @@ bool is_scalar(const struct value *value, double *number);
 
 /* Whether it is a float32 weight with no infinity or NaN. `value` may be NULL. */
 bool is_finite_weight(const struct value *value);
+
+/* Whether a node is one of these operators of the default domain. The list ends with NULL. */
+bool node_among(const struct node *node, const char *const *names);
 
 /* Whether a node is this operator of any domain. `node` may be NULL. */
 bool node_named(const struct node *node, const char *name);

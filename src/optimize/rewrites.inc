@@ -2,6 +2,7 @@
 REWRITE(fold_constants)
 REWRITE(skip_identity)
 REWRITE(inline_if)
+REWRITE(widen_halves)
 REWRITE(look_up_one_hot)
 REWRITE(recognize_activation)
 REWRITE(recognize_layer_norm)
