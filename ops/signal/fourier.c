@@ -96,8 +96,9 @@ static orun_status read_dft(struct rule *rule, struct transform *transform) {
     TRY(rule_dim(rule, y, -1, onesided && inverse ? 1 : 2));
     int axis;
     TRY(read_axis(rule, x->shape.rank, &axis));
+    bool resizes = onesided || rule_input(rule, DFT_LENGTH);
     if (axis < 0)
-        return ORUN_OK;
+        return resizes ? ORUN_OK : rule_same_dims(rule, x, 0, y, 0, x->shape.rank - 1);
     TRY(rule_same_dims(rule, x, 0, y, 0, axis));
     TRY(rule_same_dims(rule, x, axis + 1, y, axis + 1, x->shape.rank - axis - 2));
     int64_t length = fact_dim(x, axis);

@@ -61,6 +61,16 @@ def test_gemm_scales_and_broadcasts(c, flip, alpha, beta):
     op("Gemm", a, Const(b), c, alpha=alpha, beta=beta, transA=flip, transB=flip).check(expected)
 
 
+@pytest.mark.parametrize(
+    ("a", "flip", "c"), [((5,), 1, (6,)), ((2, 4, 5), 0, (2, 1, 6)), ((2, 3, 5, 4), 1, (4, 1))]
+)
+def test_gemm_takes_a_vector_or_a_batch_from_opset_29(a, flip, c):
+    a, b, c = rand(*a), rand(5, 6), rand(*c)
+    expected = product(a.swapaxes(-1, -2) if flip and a.ndim > 1 else a, b) + c
+    op("Gemm", a, Const(b), c, transA=flip, opset=29).check(expected)
+    op("Gemm", a, Const(b), c, transA=flip, opset=28).refuses("must have rank 2")
+
+
 def test_integer_gemm_truncates_once():
     a, b, c = np.int32([[1]]), np.int32([[3]]), np.int32([3])
     op("Gemm", a, b, c, alpha=0.5, beta=0.5).check(np.int32([[3]]))

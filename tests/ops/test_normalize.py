@@ -57,6 +57,12 @@ def test_softmax_of_large_masked_and_undefined_rows(dtype):
     op("LogSoftmax", x.T.copy(), axis=0).check(log_softmax(x, 1).T.astype(dtype))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_log_probability_near_zero_keeps_its_digits(dtype):
+    x = np.array([[-40, 0, -40]], dtype)
+    op("LogSoftmax", x).check(x - np.log1p(2 * np.exp(dtype(-40))), atol=0)
+
+
 def test_hardmax_takes_the_first_of_a_tie_in_row_major_order():
     x = float32([[[0, 7], [7, 1]], [[2, 2], [NAN, NAN]]])
     op("Hardmax", x).check(float32([[[0, 1], [1, 0]], [[1, 0], [1, 0]]]))

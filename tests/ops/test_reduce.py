@@ -1,25 +1,13 @@
-"""The Reduce operators, ArgMax and ArgMin, the global pools, and CumSum and CumProd."""
+"""The Reduce operators, ArgMax and ArgMin, the global pools, and the running totals."""
 
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
+from differential.reduce import REDUCERS
 from harness import DYNAMIC, UNRANKED, Const, Model, node, op, rand
 
 INF, NAN = np.inf, np.nan
-
-REDUCERS = {
-    "L1": lambda x, **how: np.abs(x).sum(**how),
-    "L2": lambda x, **how: np.sqrt(np.square(x).sum(**how)),
-    "LogSum": lambda x, **how: np.log(x.sum(**how)),
-    "LogSumExp": lambda x, **how: np.logaddexp.reduce(x, **how),
-    "Max": np.max,
-    "Mean": np.mean,
-    "Min": np.min,
-    "Prod": np.prod,
-    "Sum": np.sum,
-    "SumSquare": lambda x, **how: np.square(x).sum(**how),
-}
 
 
 def check_all(x, axes, reducers=REDUCERS, perm=None, rtol=2e-5, **attributes):
@@ -244,3 +232,10 @@ def test_an_output_gives_the_rank_and_kept_sizes_of_the_input(keepdims, output, 
 def test_symbolic_elements_pass_on(name, size):
     nodes = [node("Shape", "x", "s"), node(f"Reduce{name}", "s", "n"), node("ConstantOfShape", "n", "y")]
     assert Model(nodes, {"x": rand(2, 3)}, dims="N,3").shapes()["y"] == [size]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_running_log_sum_exp_neither_overflows_nor_makes_nan_of_infinities(axis, dtype):
+    x = np.array([[-INF, -INF, 1, 2], [1000, 1000, -1000, INF], [-1000, -1001, INF, INF]], dtype)
+    op("LogCumSumExp", x, axis=axis, opset=29).check(np.logaddexp.accumulate(x, axis))

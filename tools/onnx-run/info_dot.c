@@ -70,6 +70,10 @@ static void print_node(const struct drawing *drawing, const orun_node_info *node
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && !origin_of(drawing, node->inputs[i])) {
             printf("\\n");
+            if (!node->inputs[i]->constant) { /* an input of a subgraph */
+                print_label(escape(drawing->task, node->inputs[i]->name));
+                printf(": ");
+            }
             print_label(fact_text(drawing->task, node->inputs[i]->fact));
         }
     printf("\"];\n");
