@@ -45,6 +45,14 @@ const char *attribute_string(const struct node *node, const char *name, const ch
 /* NULL if it is absent. */
 struct graph *attribute_graph(const struct node *node, const char *name);
 
+/* The elements of a list or a tensor, as a tensor of one axis. It is empty and untyped if they are absent. */
+orun_value attribute_list(const struct node *node, const char *name);
+
+/* The same for whichever has elements, of attributes that exclude each other: "keys_floats keys_strings". If
+ * none has, that is an error only if one is `required`. */
+orun_status attribute_one_list(const struct node *node, const char *names, bool required, orun_value *list,
+                               orun_error *error);
+
 /* The position of a string attribute among `choices`, such as "constant reflect edge". The first is the
  * default, and any other string is an error that lists them. */
 orun_status attribute_choice(const struct node *node, const char *name, const char *choices, int *choice,

@@ -17,6 +17,7 @@
     GROUP(reduce)         \
     GROUP(normalize)      \
     GROUP(resample)       \
+    GROUP(svm)            \
     GROUP(plain)          \
     GROUP(convert)        \
     GROUP(chain)

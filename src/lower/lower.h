@@ -127,10 +127,6 @@ typedef struct view weight_deriver(struct lowering *lower, const struct view *pa
 struct view lower_derived(struct lowering *lower, const struct view *packed, weight_deriver *derive,
                           const void *recipe, size_t recipe_bytes);
 
-/* Packs a constant that is no input, such as an attribute, into the preparation's pool. */
-orun_status prepare_pack_tensor(struct preparation *preparation, const orun_value *tensor,
-                                weight_packer *pack, orun_value *packed);
-
 /* What `prepare` left in `node->prepared`. Folding comes before preparing, so a node that is being folded is
  * prepared here, for as long as its steps last. This suits only a `prepare` that changes nothing else. */
 orun_status lower_prepared(struct lowering *lower, const void **prepared);

@@ -48,6 +48,19 @@ struct view lower_packed(struct lowering *lower, int input, weight_packer *pack)
     return lower->node->inputs[input]->packed ? *lower->inputs[input] : pack(lower, lower->inputs[input]);
 }
 
+orun_status lower_prepared(struct lowering *lower, const void **prepared) {
+    struct node node = *lower->node;
+    if (!node.prepared)
+        TRY(node.op->prepare(&(struct preparation){&node, lower->isa, lower->pool, lower->rule->error}));
+    *prepared = node.prepared;
+    return ORUN_OK;
+}
+
+struct view lower_held(struct lowering *lower, const orun_value *tensor) {
+    struct buffer buffer = {.storage = STORAGE_WEIGHT, .data = tensor->data};
+    return draft_buffer(lower->draft, buffer, tensor->type, &tensor->shape);
+}
+
 struct derivation {
     const void *source;
     weight_deriver *derive;

@@ -1,0 +1,234 @@
+/* Turns branches of every kind into tests of one kind, and lays each tree out level by level. */
+#include "ops/ml/forest.h"
+
+#include "ops/ml/ml.h"
+
+#include <stdlib.h>
+
+#define GROWER_PUSH(grower, list, ...) \
+    ((grower)->exhausted |=            \
+     (grower)->list.count == INT32_MAX || !LIST_PUSH(&(grower)->pool, (grower)->list, __VA_ARGS__))
+
+orun_status grower_start(struct grower *grower, int64_t branches, int64_t leaves) {
+    for (int64_t i = 0; i < branches; i++)
+        GROWER_PUSH(grower, tests, (struct forest_test){0});
+    for (int64_t i = 0; i < leaves; i++)
+        GROWER_PUSH(grower, votes, (struct forest_vote){.target = grower->targets});
+    return grower->exhausted ? FAIL_MEMORY(grower->error) : ORUN_OK;
+}
+
+void grower_add_root(struct grower *grower, int32_t place) {
+    GROWER_PUSH(grower, roots, place);
+}
+
+orun_status grower_add_vote(struct grower *grower, int64_t leaf, int64_t target, double weight) {
+    if (target < 0 || target >= grower->targets)
+        return GROWER_FAIL(grower, "a leaf votes for target %" PRId64 ", but there are %d", target,
+                           grower->targets);
+    if (weight == 0 && grower->aggregate <= AGGREGATE_SUM)
+        return ORUN_OK;
+    struct forest_vote *first = &grower->votes.items[leaf], vote = {weight, (int32_t)target, first->next};
+    if (first->target == grower->targets) {
+        *first = vote;
+    } else {
+        first->next = (int32_t)grower->votes.count;
+        GROWER_PUSH(grower, votes, vote);
+    }
+    return ORUN_OK;
+}
+
+static int32_t find_column(struct grower *grower, int64_t feature, bool negated) {
+    struct numbered {
+        struct forest_column column;
+        int32_t number;
+    } wanted = {{(int32_t)feature, negated}, (int32_t)grower->columns.count};
+    struct numbered *found = table_get(&grower->column_numbers, &wanted.column, sizeof wanted.column);
+    if (found)
+        return found->number;
+    found = pool_copy(&grower->pool, &wanted, sizeof wanted);
+    grower->exhausted |=
+        !found || !table_put(&grower->column_numbers, &grower->pool, found, sizeof found->column, found);
+    GROWER_PUSH(grower, columns, wanted.column);
+    return wanted.number;
+}
+
+static struct forest_test test_order(struct grower *grower, const struct branch *branch) {
+    bool true_above = branch->mode == BRANCH_GT || branch->mode == BRANCH_GTE;
+    bool equal_above = branch->mode == BRANCH_LT || branch->mode == BRANCH_GTE;
+    bool negated = branch->nan_is_true == true_above;
+    int64_t threshold = forest_key(branch->values[0]) - equal_above;
+    struct forest_test test = {negated ? ~threshold : threshold,
+                               .column = find_column(grower, branch->feature, negated)};
+    test.next[!branch->nan_is_true] = branch->if_true;
+    test.next[branch->nan_is_true] = branch->if_false;
+    return test;
+}
+
+/* Adds a binary search among sorted keys, and returns its place. `ends` says where it ends, if it fails and
+ * if it succeeds. */
+static int32_t add_search(struct grower *grower, const struct forest_test *ends, const int64_t *keys,
+                          int64_t count) {
+    if (!count)
+        return ends->next[0];
+    int64_t middle = count / 2;
+    int32_t below = add_search(grower, ends, keys, middle);
+    int32_t above = add_search(grower, ends, keys + middle + 1, count - middle - 1);
+    int32_t first = (int32_t)grower->tests.count;
+    GROWER_PUSH(grower, tests, (struct forest_test){keys[middle] - 1, {below, first + 1}, ends->column});
+    GROWER_PUSH(grower, tests, (struct forest_test){keys[middle], {ends->next[1], above}, ends->column});
+    return first;
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Equality is membership in a set of one, and a comparison with NaN is membership in the empty set. */
+static struct forest_test test_membership(struct grower *grower, const struct branch *branch) {
+    int64_t *keys = POOL_NEW(&grower->pool, int64_t, (size_t)branch->value_count), count = 0;
+    grower->exhausted |= !keys;
+    for (int64_t i = 0; keys && i < branch->value_count; i++)
+        if (!isnan(branch->values[i]))
+            keys[count++] = forest_key(branch->values[i]);
+    if (count)
+        qsort(keys, (size_t)count, sizeof *keys, compare_keys);
+    struct forest_test ends = {.column = find_column(grower, branch->feature, false)};
+    ends.next[branch->mode != BRANCH_NEQ] = branch->if_true;
+    ends.next[branch->mode == BRANCH_NEQ] = branch->if_false;
+    int32_t if_nan = branch->nan_is_true ? branch->if_true : branch->if_false;
+    return (struct forest_test){KEY_NAN, {if_nan, add_search(grower, &ends, keys, count)}, ends.column};
+}
+
+orun_status grower_set_branch(struct grower *grower, int64_t index, const struct branch *branch) {
+    if (branch->feature < 0 || branch->feature > INT32_MAX)
+        return GROWER_FAIL(grower, "a branch reads feature %" PRId64 ", which is out of range",
+                           branch->feature);
+    bool ordered = branch->mode <= BRANCH_GT && !isnan(branch->values[0]);
+    struct forest_test test = ordered ? test_order(grower, branch) : test_membership(grower, branch);
+    grower->tests.items[index] = test;
+    return ORUN_OK;
+}
+
+/* The tests that can be reached, in their new order. */
+struct layout_pass {
+    const struct forest_test *from;
+    int32_t *moved; /* one more than the new index of each, or 0 */
+    struct forest_test *tests;
+    int32_t *parents; /* how many tests lead to each new one */
+    int32_t count;
+};
+
+static int32_t move_test(struct layout_pass *pass, int32_t place) {
+    if (place >= 0 && !pass->moved[place]) {
+        pass->tests[pass->count] = pass->from[place];
+        pass->moved[place] = ++pass->count;
+    }
+    return place < 0 ? place : pass->moved[place] - 1;
+}
+
+static void lay_out_tree(struct layout_pass *pass, int32_t *root) {
+    int32_t at = pass->count;
+    for (*root = move_test(pass, *root); at < pass->count; at++) {
+        for (int side = 0; side < 2; side++) {
+            int32_t next = pass->tests[at].next[side] = move_test(pass, pass->tests[at].next[side]);
+            if (next >= 0)
+                pass->parents[next]++;
+        }
+    }
+}
+
+/* Tests may be shared. So it takes away those that nothing leads to, and sees whether any are left. */
+static bool has_cycle(struct layout_pass *pass) {
+    int32_t *queue = pass->moved, queued = 0;
+    for (int32_t i = 0; i < pass->count; i++)
+        if (!pass->parents[i])
+            queue[queued++] = i;
+    for (int32_t i = 0; i < queued; i++) {
+        for (int side = 0; side < 2; side++) {
+            int32_t next = pass->tests[queue[i]].next[side];
+            if (next >= 0 && !--pass->parents[next])
+                queue[queued++] = next;
+        }
+    }
+    return queued < pass->count;
+}
+
+/* Every array is made of words of 4 or 8 bytes. */
+static orun_value array_of(const void *items, size_t bytes) {
+    return (orun_value){ORUN_INT32, {1, {(int64_t)(bytes / sizeof(int32_t))}}, .data = items};
+}
+
+static orun_value keep_array(struct grower *grower, struct pool *pool, const void *items, size_t bytes) {
+    const void *copy = pool_copy(pool, items, bytes);
+    grower->exhausted |= !copy;
+    return array_of(copy, bytes);
+}
+
+#define KEEP_LIST(list) keep_array(grower, pool, (list).items, (list).count * sizeof *(list).items)
+
+orun_status grower_finish(struct grower *grower, const orun_value *base, struct pool *pool,
+                          struct forest *forest) {
+    size_t count = grower->tests.count;
+    struct layout_pass pass = {grower->tests.items, POOL_NEW(&grower->pool, int32_t, count),
+                               POOL_NEW(pool, struct forest_test, count),
+                               .parents = POOL_NEW(&grower->pool, int32_t, count)};
+    double *addends = POOL_NEW(pool, double, (size_t)grower->targets);
+    if (grower->exhausted || !pass.moved || !pass.tests || !pass.parents || !addends)
+        return FAIL_MEMORY(grower->error);
+    for (size_t i = 0; i < grower->roots.count; i++)
+        lay_out_tree(&pass, &grower->roots.items[i]);
+    if (has_cycle(&pass))
+        return GROWER_FAIL(grower, "a branch leads back to itself");
+    for (int64_t i = 0; i < list_length(base); i++)
+        addends[i] = tensor_real(base, i);
+    *forest = (struct forest){
+        .parameters = {.columns = (int32_t)grower->columns.count,
+                       .trees = (int32_t)grower->roots.count,
+                       .targets = grower->targets,
+                       .aggregate = (uint8_t)grower->aggregate},
+        .arrays = {[FOREST_COLUMNS] = KEEP_LIST(grower->columns),
+                   [FOREST_ROOTS] = KEEP_LIST(grower->roots),
+                   [FOREST_TESTS] = array_of(pass.tests, (size_t)pass.count * sizeof *pass.tests),
+                   [FOREST_VOTES] = KEEP_LIST(grower->votes),
+                   [FOREST_BASE] = array_of(addends, (size_t)grower->targets * sizeof *addends)}};
+    for (size_t i = 0; i < grower->columns.count; i++)
+        forest->least_features = max_i64(forest->least_features, grower->columns.items[i].feature + 1LL);
+    return grower->exhausted ? FAIL_MEMORY(grower->error) : ORUN_OK;
+}
+
+/* As many rows as keep their records in the cache, but no more than leave several blocks for threads. */
+static int64_t choose_block(const struct forest_parameters *forest) {
+    enum { CACHED_WORDS = 16 << 10, FEW_ROWS = 16, BLOCKS = 8 };
+    int64_t fitting = min_i64(FOREST_WALKERS, max_i64(1, CACHED_WORDS / forest_record_words(forest)));
+    return min_i64(min_i64(fitting, forest->rows), max_i64(FEW_ROWS, divide_up(forest->rows, BLOCKS)));
+}
+
+orun_status lower_forest(struct lowering *lower, const struct forest *forest, orun_type type,
+                         struct view *scores) {
+    enum { FLOPS_PER_WALK = 400 };
+    struct forest_parameters parameters = forest->parameters;
+    parameters.wide_x = type_for_compute(lower_input(lower, 0)->type) != ORUN_FLOAT32;
+    parameters.wide_scores = type == ORUN_FLOAT64;
+    struct view views[FOREST_BUFFERS];
+    views[FOREST_X] = lower_rows(lower, parameters.wide_x ? ORUN_FLOAT64 : ORUN_FLOAT32);
+    parameters.rows = views[FOREST_X].shape.dims[0];
+    parameters.features = views[FOREST_X].shape.dims[1];
+    if (parameters.features < forest->least_features)
+        return LOWER_FAIL(lower, "the trees read feature %" PRId64 ", but a row has only %" PRId64,
+                          forest->least_features - 1, parameters.features);
+    parameters.block = choose_block(&parameters);
+    *scores = views[FOREST_SCORES] =
+        lower_new(lower, type, &(orun_shape){2, {parameters.rows, parameters.targets}});
+    struct step_request step = {
+        &forest_evaluate, PARAMETERS(parameters), .units = divide_up(parameters.rows, parameters.block),
+        .scratch_bytes =
+            (size_t)(parameters.block * forest_record_words(&parameters)) * sizeof(union forest_word),
+        .flops = (double)parameters.rows * parameters.trees * FLOPS_PER_WALK};
+    for (int i = 0; i < FOREST_BUFFERS; i++) {
+        if (i >= FOREST_COLUMNS)
+            views[i] = lower_held(lower, &forest->arrays[i]);
+        step.buffers[i] = &views[i];
+    }
+    lower_step(lower, &step);
+    return ORUN_OK;
+}
