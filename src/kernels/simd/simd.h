@@ -23,6 +23,13 @@
 /* Stops the compiler from working out every multiple of a stride ahead of a loop, and then spilling them. */
 #define KEEP_IN_REGISTER(variable) __asm__("" : "+r"(variable))
 
+/* Stops the compiler from loading a vector again as an operand of each instruction that uses it. */
+#ifdef __x86_64__
+#define LOAD_ONCE(vector) __asm__("" : "+v"(vector))
+#else
+#define LOAD_ONCE(vector) (void)(vector)
+#endif
+
 /* Loads or stores a whole vector, or with `whole` false only a part. */
 ALWAYS_INLINE vec vec_load_if(const float *from, bool whole, vec_part part) {
     return whole ? vec_load(from) : vec_load_part(from, part);

@@ -6,14 +6,22 @@
 
 enum { TALL_ROWS = REGISTERS == 32 ? 4 : 3, MOST_STRANDS = 4 };
 
+/* The portable kernel is kept small: it has one height of tile, and one copy of the gates. */
+enum { TUNED = LANES > 1 };
+
 typedef vec gate_sums[LSTM_GATES];
 
 ALWAYS_INLINE void accumulate(gate_sums *sums, const float *state, int64_t stride, const float *weights,
                               int rows, int gates) {
-    UNROLLED_FOR (i, rows) {
-        vec x = vec_set(state[i * stride]);
-        UNROLLED_FOR (gate, gates)
-            sums[i][gate] = vec_fma(x, vec_load(weights + gate * LANES), sums[i][gate]);
+    vec x[TALL_ROWS];
+    UNROLLED_FOR (i, rows)
+        x[i] = vec_set(state[i * stride]);
+    UNROLLED_FOR (gate, gates) {
+        vec weight = vec_load(weights + gate * LANES);
+        if (rows > 1)
+            LOAD_ONCE(weight);
+        UNROLLED_FOR (i, rows)
+            sums[i][gate] = vec_fma(x[i], weight, sums[i][gate]);
     }
 }
 
@@ -174,14 +182,14 @@ ALWAYS_INLINE void pass(const struct cell_step *step, const float *state, int fi
             gate_sums products[TALL_ROWS];
             const float *from = state + at.row * step->padded;
             int64_t left = step->rows - at.row;
-            int rows = left == 1 ? multiply(products, step, from, weights, gates, 1, end - first)
+            int rows = left == 1 || !TUNED ? multiply(products, step, from, weights, gates, 1, end - first)
                        : left < TALL_ROWS
                            ? multiply(products, step, from, weights, gates, 2, end - first)
                            : multiply(products, step, from, weights, gates, TALL_ROWS, end - first);
             for (int i = 0; i < rows; i++, at.row++) {
                 at.products = products[i];
                 /* Each branch has a copy of its own, in which `usual` is a constant. */
-                if (step->cell->usual) {
+                if (TUNED && step->cell->usual) {
                     at.usual = true;
                     update(at);
                 } else {
