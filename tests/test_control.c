@@ -38,6 +38,16 @@ static Onnx__GraphProto *sequence_loop(void) {
                  with_graph(node_of("SequenceMap", "all", "y"), "body", same));
 }
 
+/* Each turn counts from its own number, and takes a window of a list there. */
+static Onnx__GraphProto *sliding_loop(void) {
+    Onnx__GraphProto *body =
+        GRAPH("i go", "go window", node_of("Add", "i one", "next"), node_of("Range", "i next one", "starts"),
+              node_of("Add", "starts one", "ends"), node_of("Slice", "list starts ends", "window"));
+    return GRAPH("n x", "y", node_of("Div", "n n", "one"), node_of("Sub", "n n", "zero"),
+                 node_of("Range", "zero n one", "list"),
+                 with_graph(node_of("Loop", "n -", "y"), "body", body));
+}
+
 struct fixture {
     struct tally tally;
     orun_model *model;
@@ -77,7 +87,7 @@ static void a_second_run_allocates_nothing(void **state) {
 
 static void more_turns_take_no_more_plans_and_only_linear_memory(void **state) {
     (void)state;
-    Onnx__GraphProto *(*const graphs[])(void) = {tensor_loops, sequence_loop};
+    Onnx__GraphProto *(*const graphs[])(void) = {tensor_loops, sequence_loop, sliding_loop};
     for (size_t i = 0; i < COUNT_OF(graphs); i++) {
         size_t bytes[2], plans[2];
         for (int large = 0; large < 2; large++) {
@@ -95,7 +105,7 @@ static void more_turns_take_no_more_plans_and_only_linear_memory(void **state) {
 
 static void any_allocation_may_fail_and_the_session_still_works(void **state) {
     (void)state;
-    Onnx__GraphProto *(*const graphs[])(void) = {tensor_loops, sequence_loop};
+    Onnx__GraphProto *(*const graphs[])(void) = {tensor_loops, sequence_loop, sliding_loop};
     for (size_t i = 0; i < COUNT_OF(graphs); i++) {
         for (size_t failing = 1, calls = 1; failing <= calls; failing++) {
             struct fixture f = {.tally.failing_call = failing};

@@ -29,7 +29,9 @@ static orun_status select_steps(struct lowering *lower, const struct kernel *ker
     orun_shape table = shape_broadcast(&steps.shape, &entries.shape);
     struct view positions = lower_new(lower, ORUN_INT64, &table);
     lower_map(lower,
-              &(struct map_request){kernel, .operands = {{&positions}, {&steps}, {&entries}, {&size}}});
+              &(struct map_request){
+                  kernel,
+                  .operands = {{.view = &positions}, {.view = &steps}, {.view = &entries}, {.view = &size}}});
     return select_each(lower, data, &positions, axes.time, shape, selection);
 }
 

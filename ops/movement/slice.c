@@ -119,7 +119,7 @@ static orun_status infer(struct rule *rule) {
     TRY(rule_ranks(rule, x, y, 0));
     if (!fact_has_rank(x))
         return ORUN_OK;
-    struct span spans[MAX_RANK];
+    struct span spans[MAX_RANK] = {0};
     TRY(find_spans(rule, spans));
     bool exact = true;
     for (int axis = 0; axis < x->shape.rank; axis++) {
@@ -134,7 +134,7 @@ static orun_status infer(struct rule *rule) {
 }
 
 static orun_status lower(struct lowering *lower) {
-    struct span spans[MAX_RANK];
+    struct span spans[MAX_RANK] = {0};
     TRY(find_spans(lower->rule, spans));
     struct view y = take_spans(*lower_input(lower, 0), spans);
     lower_output(lower, 0, &y);
@@ -143,7 +143,7 @@ static orun_status lower(struct lowering *lower) {
 
 static orun_status run(struct host *host) {
     struct copier copier = {.host = host};
-    struct span spans[MAX_RANK];
+    struct span spans[MAX_RANK] = {0};
     struct view y;
     TRY(copier_output(&copier, &y));
     TRY(find_spans(host->rule, spans));
