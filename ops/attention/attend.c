@@ -27,10 +27,9 @@ static orun_shape with_matrix(orun_shape shape, int64_t rows, int64_t columns) {
     return shape;
 }
 
-/* As Q, but with dense rows. */
-static struct layout result_layout(const struct view *q) {
-    struct layout layout = layout_of(q);
-    return layout.axes[q->shape.rank - 1] == q->shape.rank - 1 ? layout : layout_row_major();
+struct layout layout_by_rows(const struct view *view) {
+    struct layout layout = layout_of(view);
+    return layout.axes[view->shape.rank - 1] == view->shape.rank - 1 ? layout : layout_row_major();
 }
 
 /* Sets the strides of the matrices, and the loop over the heads and the queries. */
@@ -85,7 +84,7 @@ struct view lower_attention(struct lowering *lower, const struct attention *atte
         views[i] = view_broadcast(&views[i], &shapes[i]);
         step.buffers[i] = &views[i];
     }
-    views[ATTENTION_Y] = lower_new_in(lower, type, &shapes[ATTENTION_Y], result_layout(&views[ATTENTION_Q]));
+    views[ATTENTION_Y] = lower_new_in(lower, type, &shapes[ATTENTION_Y], layout_by_rows(&views[ATTENTION_Q]));
     if (attention->scores) {
         *attention->scores = lower_new(lower, type, &shapes[ATTENTION_SCORES]);
         step.buffers[ATTENTION_SCORES] = attention->scores;

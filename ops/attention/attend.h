@@ -24,6 +24,9 @@ static inline struct sight sight_of_all(int64_t keys) {
 /* The result is laid out as Q is, so heads that were cut from one tensor are already merged. */
 struct view lower_attention(struct lowering *lower, const struct attention *attention);
 
+/* The view's own layout if its last axis is the innermost, and else row-major. */
+struct layout layout_by_rows(const struct view *view);
+
 /* A mask that is 1 where a condition has the value `hides`, and 0 elsewhere. */
 struct view lower_marks(struct lowering *lower, const struct view *condition, bool hides);
 

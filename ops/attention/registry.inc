@@ -1,2 +1,8 @@
 OP(op_attention)
+OP(op_causal_conv_with_state)
+OP(op_flex_attention)
 OP(op_fused_attention)
+OP(op_geglu)
+OP(op_linear_attention)
+OP(op_rotary_embedding)
+OP(op_swiglu)

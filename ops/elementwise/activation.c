@@ -69,12 +69,14 @@ const struct op op_hard_swish = {
           .beta.fallback = 0.5F),
 };
 
+const struct elementwise swish_loops = {VECTOR_SWISH, .float64 = &map_swish_float64, .alpha = {"alpha", 1}};
+
 const struct op op_swish = {
     .name = "Swish",
     .since = 24,
     FLOAT_FUNCTION(24),
     .attributes = "alpha:float",
-    LOOPS(VECTOR_SWISH, .float64 = &map_swish_float64, .alpha = {"alpha", 1}),
+    .data = &swish_loops,
 };
 
 const struct op op_elu = {
@@ -140,10 +142,14 @@ static orun_status infer_gelu(struct rule *rule) {
     return infer_same_shape(rule);
 }
 
-static orun_status lower_gelu(struct lowering *lower) {
+const struct elementwise *gelu_loops(const struct node *node) {
     static const struct elementwise loops[] = {{VECTOR_GELU, .float64 = &map_gelu_float64},
                                                {VECTOR_GELU_TANH, .float64 = &map_gelu_tanh_float64}};
-    return lower_with(lower, &loops[strcmp(attribute_string(lower->node, "approximate", ""), "tanh") == 0]);
+    return &loops[strcmp(attribute_string(node, "approximate", ""), "tanh") == 0];
+}
+
+static orun_status lower_gelu(struct lowering *lower) {
+    return lower_with(lower, gelu_loops(lower->node));
 }
 
 const struct op op_gelu = {

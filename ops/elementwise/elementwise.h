@@ -68,6 +68,9 @@ double lower_known_number(const struct lowering *lower, const struct view *view)
 orun_status lower_with(struct lowering *lower, const struct elementwise *loops);
 orun_status lower_elementwise(struct lowering *lower);
 
-extern const struct elementwise add_loops, multiply_loops, divide_loops, max_loops, min_loops;
+extern const struct elementwise add_loops, multiply_loops, divide_loops, max_loops, min_loops, swish_loops;
+
+/* Those that the attribute `approximate` picks. */
+const struct elementwise *gelu_loops(const struct node *node);
 
 #endif

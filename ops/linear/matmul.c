@@ -61,12 +61,16 @@ static struct view pack(struct lowering *lower, const struct view *weight) {
     return lower_panels(lower, &b, b.shape.rank - 2);
 }
 
-static orun_status prepare(struct preparation *preparation) {
+orun_status prepare_matmul(struct preparation *preparation, weight_packer *packer) {
     const struct fact *b = &preparation->node->inputs[B]->fact;
     if (!prepare_can_pack(preparation, B) || type_for_compute(b->type) != ORUN_FLOAT32 || b->shape.rank < 1 ||
         b->shape.rank == MAX_RANK)
         return ORUN_OK;
-    return prepare_pack(preparation, B, pack);
+    return prepare_pack(preparation, B, packer);
+}
+
+static orun_status prepare(struct preparation *preparation) {
+    return prepare_matmul(preparation, pack);
 }
 
 static orun_status lower(struct lowering *lower) {

@@ -13,4 +13,7 @@ double matmul_flops(const struct rule *rule);
 /* A vector as a matrix: one row if it is on the left, and else one column. */
 struct view as_matrix(const struct view *operand, bool left);
 
+/* Packs the second input into panels, if it is a constant that they suit. */
+orun_status prepare_matmul(struct preparation *preparation, weight_packer *packer);
+
 #endif

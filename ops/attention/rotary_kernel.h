@@ -1,0 +1,16 @@
+/* Rotates pairs of elements. */
+#ifndef OPS_ATTENTION_ROTARY_KERNEL_H
+#define OPS_ATTENTION_ROTARY_KERNEL_H
+
+#include "kernels/loop.h"
+
+/* A unit is a head, which is a dense row. Buffers, and operands of the loop: y, x, cosines, sines. */
+struct rotary_parameters {
+    int64_t size, pairs; /* what follows the pairs is copied */
+    int32_t interleaved; /* a pair is neighbours, and not `pairs` apart */
+    struct loop loop;
+};
+
+extern const struct kernel rotate_pairs;
+
+#endif
