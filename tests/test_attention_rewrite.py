@@ -1,0 +1,144 @@
+"""Attention that is written out, where it must be recognized and where it must not.
+
+Every case is also checked against ONNX Runtime, which runs the nodes as they are written.
+"""
+
+import numpy as np
+import pytest
+
+from harness import SYMBOLIC, Const, Model, node, rand
+
+VALUES = {
+    "q": rand(2, 3, 50, 8),
+    "k": rand(2, 3, 8, 140),
+    "v": rand(2, 3, 140, 5),
+    "bias": rand(2, 1, 1, 140),
+    "keep": rand(50, 140, dtype=bool),
+    "half": Const(0.5),
+    "three": Const(3.0),
+    "zero": Const(0.0),
+    "low": Const(-np.inf),
+    "each": Const(rand(3, 1, 1)),
+    "boxed": Const(np.ones((1,) * 5, np.float32)),
+}
+
+
+def graph(text, outputs=None, opset=21, dims=None, **changes):
+    """Of nodes such as "s=MatMul(q,k)", in which a last operand such as "axis:1" is an attribute."""
+    nodes = []
+    for output, name, *operands in (
+        each.translate(str.maketrans("=(,)", "    ")).split() for each in text.split()
+    ):
+        attributes = {each.split(":")[0]: int(each.split(":")[1]) for each in operands if ":" in each}
+        nodes.append(node(name, [each for each in operands if ":" not in each], output, **attributes))
+    read = {name for each in nodes for name in each.input}
+    return Model(
+        nodes, {name: v for name, v in (VALUES | changes).items() if name in read}, outputs, opset, dims
+    )
+
+
+END = " p=Softmax(s) y=MatMul(p,v)"
+GUARDED = " p=Softmax(s) n=IsNaN(p) g=Where(n,zero,p) y=MatMul(g,v)"
+FORMS = {
+    "bare": "s=MatMul(q,k)" + END,
+    "divided, with a bias": "a=MatMul(q,k) b=Div(a,three) s=Add(b,bias)" + END,
+    "operands the other way round": "a=MatMul(q,k) b=Mul(three,a) s=Add(bias,b)" + END,
+    "scaled before the product": "a=Mul(q,half) b=Div(k,three) s=MatMul(a,b)" + END,
+    "keeping": "a=MatMul(q,k) s=Where(keep,a,low)" + END,
+    "filling": "a=MatMul(q,k) b=Mul(a,half) s=Where(keep,three,b)" + END,
+    "guarded": "a=Mul(q,half) b=Mul(k,half) c=MatMul(a,b) s=Add(c,bias)" + GUARDED,
+}
+
+
+@pytest.mark.parametrize("dims", [None, SYMBOLIC])
+@pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+def test_each_form_is_recognized(text, dims):
+    assert graph(text, dims=dims).check(atol=2e-6).operators() == ["FusedAttention"]
+
+
+def test_an_old_softmax_must_name_the_last_axis():
+    assert graph("s=MatMul(q,k) p=Softmax(s,axis:3) y=MatMul(p,v)", opset=11).operators() == [
+        "FusedAttention"
+    ]
+    assert "Softmax" in graph(FORMS["bare"], opset=11).check().operators()
+
+
+def test_a_factor_that_could_overflow_stays_a_node():
+    assert graph("a=Mul(k,three) s=MatMul(q,a)" + END).check(atol=2e-6).operators() == [
+        "Mul",
+        "FusedAttention",
+    ]
+
+
+MISSES = {
+    "another axis": ("s=MatMul(q,k) p=Softmax(s,axis:2) y=MatMul(p,v)", {}),
+    "the probabilities are read": (FORMS["bare"], {"outputs": "y p"}),
+    "the scores are read": (FORMS["bare"], {"outputs": "y s"}),
+    "the guarded probabilities are read": (FORMS["guarded"], {"outputs": "y p"}),
+    "a scale for each head": ("a=MatMul(q,k) s=Mul(a,each)" + END, {}),
+    "a scale that adds an axis": ("a=MatMul(q,k) s=Mul(a,boxed)" + END, {}),
+    "the scores divide": ("a=MatMul(q,k) s=Div(zero,a)" + END, {}),
+    "scaled after the bias": ("a=MatMul(q,k) b=Add(a,bias) s=Mul(b,half)" + END, {}),
+    "a fill that varies": ("a=MatMul(q,k) s=Where(keep,a,bias)" + END, {}),
+    "a guard that is not zero": ("s=MatMul(q,k)" + GUARDED.replace("zero", "half"), {}),
+    "a vector of values": (FORMS["bare"], {"v": rand(140)}),
+    "a vector of queries": (FORMS["bare"], {"q": rand(8), "v": rand(140, 5)}),
+    "float64": (FORMS["bare"], {name: np.float64(VALUES[name]) for name in "qkv"}),
+}
+
+
+@pytest.mark.parametrize(("text", "options"), MISSES.values(), ids=MISSES)
+def test_a_near_miss_is_left_alone(text, options):
+    assert "FusedAttention" not in graph(text, **options).check(atol=2e-6).operators()
+
+
+def spoiled(name, index, number):
+    value = VALUES[name].copy()
+    value[index] = number
+    return {name: value}
+
+
+@pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+def test_nan_and_infinity_come_out_as_without_the_rewrite(text):
+    """ONNX Runtime's Softmax loses a NaN, so the yardstick is the graph as it is written."""
+    model = graph(text)
+    changes = [
+        *(spoiled(name, (0, 1, 3, 2), number) for name in "qkv" for number in (np.nan, np.inf, -np.inf)),
+        *(
+            spoiled("bias", np.s_[1, ..., :end], x)
+            for end in (130, 140)
+            for x in (-np.inf, np.finfo("f").min, np.inf)
+        ),
+        spoiled("bias", 1, -np.inf) | spoiled("v", (1, 1, 3, 2), np.inf),
+        spoiled("keep", 49, False),
+    ]
+    changes = [each for each in changes if each.keys() <= model.feeds.keys()]
+    sets = [(each, model.run("--no-optimize", isa="scalar", **each)) for each in changes]
+    assert any(np.isnan(y).any() for _, (y,) in sets)
+    model.check(sets=sets, atol=2e-6)
+
+
+@pytest.mark.parametrize(
+    "empty", [{"q": (1, 0, 4)}, {"k": (1, 4, 0), "v": (1, 0, 2)}, {"q": (1, 3, 0), "k": (1, 0, 5)}]
+)
+def test_sizes_may_be_zero(empty):
+    q, k, v = (rand(*shape) for shape in ({"q": (1, 3, 4), "k": (1, 4, 5), "v": (1, 5, 2)} | empty).values())
+    graph(FORMS["bare"], q=q, k=k, v=v).check(np.full((1, q.shape[1], k.shape[2]), 0.2, np.float32) @ v)
+
+
+def test_heads_are_cut_and_merged_without_a_copy():
+    nodes = [node("Reshape", [name, "cut"], f"{name}_cut") for name in "qkv"]
+    nodes += [
+        node("Transpose", f"{n}_cut", f"{n}_heads", perm=[0, 2, 3, 1] if n == "k" else [0, 2, 1, 3])
+        for n in "qkv"
+    ]
+    nodes += [
+        node("MatMul", "q_heads k_heads", "s"),
+        node("Softmax", "s", "p"),
+        node("MatMul", "p v_heads", "heads"),
+        node("Transpose", "heads", "tokens", perm=[0, 2, 1, 3]),
+        node("Reshape", "tokens merge", "y"),
+    ]
+    values = {name: rand(2, 19, 24, seed=seed) for seed, name in enumerate("qkv")}
+    model = Model(nodes, values | {"cut": Const([0, 0, 3, 8]), "merge": Const([0, 0, 24])})
+    assert model.check(atol=2e-6).kernels() == ["attention_float32"]
