@@ -9,7 +9,7 @@ import pytest
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-from harness import ROOT, WAYS
+from harness import REFERENCE, ROOT, WAYS, op, rand
 from suites import NOISY, RANDOM, TRAINING, check_cases
 
 pytestmark = [pytest.mark.newest, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
@@ -64,3 +64,15 @@ def folders():
 @pytest.mark.parametrize(("isa", "flags"), WAYS, ids=str)
 def test_each_case_passes(folders, isa, flags):
     check_cases(folders, *flags, isa=isa)
+
+
+def packed_formats():
+    """The name, elements and bytes of each, from the table in the schema."""
+    text = onnx.defs.get_schema("DequantizePacked").doc if onnx.defs.has("DequantizePacked") else ""
+    return re.findall(r"(gguf:\w+) \| \w+ \| (\d+) \| (\d+)", text)
+
+
+@pytest.mark.parametrize(("name", "elements", "size"), packed_formats())
+def test_random_blocks_of_each_packed_format_decode_exactly(name, elements, size):
+    blocks, shape = rand(500 * int(size), dtype="u1", high=256), [500, int(elements)]
+    op("DequantizePacked", blocks, format=name, shape=shape, opset=29).check(REFERENCE, rtol=0, atol=0)

@@ -67,7 +67,7 @@ static orun_status lower(struct lowering *lower) {
                         &all,
                         w,
                         lower->node->inputs[W]->packed,
-                        {.bias = lower_input(lower, BIAS)}};
+                        .epilogue.bias = lower_input(lower, BIAS)};
     TRY(read_activation_name(lower->rule, &conv.epilogue.activation));
     TRY(lower_conv(lower, &conv, &y));
     lower_output(lower, Y, &y);

@@ -100,7 +100,7 @@ static orun_status lower_fast(struct lowering *lower, struct conv conv, struct v
         lower_depthwise(lower, &conv, y);
     else if (is_pointwise(&conv))
         lower_pointwise(lower, &conv, y);
-    else if (!lower_winograd(lower, &conv, y))
+    else if (conv.exact || !lower_winograd(lower, &conv, y))
         TRY(lower_dense_conv(lower, &conv, y));
     *y = lower_epilogue(lower, y, &rest);
     return ORUN_OK;
