@@ -22,7 +22,8 @@ void lower_blocks(struct lowering *lower, const struct blocks *blocks) {
     const struct view *image = &blocks->image, *firsts = &blocks->firsts;
     int rank = blocks->window->rank;
     int64_t channels = image->shape.dims[2 + rank];
-    struct overlap_parameters p = {image->type, rank, channels, .loop = {2 + rank, 4, {{0}}}};
+    struct overlap_parameters p = {image->type, rank, channels, blocks->activation,
+                                   .loop = {2 + rank, 4, {{0}}}};
     double flops = TAP_FLOPS * (double)view_count(firsts);
     for (int i = 0; i < rank; i++) {
         p.axes[i] =

@@ -12,6 +12,7 @@ struct blocks {
     int64_t tap_strides[MAX_SPATIAL];
     const struct view *weights; /* [kernel..., channel], or NULL */
     const struct view *bias;    /* [group * channel], or NULL */
+    struct activation activation;
 };
 
 /* Fails if the views could not have the axes above. */

@@ -1,11 +1,11 @@
-/* ConvTranspose: its signature and its shape rule. */
+/* The shape rule of ConvTranspose, and of its fused form, which adds a residual and an activation. */
 #include "ops/window/conv_transpose.h"
 
+#include "ops/linear/fused.h"
 #include "ops/window/blocks.h"
 
-static orun_status infer_channels(struct rule *rule) {
-    struct fact *x = rule->inputs[X], *w = rule->inputs[W], *y = rule->outputs[0],
-                *bias = rule_input(rule, BIAS);
+static orun_status infer_channels(struct rule *rule, struct fact *y) {
+    struct fact *x = rule->inputs[X], *w = rule->inputs[W], *bias = rule_input(rule, BIAS);
     int64_t groups;
     TRY(read_groups(rule, "group", &groups));
     TRY(rule_same_dim(rule, x, 0, y, 0));
@@ -30,13 +30,13 @@ static void spread(struct symbols *symbols, struct window_axis *axis, enum auto_
                          auto_pad);
 }
 
-orun_status read_conv_transpose(struct rule *rule, struct window *window) {
-    struct fact *x = rule->inputs[X], *y = rule->outputs[0];
+static orun_status infer_product(struct rule *rule, struct fact *y, struct window *window) {
+    struct fact *x = rule->inputs[X];
     const struct attribute *written = attribute_find(rule->node, "output_shape");
     const int64_t *extra, *sizes;
     TRY(window_read(rule, x, rule->inputs[W], y, window));
     TRY(rule_blocks_fit(rule, window));
-    TRY(infer_channels(rule));
+    TRY(infer_channels(rule, y));
     if (window->rank < 0)
         return ORUN_OK;
     TRY(window_read_list(rule, "output_padding", 1, 0, x, &extra));
@@ -55,6 +55,12 @@ orun_status read_conv_transpose(struct rule *rule, struct window *window) {
     return ORUN_OK;
 }
 
+orun_status read_conv_transpose(struct rule *rule, struct window *window) {
+    struct fact spare, *product = fused_product(rule, RESIDUAL, &spare);
+    TRY(infer_product(rule, product, window));
+    return infer_fused(rule, RESIDUAL, product);
+}
+
 static orun_status infer(struct rule *rule) {
     struct window window;
     return read_conv_transpose(rule, &window);
@@ -65,15 +71,20 @@ static double flops(const struct rule *rule) {
     return 2 * (double)fact_count(rule->inputs[X]) * (double)shape_product(w, 1, w->rank);
 }
 
+#define CONV_TRANSPOSE(more_attributes)                                                                    \
+    .since = 1, .outputs = "T", .types = TYPES(FLOAT_RULES('T', 22)),                                      \
+    .attributes = CONV_ATTRIBUTES "output_padding:ints output_shape:ints" more_attributes, .infer = infer, \
+    .prepare = prepare_conv_transpose, .lower = lower_conv_transpose, .flops = flops
+
 const struct op op_conv_transpose = {
     .name = "ConvTranspose",
-    .since = 1,
     .inputs = "TTT?",
-    .outputs = "T",
-    .types = TYPES(FLOAT_RULES('T', 22)),
-    .attributes = CONV_ATTRIBUTES "output_padding:ints output_shape:ints",
-    .infer = infer,
-    .prepare = prepare_conv_transpose,
-    .lower = lower_conv_transpose,
-    .flops = flops,
+    CONV_TRANSPOSE(""),
+};
+
+const struct op op_fused_conv_transpose = {
+    .domain = INTERNAL_DOMAIN,
+    .name = "FusedConvTranspose",
+    .inputs = "TTT?T?",
+    CONV_TRANSPOSE(" activation:string activation_params:floats"),
 };

@@ -4,7 +4,7 @@
 
 #include "ops/window/conv.h"
 
-enum { X, W, BIAS };
+enum { X, W, BIAS, RESIDUAL };
 
 /* The shape rule. The window is that of the convolution which this undoes: it slides over Y, and its outputs
  * are the pixels of X. Y may go on past the last tap. */

@@ -1,4 +1,5 @@
 /* Computes a transposed convolution without multiplying by the zeros between its inputs. */
+#include "ops/linear/fused.h"
 #include "ops/window/blocks.h"
 #include "ops/window/conv_transpose.h"
 
@@ -6,19 +7,32 @@ enum method {
     /* The outputs at one place within the stride, a phase, are a plain convolution with every stride-th tap.
      * So one convolution, with the phases as further channels, gives them all. */
     BY_PHASES,
+    BY_ROWS,   /* where blocks tile the image, a matrix product writes each row of it in place */
     BY_BLOCKS, /* a matrix product gives each input pixel its block of the output, and the blocks are added up
                 */
     BY_CHANNELS /* with one channel in a group, the blocks are weighted as they are added */
 };
 
 /* Weights are packed before the shape rule has seen the node in a run, so this trusts no list. */
-static int64_t setting(const struct node *node, const char *name, int axis) {
+static int64_t setting_from(const struct node *node, const char *name, int axis, int64_t least) {
     const struct attribute *list = attribute_find(node, name);
-    return list && (size_t)axis < list->count ? max_i64(list->ints[axis], 1) : 1;
+    return list && (size_t)axis < list->count ? max_i64(list->ints[axis], least) : least;
+}
+
+static int64_t setting(const struct node *node, const char *name, int axis) {
+    return setting_from(node, name, axis, 1);
 }
 
 static int64_t groups_of(const struct node *node) {
     return setting(node, "group", 0);
+}
+
+/* With more channels the copy that this saves counts for little, and the weights should go by less often. */
+static bool suits_rows(const struct node *node, const orun_shape *w) {
+    enum { MOST_INPUTS = 128 };
+    return w->rank == 4 && w->dims[0] <= MOST_INPUTS && w->dims[1] * w->dims[3] >= MAX_LANES &&
+           setting(node, "strides", 0) > 1 && !attribute_find(node, "output_shape") &&
+           !setting_from(node, "output_padding", 0, 0) && !setting_from(node, "output_padding", 1, 0);
 }
 
 /* Phases need as many taps each. Along one axis they land in their places; along several they take a copy and
@@ -35,7 +49,7 @@ static enum method choose_method(const struct node *node, orun_type type, const 
     }
     bool suits = !strided || (even && groups_of(node) == 1 && (wide_axes == 1 || !overlapping));
     if (suits && conv_can_pack(type, w, groups_of(node)))
-        return BY_PHASES;
+        return !overlapping && suits_rows(node, w) ? BY_ROWS : BY_PHASES;
     return w->dims[0] == groups_of(node) && w->dims[1] == 1 ? BY_CHANNELS : BY_BLOCKS;
 }
 
@@ -89,6 +103,14 @@ static struct view pack_blocks(struct lowering *lower, const struct view *w) {
     return lower_panels(lower, &matrices, 1);
 }
 
+/* [row of the kernel, input, column of the kernel * output] */
+static struct view pack_rows(struct lowering *lower, const struct view *w) {
+    struct view taps = view_transpose(w, (const int[]){2, 0, 3, 1});
+    const int64_t *dims = taps.shape.dims;
+    taps = lower_reshape(lower, &taps, &(orun_shape){3, {dims[0], dims[1], dims[2] * dims[3]}});
+    return lower_panels(lower, &taps, 1);
+}
+
 /* [kernel..., channel] */
 static struct view channel_weights(const struct view *w) {
     struct view taps = view_select(w, 1, 0);
@@ -101,7 +123,7 @@ static struct view pack_channels(struct lowering *lower, const struct view *w) {
 }
 
 static struct view pack(struct lowering *lower, const struct view *w) {
-    static weight_packer *const packers[] = {pack_phases, pack_blocks, pack_channels};
+    static weight_packer *const packers[] = {pack_phases, pack_rows, pack_blocks, pack_channels};
     return packers[choose_method(lower->node, w->type, &w->shape)](lower, w);
 }
 
@@ -124,7 +146,45 @@ static struct window_axis phase_axis(const struct window_axis *axis, struct view
     return phase;
 }
 
-/* Moves the phases from the channels to their places in the image, and crops it. */
+/* What every method works from. */
+struct layer {
+    struct window window;
+    orun_shape shape; /* of the result */
+    struct activation activation;
+};
+
+/* From whole strides of the output, as [batch, spatial..., channel], to the output. */
+static struct view crop(const struct view *strides, const struct window *window, bool from_start) {
+    struct view y = *strides;
+    for (int i = 0; i < window->rank; i++) {
+        const struct window_axis *axis = &window->axes[i];
+        y = view_slice(&y, 1 + i, from_start ? axis->before : axis->before % axis->stride, axis->input, 1);
+    }
+    return move_axis(&y, window->rank + 1, 1);
+}
+
+/* The bias once for each phase, in `bias`; or NULL if there is none. */
+static const struct view *repeat_bias(struct lowering *lower, int64_t size, struct view *bias) {
+    if (!lower_input(lower, BIAS))
+        return NULL;
+    *bias = view_insert_axis(lower_input(lower, BIAS), 0, size / view_count(lower_input(lower, BIAS)));
+    *bias = lower_reshape(lower, bias, &(orun_shape){1, {size}});
+    return bias;
+}
+
+static struct view lower_by_rows(struct lowering *lower, const struct layer *layer) {
+    const int64_t *in = lower_input(lower, X)->shape.dims, *w = lower_input(lower, W)->shape.dims;
+    struct view rows = move_axis(lower_input(lower, X), 1, 3), panels = lower_packed(lower, W, pack_rows),
+                bias;
+    rows = view_insert_axis(&rows, 2, 1);
+    struct epilogue epilogue = {repeat_bias(lower, w[3] * w[1], &bias), NULL, layer->activation};
+    struct view y =
+        lower_matmul_packed(lower, &rows, &panels, &(orun_shape){3, {w[2], w[0], w[3] * w[1]}}, &epilogue);
+    y = lower_reshape(lower, &y, &(orun_shape){4, {in[0], in[2] * w[2], in[3] * w[3], w[1]}});
+    return crop(&y, &layer->window, true);
+}
+
+/* Moves the phases from the channels to their places in the image. */
 static struct view interleave(struct lowering *lower, const struct view *phases,
                               const struct window *window) {
     struct view y = move_axis(phases, 1, window->rank + 1);
@@ -136,26 +196,20 @@ static struct view interleave(struct lowering *lower, const struct view *phases,
         shape.dims[1 + i] *= stride;
         shape.dims[1 + window->rank] /= stride;
     }
-    y = lower_reshape(lower, &y, &shape);
-    for (int i = 0; i < window->rank; i++)
-        y = view_slice(&y, 1 + i, window->axes[i].before % window->axes[i].stride, window->axes[i].input, 1);
-    return move_axis(&y, window->rank + 1, 1);
+    return lower_reshape(lower, &y, &shape);
 }
 
-static orun_status lower_by_phases(struct lowering *lower, const struct window *window, struct view *y) {
+static orun_status lower_by_phases(struct lowering *lower, const struct layer *layer, struct view *y) {
+    const struct window *window = &layer->window;
     struct view x = *lower_input(lower, X), w = lower_packed(lower, W, pack_phases), bias;
     w.shape = phased_shape(lower->node, &lower_input(lower, W)->shape);
     struct conv conv = {{.rank = window->rank}, groups_of(lower->node), &x, &w, .packed = true};
     for (int i = 0; i < window->rank; i++)
         conv.window.axes[i] = phase_axis(&window->axes[i], &x, 2 + i);
-    if (lower_input(lower, BIAS)) {
-        bias =
-            view_insert_axis(lower_input(lower, BIAS), 0, w.shape.dims[0] / lower_shape(lower, 0)->dims[1]);
-        bias = lower_reshape(lower, &bias, &(orun_shape){1, {w.shape.dims[0]}});
-        conv.epilogue.bias = &bias;
-    }
+    conv.epilogue = (struct epilogue){repeat_bias(lower, w.shape.dims[0], &bias), NULL, layer->activation};
     TRY(lower_conv(lower, &conv, y));
     *y = interleave(lower, y, window);
+    *y = crop(y, window, false);
     return ORUN_OK;
 }
 
@@ -189,13 +243,12 @@ static void multiply_blocks(struct lowering *lower, struct blocks *blocks) {
     blocks_lay_out_taps(blocks, w->shape.dims[1]);
 }
 
-static struct view lower_by_blocks(struct lowering *lower, const struct window *window, bool by_channels) {
+static struct view lower_by_blocks(struct lowering *lower, const struct layer *layer, bool by_channels) {
     orun_type type = type_for_compute(lower_type(lower, 0));
-    struct layout layout = layout_channels_last(2 + window->rank);
-    struct view y = lower_new_in(lower, type, lower_shape(lower, 0), layout), bias, weights;
-    if (!shape_equal(&y.shape, lower_shape(lower, 0)))
-        return y; /* it is too large, which the draft has noted */
-    struct blocks blocks = {window, .image = in_groups(&y, by_channels ? 1 : groups_of(lower->node))};
+    struct layout layout = layout_channels_last(layer->shape.rank);
+    struct view y = lower_new_in(lower, type, &layer->shape, layout), bias, weights;
+    struct blocks blocks = {&layer->window, .activation = layer->activation,
+                            .image = in_groups(&y, by_channels ? 1 : groups_of(lower->node))};
     if (lower_input(lower, BIAS)) {
         bias = lower_dense(lower, lower_input(lower, BIAS), type);
         blocks.bias = &bias;
@@ -215,8 +268,7 @@ static struct view lower_by_blocks(struct lowering *lower, const struct window *
 }
 
 /* With no input to add, each channel holds its bias. */
-static struct view lower_bias_alone(struct lowering *lower) {
-    const orun_shape *shape = lower_shape(lower, 0);
+static struct view lower_bias_alone(struct lowering *lower, const orun_shape *shape) {
     struct view y =
         lower_input(lower, BIAS) ? *lower_input(lower, BIAS) : lower_scalar(lower, lower_type(lower, 0), 0);
     while (y.shape.rank < shape->rank - 1)
@@ -225,17 +277,25 @@ static struct view lower_bias_alone(struct lowering *lower) {
 }
 
 orun_status lower_conv_transpose(struct lowering *lower) {
-    const struct view *w = lower_input(lower, W);
-    struct window window;
-    TRY(read_conv_transpose(lower->rule, &window));
-    enum method method = choose_method(lower->node, lower_type(lower, 0), &w->shape);
+    const struct view *x = lower_input(lower, X), *w = lower_input(lower, W);
+    struct epilogue rest = {.residual = lower_input(lower, RESIDUAL)};
+    struct layer layer = {
+        .shape = {x->shape.rank, {x->shape.dims[0], w->shape.dims[1] * groups_of(lower->node)}}};
+    TRY(read_conv_transpose(lower->rule, &layer.window));
+    TRY(read_activation(lower->rule, rest.residual || !view_count(x) ? &rest.activation : &layer.activation));
+    for (int i = 0; i < layer.window.rank; i++)
+        layer.shape.dims[2 + i] = layer.window.axes[i].input;
+    enum method method = choose_method(lower->node, x->type, &w->shape);
     struct view y;
-    if (!view_count(lower_input(lower, X)))
-        y = lower_bias_alone(lower);
+    if (!view_count(x))
+        y = lower_bias_alone(lower, &layer.shape);
     else if (method == BY_PHASES)
-        TRY(lower_by_phases(lower, &window, &y));
+        TRY(lower_by_phases(lower, &layer, &y));
+    else if (method == BY_ROWS)
+        y = lower_by_rows(lower, &layer);
     else
-        y = lower_by_blocks(lower, &window, method == BY_CHANNELS);
+        y = lower_by_blocks(lower, &layer, method == BY_CHANNELS);
+    y = lower_epilogue(lower, &y, &rest);
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

@@ -11,10 +11,9 @@ struct activation {
     float alpha, beta;
 };
 
-/* Kernels clamp in registers, and call this for the rest. */
-static inline void activate_rows(const struct isa *isa, struct activation activation, float *data,
-                                 int64_t rows, int64_t columns, int64_t stride) {
-    if (activation.op == VECTOR_NONE || activation.op == VECTOR_CLAMP)
+static inline void activate_any_rows(const struct isa *isa, struct activation activation, float *data,
+                                     int64_t rows, int64_t columns, int64_t stride) {
+    if (activation.op == VECTOR_NONE)
         return;
     if (stride == columns) {
         columns *= rows;
@@ -25,6 +24,13 @@ static inline void activate_rows(const struct isa *isa, struct activation activa
         isa->chain->rows[activation.op](data + row * stride, input, input, columns, activation.alpha,
                                         activation.beta);
     }
+}
+
+/* Most kernels clamp in registers, and call this for the rest. */
+static inline void activate_rows(const struct isa *isa, struct activation activation, float *data,
+                                 int64_t rows, int64_t columns, int64_t stride) {
+    if (activation.op != VECTOR_CLAMP)
+        activate_any_rows(isa, activation, data, rows, columns, stride);
 }
 
 #endif

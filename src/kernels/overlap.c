@@ -29,6 +29,8 @@ PLAIN_ADD(add_integers, uint64_t)
 /* The blocks that have a tap on the positions [low, high). */
 static struct range blocks_over(const struct window_axis *axis, int64_t tap, int64_t low, int64_t high) {
     int64_t offset = window_start(axis, 0) + tap * axis->dilation;
+    if (axis->stride == 1)
+        return (struct range){max_i64(low - offset, 0), min_i64(high - offset, axis->output)};
     return (struct range){divide_up(max_i64(low - offset, 0), axis->stride),
                           min_i64(divide_up(max_i64(high - offset, 0), axis->stride), axis->output)};
 }
@@ -84,6 +86,8 @@ KERNEL(overlap_add) {
         stretch.image = (char *)task->buffers[IMAGE] + at.offsets[IMAGE] * stretch.size;
         begin_stretch(&stretch, p->channels, at.offsets[BIAS]);
         add_taps(&stretch, 0, at.offsets[BLOCKS], 0);
+        activate_any_rows(task->isa, p->activation, (float *)stretch.image, stretch.pixels, p->channels,
+                          stretch.stride);
     }
     return FAULT_NONE;
 }

@@ -17,6 +17,7 @@ struct overlap_parameters {
     int32_t type; /* float32, float64, or an integer of 64 bits */
     int32_t rank;
     int64_t channels;
+    struct activation activation;
     struct overlap_axis axes[ORUN_MAX_RANK - 2];
     struct loop loop; /* over the four buffers: batch, group and the image's axes, the last in stretches */
 };

@@ -58,12 +58,16 @@ static struct value *scale_weights(struct rewriter *rewriter, const struct layer
         return NULL;
     const float *restrict from = old->data;
     float *restrict to = (float *)scaled->fact.data;
-    int64_t rows = old->shape.dims[0], columns = fact_count(old) / max_i64(rows, 1);
-    for (int64_t row = 0; row < rows; row++, from += columns, to += columns) {
-        for (int64_t i = 0; layer->convolution && i < columns; i++)
-            to[i] = from[i] * scales[row];
-        for (int64_t i = 0; !layer->convolution && i < columns; i++)
-            to[i] = from[i] * scales[i];
+    /* Every layer's weights are [group, row, channel of the group, run]. */
+    bool by_rows = layer->convolution && !layer->transposed;
+    int64_t width = by_rows ? 1 : old->shape.dims[1], groups = layer->channels / width;
+    int64_t rows = old->shape.dims[0] / groups,
+            run = shape_product(&old->shape, by_rows ? 1 : 2, old->shape.rank);
+    for (int64_t row = 0; row < groups * rows; row++) {
+        const float *own = scales + row / rows * width;
+        for (int64_t channel = 0; channel < width; channel++, from += run, to += run)
+            for (int64_t i = 0; i < run; i++)
+                to[i] = from[i] * own[channel];
     }
     return scaled;
 }

@@ -8,7 +8,7 @@ enum { LAYER_X, LAYER_WEIGHTS, LAYER_BIAS, LAYER_RESIDUAL };
 
 struct layer {
     const struct node *node;
-    bool convolution;
+    bool convolution, transposed;
     int channel_axis; /* of the result, counted from the end */
     int64_t channels;
 };

@@ -300,7 +300,7 @@ def draw_col2im(rng):
     y = _overlap(x.astype(wide).swapaxes(2, 3), axes)
     x = x.reshape(batch, channels * taps, count)
     model = op("Col2Im", x, _each(axes, "size"), _each(axes, "kernel"), opset=18, **_attributes(axes))
-    return _judged(rng, model, dtype, [y], True)
+    return _judged(rng, model, dtype, [y], len(axes) == 2)
 
 
 def _draw_pool(rng, name, dilated_since, ceil_since):

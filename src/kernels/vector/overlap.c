@@ -12,19 +12,30 @@ ALWAYS_INLINE void add_vectors(struct addends a, int64_t channel, bool whole, ve
     }
 }
 
+static void add_run(float *to, const float *from, int64_t count) {
+    int64_t at = 0;
+    for (; at + LANES <= count; at += LANES)
+        vec_store(to + at, vec_add(vec_load(to + at), vec_load(from + at)));
+    if (at < count) {
+        vec_part part = vec_first(count - at);
+        vec_store_part(to + at, vec_add(vec_load_part(to + at, part), vec_load_part(from + at, part)), part);
+    }
+}
+
 static void add(const struct addends *addends) {
     enum { FEW_CHANNELS = 4, MANY_CHANNELS = 4 * LANES };
     struct addends a = *addends;
-    int64_t channel = 0;
-    if (!a.weights && a.channels >= MANY_CHANNELS) {
-        /* The blocks are far apart and seldom in cache, so each is read in one go. */
-        channel = a.channels / LANES * LANES;
-        for (int64_t i = 0; i < a.pixels; i++)
-            add_vectors((struct addends){(float *)a.to + i * a.to_stride,
-                                         (const float *)a.from + i * a.from_stride, NULL, LANES, LANES,
-                                         channel / LANES, LANES},
-                        0, true, vec_first(0));
+    if (!a.weights && a.to_stride == a.channels && a.from_stride == a.channels) {
+        add_run(a.to, a.from, a.pixels * a.channels);
+        return;
     }
+    if (!a.weights &&
+        a.channels >= MANY_CHANNELS) { /* the blocks are seldom in cache, so each is read in one go */
+        for (int64_t i = 0; i < a.pixels; i++)
+            add_run((float *)a.to + i * a.to_stride, (const float *)a.from + i * a.from_stride, a.channels);
+        return;
+    }
+    int64_t channel = 0;
     for (; channel + LANES <= a.channels; channel += LANES)
         add_vectors(a, channel, true, vec_first(0));
     if (a.channels - channel >= FEW_CHANNELS) {
