@@ -65,7 +65,7 @@ struct view lower_attention(struct lowering *lower, const struct attention *atte
     const int64_t sizes[ATTENTION_OPERANDS][2] = {
         {queries, p.columns},   {queries, p.depth}, {p.keys, p.depth}, {p.keys, p.columns},
         {queries, p.sight.end}, {queries, 1},       {queries, p.keys}};
-    bool wide = attention->wide || attention->scores || !p.depth || !p.keys;
+    bool wide = attention->wide || !p.columns || !p.depth || !p.keys;
     orun_type type = wide ? ORUN_FLOAT64 : ORUN_FLOAT32;
     orun_shape heads = {0}, shapes[ATTENTION_OPERANDS];
     for (size_t i = 0; i < COUNT_OF(given); i++) {

@@ -13,7 +13,7 @@ struct attention {
     struct scoring scoring;
     struct sight sight;
     bool wide;           /* compute in float64 */
-    struct view *scores; /* a result, or NULL */
+    struct view *scores; /* a result, or NULL; for it, K must have dense rows */
     enum score_stage stage;
 };
 

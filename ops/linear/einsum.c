@@ -45,6 +45,7 @@ struct factor {
     struct view view;
     struct term term;
     label_set labels;
+    bool is_weight;
 };
 
 static int axis_of(const struct term *term, int label) {
@@ -121,28 +122,61 @@ static struct view as_matrices(struct lowering *lower, const struct factor *fact
     return lower_reshape(lower, &view, &shape);
 }
 
+/* A weight_deriver, whose recipe is the sizes and strides of what it packs. */
+static struct view pack(struct lowering *lower, const struct view *b, const void *recipe) {
+    (void)recipe;
+    return lower_panels(lower, b, b->shape.rank - 2);
+}
+
+static struct view multiply(struct lowering *lower, const struct view *a, const struct view *b,
+                            bool is_weight) {
+    if (!is_weight || type_for_compute(b->type) != ORUN_FLOAT32)
+        return lower_matmul(lower, a, b, NULL);
+    int64_t recipe[MAX_RANK][2] = {{0}};
+    for (int axis = 0; axis < b->shape.rank; axis++) {
+        recipe[axis][0] = b->shape.dims[axis];
+        recipe[axis][1] = b->strides[axis];
+    }
+    struct view panels = lower_derived(lower, b, pack, recipe, sizeof recipe);
+    return lower_matmul_packed(lower, a, &panels, &b->shape, &(struct epilogue){0});
+}
+
+/* The right factor is packed. A weight is packed only once, and a vector costs less than a transposed matrix.
+ */
+static bool belongs_right(const struct factor *a, const struct factor *b, label_set summed) {
+    if (a->is_weight || b->is_weight)
+        return !b->is_weight;
+    return !(a->labels & ~b->labels) && b->labels & ~a->labels &&
+           summed >> b->term.labels[b->term.rank - 1] & 1;
+}
+
 /* The product, summed over the shared labels that are not kept. */
 static struct factor contract(struct lowering *lower, const struct factor *a, const struct factor *b,
                               label_set kept) {
-    label_set shared = a->labels & b->labels;
+    label_set shared = a->labels & b->labels, summed = shared & ~kept;
+    if (summed && belongs_right(a, b, summed))
+        return contract(lower, b, a, kept);
     struct term term = {0};
     append(&term, a, shared & kept);
     struct term left = term, right = term;
     int batch_rank = term.rank;
     int64_t rows = append(&term, a, ~shared), columns = append(&term, b, ~shared);
+    if (rows * columns == 1) /* dot products are no work for matrices */
+        term = a->term;
     struct view x = arrange(a, &term), y = arrange(b, &term), product;
-    if (!(shared & ~kept)) {
+    if (!summed || rows * columns == 1) {
         product = lower_loops(lower, &multiply_loops, type_for_compute(x.type), &x, &y);
-        return make_factor(&product, &term);
+        struct factor terms = make_factor(&product, &term);
+        return sum_away(lower, &terms, kept);
     }
     orun_shape shape = shape_broadcast(&x.shape, &y.shape);
     append(&left, a, ~shared);
-    append(&left, a, shared & ~kept);
-    int64_t depth = append(&right, a, shared & ~kept);
+    append(&left, a, summed);
+    int64_t depth = append(&right, a, summed);
     append(&right, b, ~shared);
     x = as_matrices(lower, a, &left, batch_rank, rows, depth);
     y = as_matrices(lower, b, &right, batch_rank, depth, columns);
-    product = lower_matmul(lower, &x, &y, NULL);
+    product = multiply(lower, &x, &y, b->is_weight);
     product = lower_reshape(lower, &product, &shape);
     return make_factor(&product, &term);
 }
@@ -221,6 +255,7 @@ static orun_status lower(struct lowering *lower) {
             return ORUN_OK;
         }
         factors.at[i] = make_factor(lower->inputs[i], &terms[i]);
+        factors.at[i].is_weight = value_is_weight(lower->node->inputs[i]);
     }
     TRY(contract_all(lower, &factors));
     struct view y = arrange(&factors.at[0], output);

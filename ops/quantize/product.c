@@ -42,6 +42,62 @@ static struct parts cut_depth(int64_t count, int64_t terms) {
     return (struct parts){count ? divide_up(count, divide_up(count, most)) : 1, ORUN_FLOAT32};
 }
 
+/* A part of the right factor. */
+struct cut {
+    int64_t axis, first, count;
+    int64_t trailing; /* the axes after the one that its zero point lies along */
+    int64_t groups;   /* of a convolution, or 0 for a matrix product */
+};
+
+static struct view center_cut(struct lowering *lower, const struct view *w, const struct view *zero,
+                              const struct cut *cut) {
+    struct view part = view_slice(w, (int)cut->axis, cut->first, cut->count, 1);
+    if (!zero)
+        return part;
+    struct view placed = along_axis(*zero, (int)cut->trailing);
+    return lower_center(lower, &part, &placed);
+}
+
+/* A weight_deriver. */
+static struct view pack_cut(struct lowering *lower, const struct view *w, const void *recipe) {
+    const struct places *places = lower->node->op->data;
+    const struct value *given = node_input(lower->node, places->zeros[RIGHT]);
+    const struct cut *cut = recipe;
+    struct view zero;
+    if (given) {
+        orun_value tensor = fact_tensor(&given->fact);
+        zero = lower_held(lower, &tensor);
+    }
+    struct view part = center_cut(lower, w, given ? &zero : NULL, cut);
+    return cut->groups ? conv_pack(lower, &part, cut->groups)
+                       : lower_panels(lower, &part, part.shape.rank - 2);
+}
+
+/* Whether the right factor can be centered and packed once, for all runs. */
+static bool is_fixed(const struct lowering *lower, const struct view *w, struct parts parts) {
+    const struct places *places = lower->node->op->data;
+    const struct value *zero = node_input(lower->node, places->zeros[RIGHT]);
+    return value_is_weight(lower->node->inputs[places->tensors[RIGHT]]) && (!zero || value_is_weight(zero)) &&
+           parts.type == ORUN_FLOAT32 && view_count(w) && w->shape.rank < MAX_RANK;
+}
+
+/* The centered part, in the type to compute in; or if it is fixed, its shape and the address of its packed
+ * form.
+ */
+static struct view right_part(struct lowering *lower, const struct view *w, const struct cut *cut,
+                              orun_type type, bool fixed) {
+    const struct places *places = lower->node->op->data;
+    if (!fixed) {
+        struct view part = center_cut(lower, w, lower_input(lower, places->zeros[RIGHT]), cut);
+        return lower_as_type(lower, &part, type);
+    }
+    struct view packed = lower_derived(lower, w, pack_cut, cut, sizeof *cut);
+    packed.shape = w->shape;
+    packed.shape.dims[cut->axis] = cut->count;
+    view_lay_out(&packed, layout_row_major());
+    return packed;
+}
+
 /* `sum` is NULL for the first part, which stays in the type that it was computed in. */
 static struct view add_part(struct lowering *lower, const struct view *sum, const struct view *part) {
     if (!sum)
@@ -93,28 +149,25 @@ static orun_status infer_quantized_matmul(struct rule *rule) {
 
 static orun_status lower_quantized_matmul(struct lowering *lower) {
     const struct places *places = lower->node->op->data;
-    struct view factors[2], scale_views[2], zero, sum;
-    const struct view *scales[2];
-    bool integers = true;
-    for (int side = LEFT; side <= RIGHT; side++) {
-        struct view matrix = as_matrix(lower->inputs[places->tensors[side]], side == LEFT);
-        factors[side] = lower_center(lower, &matrix,
-                                     lower_axis_parameter(lower, places->zeros[side], side == LEFT, &zero));
-        scales[side] = lower_axis_parameter(lower, places->scales[side], side == LEFT, &scale_views[side]);
-        integers &= type_in(matrix.type, BYTE_INTEGERS);
-    }
-    int columns = factors[LEFT].shape.rank - 1, rows = factors[RIGHT].shape.rank - 2;
-    int64_t depth = factors[LEFT].shape.dims[columns];
+    struct view a = as_matrix(lower->inputs[places->tensors[LEFT]], true), a_zero, a_scale;
+    struct view b = as_matrix(lower->inputs[places->tensors[RIGHT]], false), b_scale, sum;
+    int64_t depth = a.shape.dims[a.shape.rank - 1];
+    bool integers = type_in(a.type, BYTE_INTEGERS) && type_in(b.type, BYTE_INTEGERS);
     struct parts parts = integers ? cut_depth(depth, 1) : (struct parts){max_i64(depth, 1), ORUN_FLOAT32};
-    factors[LEFT] = lower_as_type(lower, &factors[LEFT], parts.type);
+    bool fixed = is_fixed(lower, &b, parts);
+    a = lower_center(lower, &a, lower_axis_parameter(lower, places->zeros[LEFT], 1, &a_zero));
+    a = lower_as_type(lower, &a, parts.type);
     for (int64_t first = 0; !first || first < depth; first += parts.items) {
-        int64_t count = min_i64(parts.items, depth - first);
-        struct view a = view_slice(&factors[LEFT], columns, first, count, 1);
-        struct view b = view_slice(&factors[RIGHT], rows, first, count, 1);
-        struct view part = lower_matmul(lower, &a, &b, NULL);
+        struct cut cut = {b.shape.rank - 2, first, .count = min_i64(parts.items, depth - first)};
+        struct view left = view_slice(&a, a.shape.rank - 1, first, cut.count, 1);
+        struct view right = right_part(lower, &b, &cut, parts.type, fixed);
+        struct view part =
+            fixed ? lower_matmul_packed(lower, &left, &right, &right.shape, &(struct epilogue){0})
+                  : lower_matmul(lower, &left, &right, NULL);
         sum = add_part(lower, first ? &sum : NULL, &part);
     }
-    finish(lower, sum, scales[LEFT], scales[RIGHT]);
+    finish(lower, sum, lower_axis_parameter(lower, places->scales[LEFT], 1, &a_scale),
+           lower_axis_parameter(lower, places->scales[RIGHT], 0, &b_scale));
     return ORUN_OK;
 }
 
@@ -162,11 +215,11 @@ static orun_status sum_convolution(struct lowering *lower, struct view x, struct
     if (!channels || x.shape.rank == MAX_RANK)
         parts = (struct parts){max_i64(channels, 1), ORUN_INT32};
     x = lower_as_type(lower, &x, parts.type);
-    w = lower_as_type(lower, &w, parts.type);
+    conv.packed = is_fixed(lower, &w, parts) && conv_can_pack(parts.type, &w.shape, conv.groups);
     for (int64_t first = 0; !first || first < channels; first += parts.items) {
-        int64_t count = min_i64(parts.items, channels - first);
-        x_part = channels_of_groups(lower, &x, conv.groups, first, count);
-        w_part = view_slice(&w, 1, first, count, 1);
+        struct cut cut = {1, first, min_i64(parts.items, channels - first), w.shape.rank - 1, conv.groups};
+        x_part = channels_of_groups(lower, &x, conv.groups, first, cut.count);
+        w_part = right_part(lower, &w, &cut, parts.type, conv.packed);
         TRY(lower_conv(lower, &conv, &part));
         *sum = add_part(lower, first ? sum : NULL, &part);
     }
@@ -178,11 +231,9 @@ static orun_status lower_quantized_conv(struct lowering *lower) {
     const struct places *places = lower->node->op->data;
     const struct view *x = lower->inputs[places->tensors[LEFT]], *w = lower->inputs[places->tensors[RIGHT]];
     int spatial = x->shape.rank - 2;
-    struct view x_zero, w_zero, x_scale, w_scale, bias, sum;
+    struct view x_zero, x_scale, w_scale, bias, sum;
     struct view image = lower_center(lower, x, lower_axis_parameter(lower, places->zeros[LEFT], 0, &x_zero));
-    struct view weights =
-        lower_center(lower, w, lower_axis_parameter(lower, places->zeros[RIGHT], spatial + 1, &w_zero));
-    TRY(sum_convolution(lower, image, weights, &sum));
+    TRY(sum_convolution(lower, image, *w, &sum));
     if (lower_axis_parameter(lower, places->bias, spatial, &bias))
         sum = add_part(lower, &sum, &bias);
     finish(lower, sum, lower_axis_parameter(lower, places->scales[LEFT], 0, &x_scale),

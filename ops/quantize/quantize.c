@@ -63,15 +63,19 @@ struct view lower_requantize(struct lowering *lower, const struct view *product,
                           ORUN_FLOAT32, 0);
 }
 
+struct view along_axis(struct view parameter, int trailing) {
+    if (view_count(&parameter) == 1)
+        parameter.shape.rank = 0;
+    while (parameter.shape.rank && parameter.shape.rank <= trailing)
+        parameter = view_insert_axis(&parameter, 1, 1);
+    return parameter;
+}
+
 const struct view *lower_axis_parameter(const struct lowering *lower, int input, int trailing,
                                         struct view *view) {
     if (!lower_input(lower, input))
         return NULL;
-    *view = *lower->inputs[input];
-    if (view_count(view) == 1)
-        view->shape.rank = 0;
-    while (view->shape.rank && view->shape.rank <= trailing)
-        *view = view_insert_axis(view, 1, 1);
+    *view = along_axis(*lower->inputs[input], trailing);
     return view;
 }
 

@@ -26,7 +26,10 @@ struct view lower_requantize(struct lowering *lower, const struct view *product,
                              struct quantization result);
 
 /* A scale or a zero point for one axis of a tensor, with `trailing` axes of size 1 after its own. One with a
- * single element is a scalar. It returns `view`, or NULL if the node leaves the input out. */
+ * single element is a scalar. */
+struct view along_axis(struct view parameter, int trailing);
+
+/* The same for an input. It returns `view`, or NULL if the node leaves the input out. */
 const struct view *lower_axis_parameter(const struct lowering *lower, int input, int trailing,
                                         struct view *view);
 

@@ -29,7 +29,7 @@ int64_t attention_block(const struct isa *isa) {
 struct block {
     const struct isa *isa;
     const struct attention_parameters *p;
-    float *matrices[ATTENTION_MASK + 1];
+    float *matrices[ATTENTION_OPERANDS]; /* but for the lengths */
     int64_t queries;
     struct sight sight;
 
@@ -179,13 +179,29 @@ static void load_row(const struct block *block, float *to, enum attention_operan
                &(struct plane){1, columns, 0, 1, 0, block->p->strides[operand].column}, sizeof *to);
 }
 
-/* Turns a lone query's products into weights, and returns their sum. */
-static float soften_alone(const struct block *block, int64_t query, int64_t first, int64_t keys) {
-    int64_t lanes = block->isa->lanes, padded = whole_vectors(block->isa, keys);
+/* Fills in the products of a lone query with some keys, whose rows are dense. */
+static void multiply_alone(const struct block *block, int64_t query, int64_t first, int64_t keys,
+                           bool capped) {
+    const struct attention_parameters *p = block->p;
+    load_row(block, block->q, ATTENTION_Q, query, 0, p->depth);
+    apply(block, VECTOR_AFFINE, block->q, p->depth, (float)p->scoring.query_scale);
+    block->isa->attention->dot_rows(block->scores, block->q, element(block, ATTENTION_K, first, 0),
+                                    p->strides[ATTENTION_K].row, keys, p->depth);
+    if (capped)
+        apply(block, VECTOR_TANH, block->scores, keys, 0);
+}
+
+static void load_mask_alone(const struct block *block, int64_t query, int64_t first, int64_t keys) {
     if (block->matrices[ATTENTION_MASK])
         load_row(block, block->mask, ATTENTION_MASK, query, first, keys);
     else
         memset(block->mask, 0, (size_t)keys * sizeof *block->mask);
+}
+
+/* Turns the products into weights, and returns their sum. */
+static float soften_alone(const struct block *block, int64_t query, int64_t first, int64_t keys) {
+    int64_t lanes = block->isa->lanes, padded = whole_vectors(block->isa, keys);
+    load_mask_alone(block, query, first, keys);
     for (int64_t i = keys; i < padded; i++) {
         block->scores[i] = 0;
         block->mask[i] = -INFINITY;
@@ -202,23 +218,42 @@ static float soften_alone(const struct block *block, int64_t query, int64_t firs
 /* For K and V with dense rows. */
 static void attend_alone(const struct block *block, int64_t query) {
     const struct attention_parameters *p = block->p;
-    const struct attention_functions *functions = block->isa->attention;
     int64_t first = sight_first(&block->sight, query), keys = sight_end(&block->sight, query) - first;
     float *y = element(block, ATTENTION_Y, query, 0);
     if (keys <= 0) {
         memset(y, 0, (size_t)p->columns * sizeof *y);
         return;
     }
-    load_row(block, block->q, ATTENTION_Q, query, 0, p->depth);
-    apply(block, VECTOR_AFFINE, block->q, p->depth, (float)p->scoring.query_scale);
-    functions->dot_rows(block->scores, block->q, element(block, ATTENTION_K, first, 0),
-                        p->strides[ATTENTION_K].row, keys, p->depth);
-    if (p->scoring.capped)
-        apply(block, VECTOR_TANH, block->scores, keys, 0);
+    multiply_alone(block, query, first, keys, p->scoring.capped);
     float sum = soften_alone(block, query, first, keys);
-    functions->weigh_rows(y, block->scores, element(block, ATTENTION_V, first, 0),
-                          p->strides[ATTENTION_V].row, keys, p->columns);
+    block->isa->attention->weigh_rows(y, block->scores, element(block, ATTENTION_V, first, 0),
+                                      p->strides[ATTENTION_V].row, keys, p->columns);
     apply(block, VECTOR_AFFINE, y, p->columns, normalizer(&p->scoring, sum));
+}
+
+/* Works out a row of scores afresh, since they are seldom wanted. */
+static void show_scores(const struct block *block, int64_t query) {
+    const struct attention_parameters *p = block->p;
+    const struct scoring scoring = p->scoring;
+    float *restrict shown = element(block, ATTENTION_SCORES, query, 0), scale = (float)scoring.scale;
+    bool masked = p->stage >= SCORES_MASKED;
+    int64_t first = masked ? sight_first(&block->sight, query) : 0;
+    int64_t keys = (masked ? sight_end(&block->sight, query) : p->keys) - first;
+    for (int64_t i = 0; keys < p->keys && i < p->keys; i++)
+        shown[i] = p->stage == SCORES_MASKED ? scoring.fill : 0;
+    if (keys <= 0)
+        return;
+    multiply_alone(block, query, first, keys, scoring.capped && p->stage != SCORES_PLAIN);
+    if (p->stage == SCORES_NORMALIZED)
+        scale = normalizer(&scoring, soften_alone(block, query, first, keys));
+    for (int64_t i = 0; i < keys; i++)
+        shown[first + i] = block->scores[i] * scale;
+    if (p->stage != SCORES_MASKED)
+        return;
+    load_mask_alone(block, query, first, keys);
+    for (int64_t i = 0; i < keys; i++)
+        shown[first + i] =
+            block->mask[i] == scoring.marker ? scoring.fill : shown[first + i] + block->mask[i];
 }
 
 bool sight_of_block(const struct task *task, const struct cursor *at, struct sight *sight) {
@@ -246,7 +281,7 @@ KERNEL(attention_float32) {
     for (int64_t unit = task->begin; unit < task->end; unit++, cursor_next(&at, &p->loop)) {
         if (!sight_of_block(task, &at, &block.sight))
             return FAULT_RANGE;
-        for (int i = 0; i <= ATTENTION_MASK; i++)
+        for (int i = 0; i < ATTENTION_OPERANDS; i++)
             block.matrices[i] = task->buffers[i] ? (float *)task->buffers[i] + at.offsets[i] : NULL;
         block.queries = cursor_extent(&at, &p->loop, p->loop.rank - 1);
         if (dense && block.queries * LANES_PER_QUERY <= task->isa->lanes)
@@ -254,6 +289,8 @@ KERNEL(attention_float32) {
                 attend_alone(&block, query);
         else
             attend_in_lanes(&block);
+        for (int64_t query = 0; block.matrices[ATTENTION_SCORES] && query < block.queries; query++)
+            show_scores(&block, query);
     }
     return FAULT_NONE;
 }

@@ -12,7 +12,7 @@ enum attention_operand {
     ATTENTION_V,
     ATTENTION_MASK,
     ATTENTION_LENGTHS, /* int64: the keys that are not padding, of which the queries are the last */
-    ATTENTION_SCORES,  /* an output, of attention_float64 alone */
+    ATTENTION_SCORES,  /* an output, for which the rows of K must be dense */
     ATTENTION_OPERANDS
 };
 
@@ -53,7 +53,7 @@ struct attention_parameters {
     struct loop loop; /* over the heads, and last the queries, cut into blocks */
 };
 
-/* For a depth that is not 0. A block must have at most attention_block queries. */
+/* For sizes that are not 0. A block must have at most attention_block queries. */
 extern const struct kernel attention_float32;
 int64_t attention_block(const struct isa *isa);
 size_t attention_scratch(const struct isa *isa, const struct attention_parameters *p);

@@ -1,4 +1,4 @@
-/* Attention in float64, a query at a time. It can also show the scores, at any stage. */
+/* Attention in float64, a query at a time. */
 #include "kernels/attention.h"
 
 #include <math.h>

@@ -80,7 +80,8 @@ def draw_dequantize_linear(rng):
     shape, scale, zero, spread, options = draw_linear_operands(rng, "DequantizeLinear", lambda _: None)
     x, zero = draw_codes(rng, shape, zero.dtype), pick(rng, [zero, None])
     y = (np.float32(x) - (0 if zero is None else spread(zero))) * spread(scale)
-    return exactly(op("DequantizeLinear", x, scale, zero, **options), y.astype(scale.dtype))
+    with np.errstate(over="ignore"):
+        return exactly(op("DequantizeLinear", x, scale, zero, **options), y.astype(scale.dtype))
 
 
 def draw_dynamic_quantize_linear(rng):
