@@ -37,6 +37,10 @@ file(GLOB loops CONFIGURE_DEPENDS src/kernels/*.c ops/*/*_kernel.c src/kernels/v
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;$<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>")
 
+# GCC interleaves independent chains of arithmetic only when asked.
+set_source_files_properties(src/kernels/vector/chain.c PROPERTIES COMPILE_OPTIONS
+                            "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+
 # The vector kernels, once per instruction set. No other file gets these flags.
 file(GLOB vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
 macro(add_instruction_set name)

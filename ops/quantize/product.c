@@ -208,7 +208,7 @@ static struct view channels_of_groups(struct lowering *lower, const struct view 
 static orun_status sum_convolution(struct lowering *lower, struct view x, struct view w, struct view *sum) {
     struct view x_part, w_part, part;
     struct conv conv = {
-        .groups = attribute_int(lower->node, "group", 1), .x = &x_part, .w = &w_part, .exact = true};
+        .groups = attribute_int(lower->node, "group", 1), .x = &x_part, .w = &w_part};
     TRY(read_conv(lower->rule, &conv.window));
     int64_t channels = w.shape.dims[1];
     struct parts parts = cut_depth(channels, shape_product(&w.shape, 2, w.shape.rank));

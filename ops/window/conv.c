@@ -73,7 +73,10 @@ static orun_status lower(struct lowering *lower) {
                         .w = lower_input(lower, W),
                         .packed = lower->node->inputs[W]->packed,
                         .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), {0}},
-                        .into = &into};
+                        .into = &into,
+                        /* In a quantized model, a small error can move a result by a whole step. */
+                        .approximate = lower->optimized &&
+                                       !node_is(lower->node->inputs[X]->producer, "DequantizeLinear")};
     struct view y;
     TRY(read_conv(lower->rule, &conv.window));
     TRY(read_activation(lower->rule, &conv.epilogue.activation));

@@ -28,7 +28,7 @@ struct conv {
     bool packed;              /* `w` has that shape, but holds what conv_pack made */
     struct epilogue epilogue; /* the bias is [outputs] */
     const struct view *into;  /* where the result would best go, or NULL */
-    bool exact;               /* the products must be summed as they are, so that integers stay integers */
+    bool approximate; /* it may round a few times more coarsely than a plain sum, as Winograd's method does */
 };
 
 /* Whether weights can be packed: the fast kernels are for float32 and narrower, in up to three dimensions. */

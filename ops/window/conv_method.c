@@ -60,20 +60,6 @@ static void lower_pointwise(struct lowering *lower, const struct conv *conv, con
     lower_matmul_into(lower, &result, &pixels, conv->w, &weights, &epilogue);
 }
 
-static void lower_depthwise(struct lowering *lower, const struct conv *conv, const struct view *y) {
-    struct view x = *conv->x;
-    int64_t outputs = conv->w->shape.dims[0];
-    if (outputs > conv->groups) {
-        struct view pixels = move_channels(&x, true);
-        struct view repeated = view_insert_axis(&pixels, x.shape.rank, outputs / conv->groups);
-        pixels.shape.dims[x.shape.rank - 1] = outputs;
-        pixels = lower_reshape(lower, &repeated, &pixels.shape);
-        x = move_channels(&pixels, false);
-    }
-    struct window_parameters parameters = {.op = WINDOW_WEIGHTED, .activation = conv->epilogue.activation};
-    lower_window(lower, y, &x, &conv->window, parameters, conv->w, conv->epilogue.bias);
-}
-
 static orun_status lower_fast(struct lowering *lower, struct conv conv, struct view *y) {
     orun_shape shape = window_output_shape(&conv.window, conv.x->shape.dims[0], conv.w->shape.dims[0]);
     bool depthwise_form = is_depthwise(&conv.w->shape, conv.groups);
@@ -97,10 +83,12 @@ static orun_status lower_fast(struct lowering *lower, struct conv conv, struct v
     }
     *y = lower_new_pixels(lower, rest.residual ? NULL : conv.into, &shape);
     if (depthwise_form)
-        lower_depthwise(lower, &conv, y);
+        lower_window(lower, y, conv.x, &conv.window,
+                     (struct window_parameters){WINDOW_WEIGHTED, .activation = conv.epilogue.activation},
+                     conv.w, conv.epilogue.bias);
     else if (is_pointwise(&conv))
         lower_pointwise(lower, &conv, y);
-    else if (conv.exact || !lower_winograd(lower, &conv, y))
+    else if (!lower_winograd(lower, &conv, y))
         TRY(lower_dense_conv(lower, &conv, y));
     *y = lower_epilogue(lower, y, &rest);
     return ORUN_OK;

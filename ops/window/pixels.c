@@ -31,29 +31,62 @@ static bool rolls_along(const struct window_axis *axis, const struct rolling_for
            (axis->dilation == 1 || axis->stride == 1) && axis->dilation <= axis->output;
 }
 
-/* -1 if there is none. */
-static int find_rolling_form(const struct isa *isa, const struct window_parameters *p) {
+static bool form_suits(const struct rolling_form *form, const struct window_parameters *p) {
+    const struct window_axis *height = &p->axes[HEIGHT];
+    return (int32_t)form->op == p->op && form->repeats == (p->repeats > 1) &&
+           rolls_along(&p->axes[WIDTH], form) &&
+           (form->rows == 1 ? height->kernel == form->kernel : rolls_along(height, form));
+}
+
+/* The form that does the least work, or -1 if that is the general kernel, which is slower at each tap but
+ * skips those in the padding. */
+static int choose_form(const struct isa *isa, const struct window_parameters *p) {
+    enum { GENERAL_COST = 5, ROLLING_COST = 2 };
+    const struct window_axis *height = &p->axes[HEIGHT];
     if (!window_is_flat(p->axes) || p->channels < isa->rolling->fewest_channels)
         return -1;
+    int best = -1;
+    int64_t least =
+        p->repeats > 1 ? INT64_MAX : GENERAL_COST * height->output * min_i64(height->kernel, height->input);
     for (int i = 0; i < isa->rolling->form_count; i++) {
         const struct rolling_form *form = &isa->rolling->forms[i];
-        if ((int32_t)form->op == p->op && rolls_along(&p->axes[HEIGHT], form) &&
-            rolls_along(&p->axes[WIDTH], form))
-            return i;
+        if (!form_suits(form, p))
+            continue;
+        int64_t cost = window_tile_count(height, form->rows) * (ROLLING_COST * form->rows + 1) * form->kernel;
+        if (cost < least) {
+            least = cost;
+            best = i;
+        }
     }
-    return -1;
+    return best;
+}
+
+static struct view repeat_channels(struct lowering *lower, const struct view *x, const orun_shape *y) {
+    orun_shape shape = x->shape;
+    shape.dims[1] = y->dims[1];
+    struct view repeated = lower_new_pixels(lower, NULL, &shape),
+                from = view_insert_axis(x, 2, y->dims[1] / x->shape.dims[1]);
+    struct view to = lower_reshape(lower, &repeated, &from.shape);
+    lower_copy(lower, &to, &from);
+    return repeated;
 }
 
 void lower_window(struct lowering *lower, const struct view *y, const struct view *x,
                   const struct window *window, struct window_parameters parameters,
                   const struct view *weights, const struct view *bias) {
-    struct view input = lower_pixels(lower, x);
     const struct window_axis *axes = parameters.axes;
     window_in_three_axes(window, parameters.axes, WIDTH);
-    parameters.channels = x->shape.dims[1];
+    parameters.channels = y->shape.dims[1];
+    parameters.repeats = parameters.channels / x->shape.dims[1];
+    parameters.form = choose_form(lower->isa, &parameters);
+    bool copies = parameters.repeats > 1 && parameters.form < 0;
+    struct view input = copies ? repeat_channels(lower, x, &y->shape) : lower_pixels(lower, x);
+    if (copies) {
+        parameters.repeats = 1;
+        parameters.form = choose_form(lower->isa, &parameters);
+    }
     parameters.x_pixel = pixel_stride(&input);
     parameters.y_pixel = pixel_stride(y);
-    parameters.form = find_rolling_form(lower->isa, &parameters);
     int64_t lines =
         min_i64(axes[DEPTH].kernel, axes[DEPTH].input) * min_i64(axes[HEIGHT].kernel, axes[HEIGHT].input);
     struct step_request step = {

@@ -58,8 +58,9 @@ struct view lower_pixels(struct lowering *lower, const struct view *image);
 /* An image for those kernels to write: `wanted` if that is one, and otherwise new. It may be NULL. */
 struct view lower_new_pixels(struct lowering *lower, const struct view *wanted, const orun_shape *shape);
 
-/* A depthwise convolution or a pool into `y`, which is from lower_new_pixels. The window fits in three axes,
- * and the input is not empty. The parameters' sizes are filled in. */
+/* A depthwise convolution or a pool into `y`, which is from lower_new_pixels and may have a multiple of the
+ * channels. The window fits in three axes, and the input is not empty. The parameters' sizes are filled in.
+ */
 void lower_window(struct lowering *lower, const struct view *y, const struct view *x,
                   const struct window *window, struct window_parameters parameters,
                   const struct view *weights, const struct view *bias);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { Y, X, WEIGHTS, RESIDUAL, BIAS, TAPS };
+enum { FEW_CHANNELS = 4 };
 
 static void copy_pixels(float *to, const float *from, int64_t count, const struct convolution_parameters *p) {
     int64_t run = p->x_pixel == p->pixel ? count : 1;
@@ -28,6 +29,11 @@ static void copy_padded_rows(float *to, const float *plane, const struct convolu
             memset(zeros, 0, (size_t)(start - zeros) * sizeof *to);
         copy_pixels(start, plane + row * width->input * p->x_pixel, kept, p);
         zeros = start + kept * p->pixel;
+        /* These rows are too short for the hardware to see the next band coming. */
+        int64_t later = row + p->band * height->stride;
+        if (p->x_pixel <= FEW_CHANNELS && later >= first + p->padded_rows && later < height->input)
+            for (int64_t at = 0; at < kept * p->x_pixel; at += MAX_LANES)
+                __builtin_prefetch(plane + later * width->input * p->x_pixel + at, 0, 2);
     }
     memset(zeros, 0, (size_t)(to + p->padded_rows * p->padded_width * p->pixel - zeros) * sizeof *to);
 }

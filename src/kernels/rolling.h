@@ -20,7 +20,9 @@ struct rolling_band {
 
 struct rolling_form {
     enum window_op op;
-    int kernel, stride, rows;
+    int kernel, stride;
+    int rows; /* with only one, the height may have any stride and dilation */
+    bool repeats;
     void (*roll)(const struct rolling_band *band);
 };
 

@@ -83,7 +83,9 @@ struct window_parameters {
     int32_t count_padding;
     int64_t channels;
     int64_t x_pixel, y_pixel; /* floats from one pixel to the next */
-    int64_t form;             /* for the kernels of rolling.h */
+    /* For the kernels of rolling.h: which form, and how many channels of the output each of the input makes.
+     */
+    int64_t form, repeats;
     struct window_axis axes[WINDOW_AXES];
     struct activation activation;
 };

@@ -4,6 +4,8 @@
 #include "lower/draft.h"
 #include "lower/elementwise.h"
 
+#include <stdlib.h>
+
 void lower_output(struct lowering *lower, int index, const struct view *view) {
     if (lower_wants(lower, index))
         lower->outputs[index] = lower_as_type(lower, view, lower_type(lower, index));
@@ -129,12 +131,36 @@ struct view lower_dense(struct lowering *lower, const struct view *view, orun_ty
     return lower_in_layout(lower, view, type, layout_row_major());
 }
 
+/* A layout in which a view could take a new shape, and that is otherwise as close as can be to its own. The
+ * axes that the shapes regroup must be row-major, but such groups may lie in any order. */
+static struct layout layout_for_reshape(const struct view *view, const orun_shape *shape) {
+    struct view groups = {.shape = {0, {0}}};
+    int firsts[MAX_RANK + 1] = {0};
+    int64_t old = 1, new = 1;
+    for (int axis = 0, other = 0; axis < view->shape.rank; axis++) {
+        int64_t size = view->shape.dims[axis], stride = llabs(view->strides[axis]);
+        int64_t *finest = &groups.strides[groups.shape.rank];
+        if (size > 1 && stride && (!*finest || stride < *finest))
+            *finest = stride;
+        for (old *= size; new < old;)
+            new *= shape->dims[other++];
+        if (new == old) {
+            groups.shape.dims[groups.shape.rank++] = 2;
+            firsts[groups.shape.rank] = axis + 1;
+        }
+    }
+    struct layout order = layout_of(&groups), layout = layout_row_major();
+    for (int i = 0, at = 0; i < groups.shape.rank; i++)
+        for (int axis = firsts[order.axes[i]]; axis < firsts[order.axes[i] + 1]; axis++)
+            layout.axes[at++] = (int8_t)axis;
+    return layout;
+}
+
 struct view lower_reshape(struct lowering *lower, const struct view *view, const orun_shape *shape) {
     struct view result;
     if (view_reshape(view, shape, &result))
         return result;
-    result = lower_dense(lower, view, view->type);
-    result.shape = *shape;
-    view_lay_out(&result, layout_row_major());
+    result = lower_in_layout(lower, view, view->type, layout_for_reshape(view, shape));
+    view_reshape(&result, shape, &result);
     return result;
 }

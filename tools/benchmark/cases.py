@@ -1,6 +1,7 @@
 """What is timed: folders of models in the ONNX test layout, and the generated Reduce suite."""
 
 import copy
+import glob
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -82,7 +83,7 @@ def load_case(folder: Path) -> Case:
 
 
 def folder_suite(folder: Path) -> Suite:
-    for path in sorted(folder.rglob("model.onnx")):
+    for path in sorted(map(Path, glob.glob(f"{glob.escape(str(folder))}/**/model.onnx", recursive=True))):
         yield path.parent.resolve().name, partial(load_case, path.parent)
 
 

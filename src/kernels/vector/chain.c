@@ -3,6 +3,8 @@
 
 #include "kernels/simd/math.h"
 
+enum { ABREAST = 4 };
+
 typedef vec operation(vec a, vec b, vec alpha, vec beta);
 
 ALWAYS_INLINE void apply(operation *operate, float *out, struct row_input a, struct row_input b,
@@ -13,12 +15,23 @@ ALWAYS_INLINE void apply(operation *operate, float *out, struct row_input a, str
         vec_store(repeated, vec_set(*single->data));
         single->data = repeated;
     }
-    for (; count >= LANES; count -= LANES, out += LANES, a.data += a.step * LANES, b.data += b.step * LANES)
-        vec_store(out, operate(vec_load(a.data), vec_load(b.data), alpha, beta));
-    if (count) {
-        vec_part part = vec_first(count);
-        vec_store_part(out, operate(vec_load_part(a.data, part), vec_load_part(b.data, part), alpha, beta),
-                       part);
+    /* The steps of one long function wait on one another, so several go side by side. */
+    for (; LANES > 1 && count >= ABREAST * LANES; count -= ABREAST * LANES, out += ABREAST * LANES) {
+        vec results[ABREAST];
+        UNROLLED_FOR (i, ABREAST) {
+            results[i] = operate(vec_load(a.data), vec_load(b.data), alpha, beta);
+            a.data += a.step * LANES;
+            b.data += b.step * LANES;
+        }
+        UNROLLED_FOR (i, ABREAST)
+            vec_store(out + i * LANES, results[i]);
+    }
+    for (; count > 0; count -= LANES, out += LANES, a.data += a.step * LANES, b.data += b.step * LANES) {
+        bool whole = !PARTS_ARE_FREE && count >= LANES;
+        vec_part part = vec_first(min_i64(count, LANES));
+        vec_store_if(out,
+                     operate(vec_load_if(a.data, whole, part), vec_load_if(b.data, whole, part), alpha, beta),
+                     whole, part);
     }
 }
 

@@ -9,7 +9,8 @@ enum { MOST_ROWS = 4, WIDEST = 7, MOST_LINES = 8, WHOLE = !PARTS_ARE_FREE };
 struct lane {
     const float *lines[MOST_LINES];
     float *y;
-    vec_part part;
+    vec_part part, sources;
+    int32_t order[LANES]; /* with repeats, the source of each channel */
     vec initial, weights[WIDEST][WIDEST];
 };
 
@@ -25,7 +26,8 @@ ALWAYS_INLINE void add_column(open_windows sums, const struct lane *lane, int64_
                               struct rolling_form form) {
     const int lines = line_count(form);
     UNROLLED_FOR (line, lines) {
-        vec x = vec_load_if(lane->lines[line] + at, WHOLE, lane->part);
+        vec x = form.repeats ? vec_permute(vec_load_part(lane->lines[line] + at, lane->sources), lane->order)
+                             : vec_load_if(lane->lines[line] + at, WHOLE, lane->part);
         UNROLLED_FOR (row, form.rows) {
             int i = line - row * form.stride;
             UNROLLED_FOR (age, WIDEST) {
@@ -70,6 +72,18 @@ ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane 
     }
 }
 
+/* Returns the first input channel of the vector of outputs that starts at `channel`. */
+ALWAYS_INLINE int64_t find_sources(struct lane *lane, const struct window_parameters *p, int64_t channel) {
+    int64_t first = channel / p->repeats, left = p->repeats - channel % p->repeats;
+    for (int32_t i = 0, source = 0; i < LANES; i++) {
+        lane->order[i] = source;
+        source += --left == 0;
+        left = left ? left : p->repeats;
+    }
+    lane->sources = vec_first(min_i64(LANES, p->channels / p->repeats - first));
+    return first;
+}
+
 ALWAYS_INLINE void roll(const struct rolling_band *band, struct rolling_form form) {
     const struct window_parameters *p = band->parameters;
     const int64_t channels = p->channels, x_row = p->axes[WIDTH].input * p->x_pixel;
@@ -81,10 +95,11 @@ ALWAYS_INLINE void roll(const struct rolling_band *band, struct rolling_form for
         lane.y = band->y + channel;
         lane.part = vec_first(min_i64(LANES, channels - channel));
         lane.initial = window_initial(form.op, band->bias, channel, WHOLE, lane.part);
+        int64_t source = form.repeats ? find_sources(&lane, p, channel) : channel;
         UNROLLED_FOR (line, lines) {
             bool inside = line >= band->rows.inside.first && line < band->rows.inside.end;
             int64_t row = band->rows.input + line * p->axes[HEIGHT].dilation;
-            lane.lines[line] = inside ? band->x + row * x_row + channel : band->padding;
+            lane.lines[line] = inside ? band->x + row * x_row + source : band->padding;
         }
         int64_t at = channel;
         UNROLLED_FOR (i, form.kernel) {
@@ -107,23 +122,26 @@ static void fill_padding(float *padding, const struct window_parameters *p) {
         vec_store(padding + pixel * step, neutral);
 }
 
-/* Operation, kernel, stride, and rows with 32 registers and with 16. */
-#define FORMS(FORM)                   \
-    FORM(WINDOW_WEIGHTED, 3, 1, 4, 2) \
-    FORM(WINDOW_WEIGHTED, 3, 2, 2, 2) \
-    FORM(WINDOW_WEIGHTED, 5, 1, 2, 2) \
-    FORM(WINDOW_WEIGHTED, 5, 2, 2, 2) \
-    FORM(WINDOW_WEIGHTED, 7, 1, 2, 1) \
-    FORM(WINDOW_MAX, 2, 2, 1, 1)      \
-    FORM(WINDOW_MAX, 3, 2, 2, 2)
+/* Operation, kernel, stride, rows with 32 registers and with 16, and whether channels repeat. */
+#define FORMS(FORM)                      \
+    FORM(WINDOW_WEIGHTED, 3, 1, 4, 2, 0) \
+    FORM(WINDOW_WEIGHTED, 3, 1, 4, 1, 1) \
+    FORM(WINDOW_WEIGHTED, 3, 1, 1, 1, 0) \
+    FORM(WINDOW_WEIGHTED, 3, 2, 2, 2, 0) \
+    FORM(WINDOW_WEIGHTED, 5, 1, 2, 2, 0) \
+    FORM(WINDOW_WEIGHTED, 5, 1, 1, 1, 0) \
+    FORM(WINDOW_WEIGHTED, 5, 2, 2, 2, 0) \
+    FORM(WINDOW_WEIGHTED, 7, 1, 2, 1, 0) \
+    FORM(WINDOW_MAX, 2, 2, 1, 1, 0)      \
+    FORM(WINDOW_MAX, 3, 2, 2, 2, 0)
 
-#define NAME(op, kernel, stride) roll_##op##_##kernel##_##stride
-#define FORM_OF(op, kernel, stride, many, few) \
-    { op, kernel, stride, REGISTERS == 32 ? (many) : (few), NAME(op, kernel, stride) }
+#define NAME(op, kernel, stride, many, repeats) roll_##op##_##kernel##_##stride##_##many##_##repeats
+#define FORM_OF(op, kernel, stride, many, few, repeats) \
+    { op, kernel, stride, REGISTERS == 32 ? (many) : (few), repeats, NAME(op, kernel, stride, many, repeats) }
 
-#define DEFINE(op, kernel, stride, many, few)                                    \
-    static void NAME(op, kernel, stride)(const struct rolling_band *band) {      \
-        roll(band, (struct rolling_form)FORM_OF(op, kernel, stride, many, few)); \
+#define DEFINE(op, kernel, stride, many, few, repeats)                                     \
+    static void NAME(op, kernel, stride, many, repeats)(const struct rolling_band *band) { \
+        roll(band, (struct rolling_form)FORM_OF(op, kernel, stride, many, few, repeats));  \
     }
 FORMS(DEFINE)
 
