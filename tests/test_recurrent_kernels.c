@@ -23,12 +23,15 @@ static float sample(int buffer, int64_t index) {
 }
 
 static void pack(float *packed, const struct recurrent_parameters *p, int64_t lanes) {
-    int64_t gates = cell_gates(p->cells[0].kind), index = 0;
-    for (int64_t gate = 0; gate < gates; gate++)
+    int64_t gates = cell_gates(p->cells[0].kind), split = cell_first_gates(p->cells[0].kind), index = 0;
+    for (int64_t gate = 0; gate < gates; gate++) {
+        int64_t first = gate < split ? 0 : split, count = gate < split ? split : gates - split;
+        float *pass = packed + first * p->padded * p->hidden;
         for (int64_t column = 0; column < p->hidden; column++)
             for (int64_t k = 0; k < p->hidden; k++)
-                packed[((column / lanes * p->hidden + k) * gates + gate) * lanes + column % lanes] =
+                pass[((column / lanes * p->hidden + k) * count + gate - first) * lanes + column % lanes] =
                     sample(RECURRENT_WEIGHTS, index++);
+    }
 }
 
 /* In blocks of the exact size. With no instruction set, it runs in float64. */

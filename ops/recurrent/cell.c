@@ -58,7 +58,7 @@ static orun_status read_function(struct rule *rule, struct queues *queues, struc
 orun_status read_cells(struct rule *rule, struct cell cells[2], int64_t *directions) {
     enum { FORWARD, REVERSE, BIDIRECTIONAL };
     const struct node *node = rule->node;
-    int direction, kind = *(const enum cell_kind *)node->op->data;
+    int direction, kind = node_kind(node);
     TRY(attribute_choice(node, "direction", "forward reverse bidirectional", &direction, rule->error));
     *directions = direction == BIDIRECTIONAL ? 2 : 1;
     float clip = attribute_float(node, "clip", INFINITY);
@@ -76,7 +76,7 @@ orun_status read_cells(struct rule *rule, struct cell cells[2], int64_t *directi
         return RULE_FAIL(rule, "attribute 'activations' has %" PRId64 " entries, but needs %" PRId64, named,
                          needed);
     for (struct cell *cell = cells; cell < cells + *directions; cell++) {
-        *cell = (struct cell){.kind = attribute_int(node, "linear_before_reset", 0) ? CELL_LINEAR_GRU : kind,
+        *cell = (struct cell){.kind = kind,
                               .reverse = direction == REVERSE || cell > cells,
                               .coupled = attribute_int(node, "input_forget", 0) != 0};
         cell->usual = isinf(clip) && !cell->coupled && !rule_input(rule, PEEPHOLES);

@@ -16,30 +16,43 @@ static struct view pack_w(struct lowering *lower, const struct view *w) {
     return lower_panels(lower, &matrix, 0);
 }
 
-/* As struct cell_step describes, with an axis for the direction in front. */
-static struct view pack_r(struct lowering *lower, const struct view *r) {
+/* Packs the gates [first, end) as struct cell_step describes. */
+static void pack_pass(struct lowering *lower, const struct view *packed, const struct view *r, int first,
+                      int end) {
     enum { VECTOR = 1, LANE = 4 };
     int64_t hidden = r->shape.dims[2], lanes = lower->isa->lanes, whole = hidden / lanes,
             rest = hidden % lanes;
-    orun_shape shape = {5,
-                        {r->shape.dims[0], divide_up(hidden, lanes), hidden, node_gates(lower->node), lanes}};
+    orun_shape shape = {5, {r->shape.dims[0], divide_up(hidden, lanes), hidden, end - first, lanes}};
     const int64_t *strides = r->strides;
-    struct view packed = lower_new(lower, ORUN_FLOAT32, &shape);
     struct view source = {r->type,
                           r->buffer,
-                          r->offset,
+                          r->offset + first * hidden * strides[1],
                           shape,
                           {strides[0], lanes * strides[1], strides[2], hidden * strides[1], strides[1]}};
-    struct view to = view_slice(&packed, VECTOR, 0, whole, 1),
+    struct view target = {packed->type, packed->buffer, first * packed->strides[1], shape, {0}};
+    view_lay_out(&target, layout_row_major());
+    target.strides[0] = packed->strides[0];
+    struct view to = view_slice(&target, VECTOR, 0, whole, 1),
                 from = view_slice(&source, VECTOR, 0, whole, 1);
     lower_copy(lower, &to, &from);
     if (rest) {
-        to = view_slice(&packed, VECTOR, whole, 1, 1);
+        to = view_slice(&target, VECTOR, whole, 1, 1);
         from = view_slice(&source, VECTOR, whole, 1, 1);
         lower_zero(lower, &to);
         to.shape.dims[LANE] = from.shape.dims[LANE] = rest;
         lower_copy(lower, &to, &from);
     }
+}
+
+static struct view pack_r(struct lowering *lower, const struct view *r) {
+    int gates = node_gates(lower->node), first_gates = cell_first_gates(node_kind(lower->node));
+    int64_t hidden = r->shape.dims[2];
+    struct view packed =
+        lower_new(lower, ORUN_FLOAT32,
+                  &(orun_shape){3, {r->shape.dims[0], gates, panels_size(lower->isa, hidden, hidden)}});
+    pack_pass(lower, &packed, r, 0, first_gates);
+    if (first_gates < gates)
+        pack_pass(lower, &packed, r, first_gates, gates);
     return packed;
 }
 

@@ -8,8 +8,13 @@
 enum { X, W, R, BIAS, LENGTHS, INITIAL_H, INITIAL_C, PEEPHOLES };
 enum { Y, FINAL_H, FINAL_C };
 
+static inline int node_kind(const struct node *node) {
+    return attribute_int(node, "linear_before_reset", 0) ? CELL_LINEAR_GRU
+                                                         : *(const enum cell_kind *)node->op->data;
+}
+
 static inline int node_gates(const struct node *node) {
-    return cell_gates(*(const enum cell_kind *)node->op->data);
+    return cell_gates(node_kind(node));
 }
 
 /* Reads the attributes into a cell for each direction. */

@@ -35,19 +35,16 @@ static bool suits_rows(const struct node *node, const orun_shape *w) {
            !setting_from(node, "output_padding", 0, 0) && !setting_from(node, "output_padding", 1, 0);
 }
 
-/* Phases need as many taps each. Along one axis they land in their places; along several they take a copy and
- * a border to crop, which costs more than adding blocks unless these do not overlap. */
+/* Phases need as many taps each: filling some up with zeros would spread NaN. */
 static enum method choose_method(const struct node *node, orun_type type, const orun_shape *w) {
     bool strided = false, even = true, overlapping = false;
-    int wide_axes = 0;
     for (int i = 0; i < w->rank - 2; i++) {
         int64_t kernel = w->dims[2 + i], stride = setting(node, "strides", i);
         strided |= stride > 1;
         even &= stride == 1 || (kernel % stride == 0 && setting(node, "dilations", i) == 1);
         overlapping |= kernel > stride;
-        wide_axes += kernel > 1;
     }
-    bool suits = !strided || (even && groups_of(node) == 1 && (wide_axes == 1 || !overlapping));
+    bool suits = !strided || (even && groups_of(node) == 1);
     if (suits && conv_can_pack(type, w, groups_of(node)))
         return !overlapping && suits_rows(node, w) ? BY_ROWS : BY_PHASES;
     return w->dims[0] == groups_of(node) && w->dims[1] == 1 ? BY_CHANNELS : BY_BLOCKS;

@@ -15,6 +15,11 @@ static inline int cell_gates(int kind) {
     return kind == CELL_LSTM ? LSTM_GATES : kind == CELL_RNN ? 1 : GRU_GATES;
 }
 
+/* The gates that are multiplied by the state itself. The rest, if any, need a second pass. */
+static inline int cell_first_gates(int kind) {
+    return kind == CELL_GRU ? GRU_CANDIDATE : cell_gates(kind);
+}
+
 enum gate_op {
     GATE_SIGMOID,
     GATE_TANH,
@@ -81,8 +86,8 @@ enum { RECURRENT_PLANES = 3 };
 
 extern const struct kernel recurrent;
 
-/* One time step of some rows. In float64 the weights are [gate, hidden, depth]. In float32 they are
- * [padded / lanes, depth, gate, lanes], so that all the gates of one vector of the state come in one pass. */
+/* One time step of some rows. In float64 the weights are [gate, hidden, depth]. In float32 those of each pass
+ * are [padded / lanes, depth, gate, lanes], so that its gates for one vector of the state come together. */
 struct cell_step {
     const struct cell *cell;
     int64_t rows, hidden, padded;

@@ -196,6 +196,22 @@ def draw_conv(rng):
     return _judged(rng, model, dtype, [_convolve(_windows(x, axes), w, bias, groups, axes)], not auto_pad)
 
 
+def draw_large_conv(rng):
+    """With enough channels and pixels for Winograd's method to pay, and for many blocks."""
+    rank, kernel = pick(rng, [1, 2, 2]), pick(rng, [2, 3, 3, 3, 5, 7])
+    dilation = pick(rng, [1, 1, 1, 2, 3])
+    kernels = [pick(rng, [kernel] * 4 + [1]) for _ in range(rank)]
+    axes = [Axis(integer(rng, 4, 40 if rank == 2 else 900), each, 1, dilation) for each in kernels]
+    _slide(rng, axes)
+    inputs, outputs = (integer(rng, 8, pick(rng, [40, 140])) for _ in range(2))
+    x = draw_values(rng, [pick(rng, [1, 1, 2]), inputs, *_each(axes, "size")])
+    w, bias = _draw_weights(rng, [outputs, inputs, *kernels], inputs * math.prod(kernels), outputs, "f4")
+    values = {"x": x, "w": Const(w)} | ({} if bias is None else {"bias": Const(bias)})
+    first = node("Conv", values, "t0", **_attributes(axes))
+    model = draw_tail(rng, first, values, [len(x), outputs, *_each(axes, "count")], 1)
+    return Draw(model, atol=1e-4, trust=(ORT,), reason="onnx.reference is slow")
+
+
 def _spread(rng, axes, auto_pad):
     """Makes the drawn sizes those of the input of a ConvTranspose. Returns its attributes."""
     sized, padded, adjusted, even = chance(rng, 0.15), chance(rng, 0.6), chance(rng, 0.3), chance(rng, 0.3)
@@ -400,6 +416,7 @@ GENERATORS = [
     *[draw_conv] * 3,
     *[draw_conv_transpose] * 2,
     draw_conv_layer,
+    draw_large_conv,
     draw_deform_conv,
     draw_col2im,
     draw_max_pool,

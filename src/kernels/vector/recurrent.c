@@ -27,7 +27,7 @@ ALWAYS_INLINE void accumulate(gate_sums *sums, const float *state, int64_t strid
 
 /* Few rows have too few sums to hide the latency of a multiply-add, so they deal the depth out to strands. */
 ALWAYS_INLINE int multiply(gate_sums *products, const struct cell_step *step, const float *state,
-                           const float *weights, int stored_gates, int rows, int gates) {
+                           const float *weights, int rows, int gates) {
     const int room = REGISTERS / 2 / (rows * gates), strands = room >= MOST_STRANDS ? MOST_STRANDS
                                                                : room >= 2          ? 2
                                                                                     : 1;
@@ -39,10 +39,10 @@ ALWAYS_INLINE int multiply(gate_sums *products, const struct cell_step *step, co
     for (; left >= strands; left -= strands) {
         UNROLLED_FOR (strand, strands) {
             accumulate(sums[strand], state++, stride, weights, rows, gates);
-            weights += stored_gates * LANES;
+            weights += gates * LANES;
         }
     }
-    for (; left; left--, weights += stored_gates * LANES)
+    for (; left; left--, weights += gates * LANES)
         accumulate(sums[0], state++, stride, weights, rows, gates);
     UNROLLED_FOR (i, rows) {
         UNROLLED_FOR (gate, gates) {
@@ -174,7 +174,8 @@ ALWAYS_INLINE void pass(const struct cell_step *step, const float *state, int fi
                         void (*update)(struct site)) {
     for (int64_t done = 0; done < step->padded; done += LANES) {
         int64_t column = step->backwards ? step->padded - LANES - done : done;
-        const float *weights = (const float *)step->weights + column * step->hidden * gates + first * LANES;
+        const float *weights =
+            (const float *)step->weights + (first * step->padded + column * (end - first)) * step->hidden;
         struct site at = {
             step,          0, column, vec_first(min_i64(LANES, step->hidden - column)), .first_gate = first,
             .gates = gates};
@@ -182,10 +183,9 @@ ALWAYS_INLINE void pass(const struct cell_step *step, const float *state, int fi
             gate_sums products[TALL_ROWS];
             const float *from = state + at.row * step->padded;
             int64_t left = step->rows - at.row;
-            int rows = left == 1 || !TUNED ? multiply(products, step, from, weights, gates, 1, end - first)
-                       : left < TALL_ROWS
-                           ? multiply(products, step, from, weights, gates, 2, end - first)
-                           : multiply(products, step, from, weights, gates, TALL_ROWS, end - first);
+            int rows = left == 1 || !TUNED ? multiply(products, step, from, weights, 1, end - first)
+                       : left < TALL_ROWS  ? multiply(products, step, from, weights, 2, end - first)
+                                           : multiply(products, step, from, weights, TALL_ROWS, end - first);
             for (int i = 0; i < rows; i++, at.row++) {
                 at.products = products[i];
                 /* Each branch has a copy of its own, in which `usual` is a constant. */
