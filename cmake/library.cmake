@@ -30,6 +30,7 @@ add_library(onnxrun_objects OBJECT ${sources} ${generated}/onnx.pb-c.c)
 target_link_libraries(onnxrun_objects PRIVATE onnxrun_internal)
 set(objects $<TARGET_OBJECTS:onnxrun_objects>)
 set(object_targets onnxrun_objects)
+include(${CMAKE_CURRENT_LIST_DIR}/optional.cmake)
 
 # Plain loops are worth the compiler's vectorizer.
 file(GLOB loops CONFIGURE_DEPENDS src/kernels/*.c ops/*/*_kernel.c src/kernels/vector/convert.c

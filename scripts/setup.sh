@@ -23,7 +23,7 @@ install_packages() {
 
 install_build_packages() {
     install_packages gcc libc6-dev cmake ninja-build pkg-config libprotobuf-c-dev protobuf-c-compiler \
-        libjansson-dev libstb-dev "$@"
+        libjansson-dev libstb-dev libpcre2-dev libutf8proc-dev libleptonica-dev "$@"
 }
 
 create_python_environment() {

@@ -1,5 +1,6 @@
 OP(op_affine_grid)
 OP(op_grid_sample)
+OP(op_image_decoder)
 OP(op_max_roi_pool)
 OP(op_non_max_suppression)
 OP(op_resize)

@@ -1,0 +1,6 @@
+OP(op_regex_full_match)
+OP(op_string_concat)
+OP(op_string_normalizer)
+OP(op_string_split)
+OP(op_tf_idf_vectorizer)
+OP(op_tokenizer)
