@@ -19,6 +19,8 @@ import onnx
 
 from . import engines
 from .cases import Case, Refused, Suite, folder_suite, reduce_suite, static_model
+from .shapes import run_shapes
+from .startup import run_startup
 from .timing import median_microseconds
 
 OURS = "onnx-run"
@@ -92,8 +94,6 @@ def run_suite(title: str, suite: Suite, contestants: Engines, options: argparse.
     print(f"{'':28}{''.join(f'{name:>14} ' for name in contestants)}{'ratio':>8}")
     results = {}
     for name, build in suite:
-        if not re.search(options.filter, name):
-            continue
         try:
             result = results[name] = measure(build(), contestants, options)
         except Refused as refusal:
@@ -105,7 +105,12 @@ def run_suite(title: str, suite: Suite, contestants: Engines, options: argparse.
     return list(results.values())
 
 
-def main() -> None:
+def chosen(title: str, options: argparse.Namespace) -> Suite:
+    suite = reduce_suite() if title == "reduce" else folder_suite(Path(title))
+    return ((name, build) for name, build in suite if re.search(options.filter, name))
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument(
         "suites", nargs="*", default=["reduce"], metavar="SUITE", help="`reduce`, or a folder"
@@ -115,9 +120,24 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1.0, help="for each case (default: 1)")
     library = Path(__file__).parents[2] / "build/release/libonnxrun.so"
     parser.add_argument("--library", type=Path, default=library, help="the libonnxrun.so to time")
+    instead = parser.add_mutually_exclusive_group()
+    for flag, mode, purpose in [
+        ("--startup", run_startup, "time whole processes to their first result, beside ONNX Runtime"),
+        ("--shapes", run_shapes, "time a new shape on every call, beside the same shapes repeated"),
+    ]:
+        instead.add_argument(flag, dest="mode", action="store_const", const=mode, help=purpose)
+    parser.add_argument("--onnxruntime", type=Path, help="the library for --startup (default: the wheel's)")
     options = parser.parse_args()
     if options.threads < 1:
         parser.error("--threads must be at least 1")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    if options.mode:
+        cases = (case for title in options.suites for case in chosen(title, options))
+        sys.exit(0 if options.mode(cases, options) else "no case was measured")
     contestants: Engines = {
         OURS: partial(engines.onnx_run, ctypes.CDLL(str(options.library.resolve()))),
         "ONNX Runtime": engines.onnx_runtime,
@@ -125,8 +145,7 @@ def main() -> None:
     }
     results = []
     for title in options.suites:
-        suite = reduce_suite() if title == "reduce" else folder_suite(Path(title))
-        results += run_suite(title, suite, contestants, options)
+        results += run_suite(title, chosen(title, options), contestants, options)
     if not results:
         sys.exit("no case was found")
     if any(OURS in result.wrong for result in results):

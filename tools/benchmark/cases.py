@@ -28,6 +28,7 @@ class Case:
     expected: list[Array]
     rtol: float = 1e-3
     atol: float = 1e-7
+    folder: Path | None = None  # that it was read from
 
     def accepts(self, outputs: list[Array]) -> bool:
         return all(
@@ -79,7 +80,8 @@ def load_case(folder: Path) -> Case:
     }
     settings = json.loads((folder / "data.json").read_text()) if (folder / "data.json").exists() else {}
     tolerance = {key: settings[key] for key in ("rtol", "atol") if key in settings}
-    return Case(model, inputs, [numpy_helper.to_array(tensor) for tensor in tensors("output")], **tolerance)
+    expected = [numpy_helper.to_array(tensor) for tensor in tensors("output")]
+    return Case(model, inputs, expected, folder=folder, **tolerance)
 
 
 def folder_suite(folder: Path) -> Suite:

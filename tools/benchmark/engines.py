@@ -67,34 +67,56 @@ class SessionOptions(ctypes.Structure):
     _fields_ = [("threads", c_int), ("seed", c_uint64)]
 
 
+class SessionInfo(ctypes.Structure):
+    _fields_ = [("isa", c_char_p), ("threads", c_int), ("arena_bytes", c_size_t), ("plans_built", c_size_t)]
+
+
+class Session:
+    """One of onnx-run's, which lives as long as the job."""
+
+    def __init__(self, library: ctypes.CDLL, job: Job) -> None:
+        self.library, self.error, self.handle, model = library, Error(), c_void_p(), c_void_p()
+        library.orun_session_describe.restype = SessionInfo
+        self.call(library.orun_model_load, bytes(job.path), None, byref(model))
+        job.cleanup.callback(library.orun_model_free, model)
+        self.call(library.orun_session_create, model, byref(SessionOptions(job.threads)), byref(self.handle))
+        job.cleanup.callback(library.orun_session_free, self.handle)
+
+    def call(self, function: Callable[..., int], *arguments: object) -> None:
+        if function(*arguments, byref(self.error)):
+            raise Refused(self.error.message.decode())
+
+    def set_inputs(self, inputs: dict[str, Array]) -> None:
+        for name, array in inputs.items():
+            shape = Shape(array.ndim, (c_int64 * MAX_RANK)(*array.shape))
+            value = Value(helper.np_dtype_to_tensor_dtype(array.dtype), shape, array.ctypes.data)
+            self.call(self.library.orun_set_input, self.handle, name.encode(), byref(value))
+
+    def run(self) -> None:
+        self.call(self.library.orun_run, self.handle)
+
+    def plans_built(self) -> int:
+        return int(self.library.orun_session_describe(self.handle).plans_built)
+
+
 def onnx_run(library: ctypes.CDLL, job: Job) -> Ready:
-    error, model, session = Error(), c_void_p(), c_void_p()
-
-    def call(function: Callable[..., int], *arguments: object) -> None:
-        if function(*arguments, byref(error)):
-            raise Refused(error.message.decode())
-
-    call(library.orun_model_load, bytes(job.path), None, byref(model))
-    job.cleanup.callback(library.orun_model_free, model)
-    call(library.orun_session_create, model, byref(SessionOptions(job.threads)), byref(session))
-    job.cleanup.callback(library.orun_session_free, session)
-    for name, array in job.case.inputs.items():
-        shape = Shape(array.ndim, (c_int64 * MAX_RANK)(*array.shape))
-        value = Value(helper.np_dtype_to_tensor_dtype(array.dtype), shape, job.copy(array).ctypes.data)
-        call(library.orun_set_input, session, name.encode(), byref(value))
+    session = Session(library, job)
+    session.set_inputs({name: job.copy(array) for name, array in job.case.inputs.items()})
     for port, array in zip(job.case.model.graph.output, job.case.expected, strict=True):
-        address = c_void_p(job.buffer(array).ctypes.data)
-        call(library.orun_set_output_buffer, session, port.name.encode(), address, c_size_t(array.nbytes))
-    call(library.orun_run, session)
+        buffer = c_void_p(job.buffer(array).ctypes.data), c_size_t(array.nbytes)
+        session.call(library.orun_set_output_buffer, session.handle, port.name.encode(), *buffer)
+    session.run()
 
     def output(index: int) -> Array:
-        value = library.orun_output(session, c_size_t(index)).contents
+        value = library.orun_output(session.handle, c_size_t(index)).contents
         result = np.empty(value.shape.dims[: value.shape.rank], helper.tensor_dtype_to_np_dtype(value.type))
         ctypes.memmove(result.ctypes.data, value.data, result.nbytes)
         return result
 
     library.orun_output.restype = POINTER(Value)
-    return Ready(partial(library.orun_run, session, None), list(map(output, range(len(job.case.expected)))))
+    return Ready(
+        partial(library.orun_run, session.handle, None), list(map(output, range(len(job.case.expected))))
+    )
 
 
 def onnx_runtime(job: Job) -> Ready:
