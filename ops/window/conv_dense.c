@@ -7,27 +7,28 @@ static int64_t span(const struct window_axis *axis, int64_t outputs) {
 }
 
 static int64_t choose_band(const struct convolution_parameters *p, int64_t weight_floats) {
-    enum { FEWEST_PIXELS = 192 }; /* so that the rows which two bands both copy are a small part */
+    /* So that the rows which two bands both copy are a small part. */
+    enum { FEWEST_PIXELS = 192, FEWEST_FOR_PLANES = 448 };
     const struct window_axis *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
-    int64_t pixel_floats = p->planes * p->pixel * min_i64(height->stride, height->kernel) *
-                           min_i64(width->stride, width->kernel);
+    int64_t pixel_floats =
+        p->channels * min_i64(height->stride, height->kernel) * min_i64(width->stride, width->kernel);
     int64_t pixels =
-        max_i64(FEWEST_PIXELS, block_rows(height->output * width->output, pixel_floats, weight_floats));
+        max_i64(p->x_channel > 1 && height->kernel > height->stride ? FEWEST_FOR_PLANES : FEWEST_PIXELS,
+                block_rows(height->output * width->output, pixel_floats, weight_floats));
     return divide_up(height->output, max_i64(1, height->output * width->output / pixels));
 }
 
 /* Decides whether bands are copied, and returns the shape of what the product then reads. */
 static orun_shape choose_source(struct convolution_parameters *p) {
     const struct window_axis *axes = p->axes;
-    bool padded = false;
+    bool copied = p->x_channel > 1;
     for (int i = 0; i < WINDOW_AXES; i++)
-        padded |= axes[i].before || span(&axes[i], axes[i].output) > axes[i].input;
-    if (!padded)
-        return (orun_shape){
-            5, {p->planes, axes[DEPTH].input, axes[HEIGHT].input, axes[WIDTH].input, p->x_pixel}};
+        copied |= axes[i].before || span(&axes[i], axes[i].output) > axes[i].input;
+    if (!copied)
+        return (orun_shape){4, {axes[DEPTH].input, axes[HEIGHT].input, axes[WIDTH].input, p->x_pixel}};
     p->padded_rows = span(&axes[HEIGHT], p->band);
     p->padded_width = span(&axes[WIDTH], axes[WIDTH].output);
-    return (orun_shape){5, {p->planes, axes[DEPTH].kernel, p->padded_rows, p->padded_width, p->pixel}};
+    return (orun_shape){4, {axes[DEPTH].kernel, p->padded_rows, p->padded_width, p->channels}};
 }
 
 /* The depth of the product runs over the kernel and then the channels. Its innermost axes make a run for as
@@ -38,11 +39,10 @@ static struct view list_taps(struct lowering *lower, struct convolution_paramete
     view_lay_out(&source, layout_row_major());
     for (int i = 0; i < WINDOW_AXES; i++) {
         depth.shape.dims[i] = p->axes[i].kernel;
-        depth.strides[i] = source.strides[1 + i] * (i == DEPTH && p->padded_width ? 1 : p->axes[i].dilation);
+        depth.strides[i] = source.strides[i] * (i == DEPTH && p->padded_width ? 1 : p->axes[i].dilation);
     }
     depth.shape.dims[WINDOW_AXES] = channels;
-    depth.strides[WINDOW_AXES] = p->planes > 1 ? source.strides[0] : 1;
-    p->group_offset = channels * depth.strides[WINDOW_AXES];
+    depth.strides[WINDOW_AXES] = 1;
     struct loop loop;
     loop_over(&loop, &(const struct view *){&depth}, 1);
     p->run = loop.rank && loop.axes[loop.rank - 1].strides[0] == 1 ? loop.axes[--loop.rank].size : 1;
@@ -56,15 +56,16 @@ static struct view list_taps(struct lowering *lower, struct convolution_paramete
 }
 
 orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, const struct view *y) {
-    enum { MOST_PLANES = 4 }; /* up to here, changing the layout costs more than it saves */
+    enum { MOST_PLANES = 4 }; /* up to here, the layout is changed a band at a time */
     const orun_shape *w = &conv->w->shape;
     int64_t batch = conv->x->shape.dims[0], channels = conv->x->shape.dims[1],
             depth = shape_product(w, 1, w->rank);
-    bool planar = channels <= MOST_PLANES && view_has_layout(conv->x, layout_row_major());
+    bool planar = channels > 1 && channels <= MOST_PLANES && view_count(conv->x) > batch * channels &&
+                  view_has_layout(conv->x, layout_row_major());
     struct view x = planar ? lower_dense(lower, conv->x, ORUN_FLOAT32) : lower_pixels(lower, conv->x);
     struct convolution_parameters p = {
-        .planes = planar ? channels : 1,
-        .pixel = planar ? 1 : channels,
+        .channels = channels,
+        .x_channel = planar ? shape_product(&x.shape, 2, x.shape.rank) : 1,
         .x_pixel = planar ? 1 : pixel_stride(&x),
         .y_pixel = pixel_stride(y),
         .residual_pixel = conv->epilogue.residual ? pixel_stride(conv->epilogue.residual) : 0,
@@ -80,9 +81,9 @@ orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, co
         return FAIL_MEMORY(lower->rule->error);
     struct view taps = list_taps(lower, &p, &source, w->dims[1]);
     struct view weights = *conv->w;
-    p.dots =
-        lower_choose_dots(lower, &weights, &(struct matrices){p.groups, p.group_outputs, p.tap_count, p.run});
-    p.group_weights = p.dots ? weights.shape.dims[1] : panels_size(lower->isa, depth, p.group_outputs);
+    p.form =
+        lower_choose_form(lower, &weights, &(struct matrices){p.groups, p.group_outputs, p.tap_count, p.run});
+    p.group_weights = weights.shape.dims[1];
     p.ahead = weights_are_cold(p.band * p.axes[WIDTH].output, shape_count(w));
     int64_t bands = batch * p.axes[DEPTH].output * divide_up(p.axes[HEIGHT].output, p.band);
     lower_step(lower,

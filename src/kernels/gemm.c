@@ -49,7 +49,7 @@ KERNEL(matmul) {
         product.residual = buffers[RESIDUAL] ? buffers[RESIDUAL] + at.offsets[RESIDUAL] : NULL;
         product.residual_stride = strides[RESIDUAL];
         product.activation = p->activation;
-        product.dots = p->dots;
+        product.form = p->form;
         product.ahead = p->ahead;
         gemm_panels(task->isa, &product, first, first + count);
         unit += count;

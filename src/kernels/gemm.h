@@ -4,13 +4,19 @@
  * last is narrower, padded with zeros to whole vectors. An element of C is summed in the order of the depth,
  * whichever tile it falls in.
  *
- * Columns that would leave most of a vector empty are better taken as dot products, with the vectors along
- * the depth. B is then [column, tap, run], with each run padded with zeros to whole vectors. */
+ * A few columns would leave much of a vector empty, so there are two more forms of B, in which a vector takes
+ * several steps along the depth. Runs and columns are padded with zeros. */
 #ifndef KERNELS_GEMM_H
 #define KERNELS_GEMM_H
 
 #include "kernels/activation.h"
 #include "kernels/loop.h"
+
+enum product_form {
+    PRODUCT_PANELS,
+    PRODUCT_PAIRS, /* [tap, run / 2, column, 2], in one or three vectors that are less than a panel */
+    PRODUCT_DOTS   /* [column, tap, run], with each run in whole vectors */
+};
 
 /* Strides and offsets are in floats. */
 struct product {
@@ -24,7 +30,7 @@ struct product {
     int64_t tap_count, run;
 
     const float *b;
-    bool dots;
+    enum product_form form;
     bool ahead; /* the panel after this one is next, and is not in cache, so it is fetched meanwhile */
     float *c;
     int64_t c_stride;
@@ -49,7 +55,7 @@ void gemm_panels(const struct isa *isa, const struct product *product, int64_t f
 /* A unit is a panel of a block of rows. Buffers: c, a, packed b, residual or NULL, bias or NULL. */
 struct matmul_parameters {
     int64_t columns, depth, panels;
-    int32_t dots, ahead;
+    int32_t form, ahead;
     struct activation activation;
     struct loop loop; /* over the first four buffers: the batch, and last the rows, cut into blocks */
 };

@@ -4,8 +4,6 @@
 #include "kernels/plain.h"
 #include "lower/elementwise.h"
 
-#include <math.h>
-
 int64_t panels_size(const struct isa *isa, int64_t depth, int64_t columns) {
     return depth * divide_up(columns, isa->lanes) * isa->lanes;
 }
@@ -69,48 +67,6 @@ int64_t block_rows(int64_t rows, int64_t row_floats, int64_t weight_floats) {
 bool weights_are_cold(int64_t rows, int64_t weight_floats) {
     enum { FEW = 4 << 10, MANY_ROWS = 2000 }; /* over many rows, a miss for each weight is lost in the rest */
     return weight_floats > FEW && rows < MANY_ROWS;
-}
-
-/* A core does two multiply-adds in a cycle, unless each needs a load of its own. */
-static double panel_cycles(const struct isa *isa, const struct matrices *b) {
-    int64_t vectors = divide_up(b->columns, isa->lanes);
-    return (double)(b->tap_count * b->run * vectors) * (vectors == 1 ? 0.6 : 0.52);
-}
-
-static double dot_cycles(const struct isa *isa, const struct matrices *b) {
-    if (b->columns >= isa->lanes)
-        return INFINITY;
-    double vectors = (double)(b->tap_count * divide_up(b->run, isa->lanes)), columns = (double)b->columns;
-    return vectors * (0.5 + 0.5 * columns) + 1.5 * columns + 1;
-}
-
-double product_cycles(const struct isa *isa, const struct matrices *b) {
-    return fmin(panel_cycles(isa, b), dot_cycles(isa, b));
-}
-
-static struct view derive_dots(struct lowering *lower, const struct view *panels, const void *recipe) {
-    const struct matrices *b = recipe;
-    int64_t lanes = lower->isa->lanes;
-    orun_shape shape = {4, {b->count, b->columns, b->tap_count, b->run}};
-    struct view source = {ORUN_FLOAT32,
-                          panels->buffer,
-                          panels->offset,
-                          shape,
-                          {b->tap_count * b->run * lanes, 1, b->run * lanes, lanes}};
-    shape.dims[3] = divide_up(b->run, lanes) * lanes;
-    struct view dots = lower_new(lower, ORUN_FLOAT32, &shape), used = view_slice(&dots, 3, 0, b->run, 1);
-    lower_zero(lower, &dots);
-    lower_copy(lower, &used, &source);
-    return lower_reshape(lower, &dots, &(orun_shape){2, {b->count, shape_product(&shape, 1, 4)}});
-}
-
-bool lower_choose_dots(struct lowering *lower, struct view *panels, const struct matrices *b) {
-    if (dot_cycles(lower->isa, b) >= panel_cycles(lower->isa, b))
-        return false;
-    struct view floats = *panels;
-    floats.type = ORUN_FLOAT32;
-    *panels = lower_derived(lower, &floats, derive_dots, b, sizeof *b);
-    return true;
 }
 
 static struct view add(struct lowering *lower, const struct view *product, const struct view *addend) {
@@ -213,11 +169,10 @@ struct view lower_matmul_into(struct lowering *lower, const struct view *c, cons
         parameters.activation = rest.activation;
         rest.activation.op = VECTOR_NONE;
     }
-    parameters.dots = lower_choose_dots(
+    parameters.form = lower_choose_form(
         lower, &weights, &(struct matrices){shape_product(b_shape, 0, rank - 2), columns, 1, depth});
     struct view b = {.shape = *b_shape};
-    b.shape.dims[rank - 2] =
-        parameters.dots ? weights.shape.dims[1] : panels_size(lower->isa, depth, columns);
+    b.shape.dims[rank - 2] = weights.shape.dims[1];
     b.shape.dims[rank - 1] = 1;
     view_lay_out(&b, layout_row_major());
     loop_over_rows(&parameters.loop, c, &rows, &b, step.buffers[3]);

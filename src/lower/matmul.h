@@ -35,12 +35,11 @@ struct matrices {
     int64_t count, columns, tap_count, run;
 };
 
-/* Rough cycles for a row of the product on one matrix, by the faster of the two ways. */
+/* Rough cycles for a row of the product on one matrix, in the fastest form. */
 double product_cycles(const struct isa *isa, const struct matrices *b);
 
-/* If dot products are the faster way, replaces the view of the panels with one of the weights as those need
- * them, as [count, floats of one matrix], and returns true. */
-bool lower_choose_dots(struct lowering *lower, struct view *panels, const struct matrices *b);
+/* Replaces a view of panels with one of the weights in the fastest form, as [count, floats of one matrix]. */
+enum product_form lower_choose_form(struct lowering *lower, struct view *panels, const struct matrices *b);
 
 /* [batch..., rows, depth] times panels, where `b_shape` is the [batch..., depth, columns] that was packed.
  * The batches broadcast, and nothing is empty. Of `panels`, only the address is used. The result is float32.

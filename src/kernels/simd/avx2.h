@@ -18,6 +18,10 @@ typedef struct {
 ALWAYS_INLINE vec vec_set(float x) {
     return _mm256_set1_ps(x);
 }
+ALWAYS_INLINE vec vec_set_pair(const float *from, bool both) {
+    return _mm256_castsi256_ps(
+        _mm256_broadcastq_epi64(both ? _mm_loadu_si64(from) : _mm_castps_si128(_mm_load_ss(from))));
+}
 ALWAYS_INLINE vec vec_load(const float *from) {
     return _mm256_loadu_ps(from);
 }

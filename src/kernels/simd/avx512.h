@@ -15,6 +15,10 @@ typedef __mmask16 vec_part;
 ALWAYS_INLINE vec vec_set(float x) {
     return _mm512_set1_ps(x);
 }
+ALWAYS_INLINE vec vec_set_pair(const float *from, bool both) {
+    return both ? _mm512_castsi512_ps(_mm512_broadcastq_epi64(_mm_loadu_si64(from)))
+                : _mm512_maskz_mov_ps(0x5555, vec_set(*from));
+}
 ALWAYS_INLINE vec vec_load(const float *from) {
     return _mm512_loadu_ps(from);
 }

@@ -18,6 +18,11 @@ typedef float vec;
 typedef bool vec_mask; /* a comparison's result in each lane */
 typedef int vec_part;  /* the first lanes */
 
+/* Two floats, repeated. Without `both`, the second is not read and is 0. */
+ALWAYS_INLINE vec vec_set_pair(const float *from, bool both) {
+    (void)both;
+    return *from;
+}
 ALWAYS_INLINE vec vec_set(float x) {
     return x;
 }

@@ -77,6 +77,41 @@ ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *co
     } while (++tap != last_tap);
 }
 
+ALWAYS_INLINE void add_pair(sums sum, const float *const *a, int64_t k, const float *b, int rows, int halves,
+                            bool both) {
+    UNROLLED_FOR (i, rows) {
+        vec x = vec_set_pair(a[i] + k, both);
+        UNROLLED_FOR (v, halves)
+            sum[i][v] = vec_fma(x, vec_load(b + v * LANES), sum[i][v]);
+    }
+}
+
+/* For columns that leave half of the last vector empty. */
+ALWAYS_INLINE void accumulate_pairs(sums sum, const struct product *p, const float *const *a, int rows,
+                                    int vectors) {
+    const int halves = 2 * vectors - 1;
+    const float *b = p->b;
+    sums pairs;
+    UNROLLED_FOR (i, rows * halves)
+        pairs[i / halves][i % halves] = vec_set(0);
+    const int64_t run = p->run, *tap = p->taps, *last_tap = tap + p->tap_count;
+    do {
+        int64_t k = *tap;
+        for (int64_t end = k + (run & -2); k != end; k += 2, b += halves * LANES)
+            add_pair(pairs, a, k, b, rows, halves, true);
+        if (run & 1) {
+            add_pair(pairs, a, k, b, rows, halves, false);
+            b += halves * LANES;
+        }
+    } while (++tap != last_tap);
+    UNROLLED_FOR (i, rows) {
+        UNROLLED_FOR (v, vectors) {
+            vec first = pairs[i][2 * v], second = pairs[i][2 * v + (v < vectors - 1)];
+            sum[i][v] = vec_add(sum[i][v], vec_add(vec_evens(first, second), vec_odds(first, second)));
+        }
+    }
+}
+
 ALWAYS_INLINE void finish(sums sum, const struct product *p, int64_t row, int64_t count, int rows,
                           int vectors, vec_part last) {
     if (p->residual) {
@@ -103,7 +138,7 @@ ALWAYS_INLINE void finish(sums sum, const struct product *p, int64_t row, int64_
 }
 
 ALWAYS_INLINE int64_t tile(const struct product *p, struct row_walk *walk, struct lookahead *ahead,
-                           int64_t row, int rows, int vectors) {
+                           int64_t row, int rows, int vectors, bool paired) {
     int64_t count = min_i64(rows, p->rows - row);
     vec_part last = vec_first(p->columns - (vectors - 1) * LANES);
     const float *a[NARROW_ROWS];
@@ -114,7 +149,10 @@ ALWAYS_INLINE int64_t tile(const struct product *p, struct row_walk *walk, struc
         UNROLLED_FOR (i, rows)
             sum[i][v] = bias;
     }
-    accumulate(sum, p, a, ahead, rows, vectors);
+    if (paired)
+        accumulate_pairs(sum, p, a, rows, vectors);
+    else
+        accumulate(sum, p, a, ahead, rows, vectors);
     finish(sum, p, row, count, rows, vectors, last);
     return count;
 }
@@ -128,13 +166,13 @@ ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
     }
     int64_t row = 0;
     while (p->rows - row > 4)
-        row += tile(p, &walk, &ahead, row, rows, vectors);
+        row += tile(p, &walk, &ahead, row, rows, vectors, false);
     if (p->rows - row > 2)
-        tile(p, &walk, &ahead, row, 4, vectors);
+        tile(p, &walk, &ahead, row, 4, vectors, false);
     else if (p->rows - row == 2)
-        tile(p, &walk, &ahead, row, 2, vectors);
+        tile(p, &walk, &ahead, row, 2, vectors, false);
     else if (p->rows - row == 1)
-        tile(p, &walk, &ahead, row, 1, vectors);
+        tile(p, &walk, &ahead, row, 1, vectors, false);
 }
 
 #define TILES(vectors)                                                                     \
@@ -147,6 +185,19 @@ TILES(1)
 TILES(2)
 TILES(3)
 TILES(4)
+
+ALWAYS_INLINE void pair_tiles(const struct product *p, int vectors) {
+    struct row_walk walk = {p->a, p->line_rows};
+    for (int64_t row = 0; row < p->rows && 2 * vectors <= PANEL_VECTORS;)
+        row += tile(p, &walk, NULL, row, NARROW_ROWS, vectors, true);
+}
+
+__attribute__((noinline)) static void multiply_by_pairs(const struct product *product) {
+    if (product->columns <= LANES)
+        pair_tiles(product, 1);
+    else
+        pair_tiles(product, 2);
+}
 
 /* The vector whose lane i is the sum of the lanes of x[i], for the first `count`. */
 ALWAYS_INLINE vec sum_each(vec *x, int count) {
@@ -231,8 +282,10 @@ static void multiply_by_dots(const struct product *product) {
 
 static void multiply(const struct product *product) {
     static void (*const by_vectors[])(const struct product *) = {tiles_1, tiles_2, tiles_3, tiles_4};
-    if (LANES > 1 && product->dots)
+    if (LANES > 1 && product->form == PRODUCT_DOTS)
         multiply_by_dots(product);
+    else if (LANES > 1 && product->form == PRODUCT_PAIRS)
+        multiply_by_pairs(product);
     else
         by_vectors[(product->columns - 1) / LANES](product);
 }
