@@ -75,7 +75,7 @@ def scaled(model):
         scaled(svm.SVC(probability=True, random_state=0)),
         scaled(svm.SVC(kernel="poly", coef0=1, probability=True, random_state=0)),
         scaled(svm.NuSVC(kernel="sigmoid")),
-        scaled(svm.LinearSVC()),
+        svm.LinearSVC(dual=False),
         scaled(linear_model.LogisticRegression()),
         make_pipeline(
             pre.RobustScaler(), pre.Normalizer(), pre.Binarizer(), linear_model.LogisticRegression()
@@ -96,7 +96,7 @@ def test_classifiers(model, target, tmp_path):
         scaled(linear_model.Ridge()),
         scaled(svm.SVR()),
         svm.SVR(gamma=1.0),  # the features are far from 0, and near each other
-        scaled(svm.OneClassSVM(nu=0.01, gamma=1e-2, tol=1)),
+        scaled(svm.NuSVR(kernel="linear")),
     ],
     ids=lambda model: type(model[-1] if hasattr(model, "steps") else model).__name__,
 )

@@ -11,8 +11,9 @@
 
 orun_status grower_start(struct grower *grower, int64_t branches, int64_t leaves) {
     for (int64_t i = 0; i < branches; i++)
-        GROWER_PUSH(grower, tests, (struct forest_test){0});
-    for (int64_t i = 0; i < leaves; i++)
+        GROWER_PUSH(grower, tests, (struct forest_node){.key = 0});
+    grower->leaves = (int32_t)leaves + 1; /* the last is for idle lanes */
+    for (int64_t i = 0; i < grower->leaves; i++)
         GROWER_PUSH(grower, votes, (struct forest_vote){.target = grower->targets});
     return grower->exhausted ? FAIL_MEMORY(grower->error) : ORUN_OK;
 }
@@ -37,28 +38,28 @@ orun_status grower_add_vote(struct grower *grower, int64_t leaf, int64_t target,
     return ORUN_OK;
 }
 
-static int32_t find_column(struct grower *grower, int64_t feature, bool negated) {
+static uint32_t find_key(struct grower *grower, int64_t feature, bool negated) {
     struct numbered {
         struct forest_column column;
-        int32_t number;
-    } wanted = {{(int32_t)feature, negated}, (int32_t)grower->columns.count};
+        uint32_t key;
+    } wanted = {{(int32_t)feature, negated}, (uint32_t)grower->columns.count * FOREST_LANES};
     struct numbered *found = table_get(&grower->column_numbers, &wanted.column, sizeof wanted.column);
     if (found)
-        return found->number;
+        return found->key;
     found = pool_copy(&grower->pool, &wanted, sizeof wanted);
     grower->exhausted |=
         !found || !table_put(&grower->column_numbers, &grower->pool, found, sizeof found->column, found);
     GROWER_PUSH(grower, columns, wanted.column);
-    return wanted.number;
+    return wanted.key;
 }
 
-static struct forest_test test_order(struct grower *grower, const struct branch *branch) {
+static struct forest_node test_order(struct grower *grower, const struct branch *branch) {
     bool true_above = branch->mode == BRANCH_GT || branch->mode == BRANCH_GTE;
     bool equal_above = branch->mode == BRANCH_LT || branch->mode == BRANCH_GTE;
     bool negated = branch->nan_is_true == true_above;
     int64_t threshold = forest_key(branch->values[0]) - equal_above;
-    struct forest_test test = {negated ? ~threshold : threshold,
-                               .column = find_column(grower, branch->feature, negated)};
+    struct forest_node test = {{negated ? ~threshold : threshold},
+                               .key = find_key(grower, branch->feature, negated)};
     test.next[!branch->nan_is_true] = branch->if_true;
     test.next[branch->nan_is_true] = branch->if_false;
     return test;
@@ -66,7 +67,7 @@ static struct forest_test test_order(struct grower *grower, const struct branch 
 
 /* Adds a binary search among sorted keys, and returns its place. `ends` says where it ends, if it fails and
  * if it succeeds. */
-static int32_t add_search(struct grower *grower, const struct forest_test *ends, const int64_t *keys,
+static int32_t add_search(struct grower *grower, const struct forest_node *ends, const int64_t *keys,
                           int64_t count) {
     if (!count)
         return ends->next[0];
@@ -74,8 +75,10 @@ static int32_t add_search(struct grower *grower, const struct forest_test *ends,
     int32_t below = add_search(grower, ends, keys, middle);
     int32_t above = add_search(grower, ends, keys + middle + 1, count - middle - 1);
     int32_t first = (int32_t)grower->tests.count;
-    GROWER_PUSH(grower, tests, (struct forest_test){keys[middle] - 1, {below, first + 1}, ends->column});
-    GROWER_PUSH(grower, tests, (struct forest_test){keys[middle], {ends->next[1], above}, ends->column});
+    GROWER_PUSH(grower, tests,
+                (struct forest_node){{keys[middle] - 1}, {below, first + 1}, .key = ends->key});
+    GROWER_PUSH(grower, tests,
+                (struct forest_node){{keys[middle]}, {ends->next[1], above}, .key = ends->key});
     return first;
 }
 
@@ -84,7 +87,7 @@ static int compare_keys(const void *a, const void *b) {
 }
 
 /* Equality is membership in a set of one, and a comparison with NaN is membership in the empty set. */
-static struct forest_test test_membership(struct grower *grower, const struct branch *branch) {
+static struct forest_node test_membership(struct grower *grower, const struct branch *branch) {
     int64_t *keys = POOL_NEW(&grower->pool, int64_t, (size_t)branch->value_count), count = 0;
     grower->exhausted |= !keys;
     for (int64_t i = 0; keys && i < branch->value_count; i++)
@@ -92,11 +95,11 @@ static struct forest_test test_membership(struct grower *grower, const struct br
             keys[count++] = forest_key(branch->values[i]);
     if (count)
         qsort(keys, (size_t)count, sizeof *keys, compare_keys);
-    struct forest_test ends = {.column = find_column(grower, branch->feature, false)};
+    struct forest_node ends = {.key = find_key(grower, branch->feature, false)};
     ends.next[branch->mode != BRANCH_NEQ] = branch->if_true;
     ends.next[branch->mode == BRANCH_NEQ] = branch->if_false;
     int32_t if_nan = branch->nan_is_true ? branch->if_true : branch->if_false;
-    return (struct forest_test){KEY_NAN, {if_nan, add_search(grower, &ends, keys, count)}, ends.column};
+    return (struct forest_node){{KEY_NAN}, {if_nan, add_search(grower, &ends, keys, count)}, .key = ends.key};
 }
 
 orun_status grower_set_branch(struct grower *grower, int64_t index, const struct branch *branch) {
@@ -104,16 +107,16 @@ orun_status grower_set_branch(struct grower *grower, int64_t index, const struct
         return GROWER_FAIL(grower, "a branch reads feature %" PRId64 ", which is out of range",
                            branch->feature);
     bool ordered = branch->mode <= BRANCH_GT && !isnan(branch->values[0]);
-    struct forest_test test = ordered ? test_order(grower, branch) : test_membership(grower, branch);
+    struct forest_node test = ordered ? test_order(grower, branch) : test_membership(grower, branch);
     grower->tests.items[index] = test;
     return ORUN_OK;
 }
 
 /* The tests that can be reached, in their new order. */
 struct layout_pass {
-    const struct forest_test *from;
+    const struct forest_node *from;
     int32_t *moved; /* one more than the new index of each, or 0 */
-    struct forest_test *tests;
+    struct forest_node *tests;
     int32_t *parents; /* how many tests lead to each new one */
     int32_t count;
 };
@@ -166,29 +169,46 @@ static orun_value keep_array(struct grower *grower, struct pool *pool, const voi
 
 #define KEEP_LIST(list) keep_array(grower, pool, (list).items, (list).count * sizeof *(list).items)
 
+static void lay_out_leaves(const struct grower *grower, struct forest_node *nodes) {
+    for (int32_t i = 0; i < grower->leaves; i++) {
+        struct forest_vote first = grower->votes.items[i];
+        nodes[~i] =
+            (struct forest_node){.weight = first.weight, {~i, ~i}, .target = first.next ? ~i : first.target};
+    }
+}
+
 orun_status grower_finish(struct grower *grower, const orun_value *base, struct pool *pool,
                           struct forest *forest) {
-    size_t count = grower->tests.count;
-    struct layout_pass pass = {grower->tests.items, POOL_NEW(&grower->pool, int32_t, count),
-                               POOL_NEW(pool, struct forest_test, count),
-                               .parents = POOL_NEW(&grower->pool, int32_t, count)};
+    size_t tests = grower->tests.count, leaves = (size_t)grower->leaves, trees = grower->roots.count;
+    while (grower->roots.count % FOREST_LANES && !grower->exhausted)
+        grower_add_root(grower, -grower->leaves);
+    struct forest_node *nodes = POOL_NEW(pool, struct forest_node, leaves + tests);
+    struct layout_pass pass = {grower->tests.items, .moved = POOL_NEW(&grower->pool, int32_t, tests),
+                               .parents = POOL_NEW(&grower->pool, int32_t, tests)};
     double *addends = POOL_NEW(pool, double, (size_t)grower->targets);
-    if (grower->exhausted || !pass.moved || !pass.tests || !pass.parents || !addends)
+    if (grower->exhausted || !nodes || !pass.moved || !pass.parents || !addends)
         return FAIL_MEMORY(grower->error);
-    for (size_t i = 0; i < grower->roots.count; i++)
+    pass.tests = nodes + leaves;
+    lay_out_leaves(grower, pass.tests);
+    for (size_t i = 0; i < trees; i++)
         lay_out_tree(&pass, &grower->roots.items[i]);
     if (has_cycle(&pass))
         return GROWER_FAIL(grower, "a branch leads back to itself");
     for (int64_t i = 0; i < list_length(base); i++)
         addends[i] = tensor_real(base, i);
+    if (grower->votes.count == leaves) /* the leaves hold them all */
+        grower->votes.count = 0;
     *forest = (struct forest){
         .parameters = {.columns = (int32_t)grower->columns.count,
-                       .trees = (int32_t)grower->roots.count,
+                       .trees = (int32_t)trees,
                        .targets = grower->targets,
-                       .aggregate = (uint8_t)grower->aggregate},
+                       .leaves = grower->leaves,
+                       .aggregate = (uint8_t)grower->aggregate,
+                       .plain_sum = grower->targets == 1 && !grower->votes.count &&
+                                    grower->aggregate <= AGGREGATE_SUM},
         .arrays = {[FOREST_COLUMNS] = KEEP_LIST(grower->columns),
                    [FOREST_ROOTS] = KEEP_LIST(grower->roots),
-                   [FOREST_TESTS] = array_of(pass.tests, (size_t)pass.count * sizeof *pass.tests),
+                   [FOREST_NODES] = array_of(nodes, (leaves + (size_t)pass.count) * sizeof *nodes),
                    [FOREST_VOTES] = KEEP_LIST(grower->votes),
                    [FOREST_BASE] = array_of(addends, (size_t)grower->targets * sizeof *addends)}};
     for (size_t i = 0; i < grower->columns.count; i++)
@@ -196,11 +216,12 @@ orun_status grower_finish(struct grower *grower, const orun_value *base, struct 
     return grower->exhausted ? FAIL_MEMORY(grower->error) : ORUN_OK;
 }
 
-/* As many rows as keep their records in the cache, but no more than leave several blocks for threads. */
-static int64_t choose_block(const struct forest_parameters *forest) {
-    enum { CACHED_WORDS = 16 << 10, FEW_ROWS = 16, BLOCKS = 8 };
-    int64_t fitting = min_i64(FOREST_WALKERS, max_i64(1, CACHED_WORDS / forest_record_words(forest)));
-    return min_i64(min_i64(fitting, forest->rows), max_i64(FEW_ROWS, divide_up(forest->rows, BLOCKS)));
+/* As many groups of rows as keep their records in the cache, but no more than leave several blocks for
+ * threads. */
+static int64_t count_groups(const struct forest_parameters *forest) {
+    enum { CACHED_WORDS = 16 << 10, BLOCKS = 4 };
+    return max_i64(1,
+                   min_i64(CACHED_WORDS / forest_record_words(forest), forest->rows / FOREST_LANES / BLOCKS));
 }
 
 orun_status lower_forest(struct lowering *lower, const struct forest *forest, orun_type type,
@@ -216,13 +237,13 @@ orun_status lower_forest(struct lowering *lower, const struct forest *forest, or
     if (parameters.features < forest->least_features)
         return LOWER_FAIL(lower, "the trees read feature %" PRId64 ", but a row has only %" PRId64,
                           forest->least_features - 1, parameters.features);
-    parameters.block = choose_block(&parameters);
+    int64_t groups = count_groups(&parameters);
+    parameters.block = groups * FOREST_LANES;
     *scores = views[FOREST_SCORES] =
         lower_new(lower, type, &(orun_shape){2, {parameters.rows, parameters.targets}});
     struct step_request step = {
         &forest_evaluate, PARAMETERS(parameters), .units = divide_up(parameters.rows, parameters.block),
-        .scratch_bytes =
-            (size_t)(parameters.block * forest_record_words(&parameters)) * sizeof(union forest_word),
+        .scratch_bytes = (size_t)(groups * forest_record_words(&parameters)) * sizeof(union forest_word),
         .flops = (double)parameters.rows * parameters.trees * FLOPS_PER_WALK};
     for (int i = 0; i < FOREST_BUFFERS; i++) {
         if (i >= FOREST_COLUMNS)

@@ -7,7 +7,7 @@
 #include "ops/ml/forest_kernel.h"
 
 /* With these limits every index, of the tests that a set adds too, fits in 32 bits. */
-enum { MOST_FOREST_ITEMS = 1 << 28, MOST_TARGETS = 1 << 24 };
+enum { MOST_FOREST_ITEMS = 1 << 27, MOST_TARGETS = 1 << 24 };
 
 struct forest {
     struct forest_parameters parameters; /* as far as no shape decides them */
@@ -34,10 +34,11 @@ struct grower {
     int32_t targets;
     enum aggregate aggregate;
     LIST(int32_t) roots;
-    LIST(struct forest_test) tests;
+    LIST(struct forest_node) tests;
     LIST(struct forest_vote) votes;
     LIST(struct forest_column) columns;
     struct table column_numbers;
+    int32_t leaves; /* the first vote of each has its index */
     bool exhausted;
 };
 

@@ -1,103 +1,124 @@
-/* Walks many pairs of a tree and a row at once, a level at a time. The walks do not depend on each other, so
- * their cache misses overlap, and a block of rows shares each tree while it is in the cache. */
+/* Takes several walks at once, in step and in registers. They do not depend on each other, so their loads
+ * overlap, and a block of rows shares each tree while it is in the cache. */
 #include "ops/ml/forest_kernel.h"
 
 #include "kernels/real.h"
 
-struct walker {
-    int32_t place;
-    uint32_t record; /* its row's, in words */
+#define FOR_EACH_LANE(lane) _Pragma("GCC unroll 8") for (int(lane) = 0; (lane) < FOREST_LANES; (lane)++)
+
+struct walking {
+    struct forest_parameters forest;
+    const struct forest_node *nodes;
+    const struct forest_vote *votes;
 };
 
-/* The walkers that are at a test, and those that have reached a leaf. */
-struct crowd {
-    struct walker *walking, *arrived;
-};
-
-/* Writes to both lists and keeps one, which is cheaper than to guess. */
-static inline void crowd_add(struct crowd *ends, struct walker walker) {
-    *ends->walking = *ends->arrived = walker;
-    size_t arrived = (uint32_t)walker.place >> 31;
-    ends->arrived += arrived;
-    ends->walking += 1 - arrived;
-}
-
-static void start_row(const struct task *task, int64_t row, union forest_word *record) {
+static void start_group(const struct task *task, int64_t first, int64_t rows, union forest_word *record) {
     const struct forest_parameters forest = *(const struct forest_parameters *)task->parameters;
     const struct forest_column *columns = task->buffers[FOREST_COLUMNS];
     const void *x = task->buffers[FOREST_X];
-    for (int64_t i = 0; i < forest.columns; i++) {
-        double feature = real_load(x, row * forest.features + columns[i].feature, forest.wide_x);
+    for (int64_t i = 0; i < forest.columns; i++, record += FOREST_LANES) {
         uint64_t flip = 0 - (uint64_t)columns[i].negated;
-        record[i].key = (int64_t)(((uint64_t)forest_key(feature) ^ flip) - flip);
+        for (int64_t row = 0, at = first * forest.features + columns[i].feature; row < rows;
+             row++, at += forest.features)
+            record[row].key =
+                (int64_t)(((uint64_t)forest_key(real_load(x, at, forest.wide_x)) ^ flip) - flip);
     }
-    for (int64_t i = 0; i <= forest.targets; i++)
-        record[forest.columns + i].total = forest.aggregate <= AGGREGATE_SUM ? 0 : NAN;
+    for (int64_t i = 0; i < (forest.targets + 1) * FOREST_LANES; i++)
+        record[i].total = forest.aggregate <= AGGREGATE_SUM ? 0 : NAN;
 }
 
-static void finish_row(const struct task *task, int64_t row, const union forest_word *totals) {
-    const struct forest_parameters *forest = task->parameters;
+static void finish_group(const struct task *task, int64_t first, int64_t rows,
+                         const union forest_word *record) {
+    const struct forest_parameters forest = *(const struct forest_parameters *)task->parameters;
     const double *base = task->buffers[FOREST_BASE];
-    double scale = forest->aggregate == AGGREGATE_AVERAGE && forest->trees ? 1.0 / forest->trees : 1;
-    for (int64_t i = 0; i < forest->targets; i++) {
-        bool unvoted = forest->aggregate > AGGREGATE_SUM && isnan(totals[i].total);
-        real_store(task->buffers[FOREST_SCORES], row * forest->targets + i,
-                   (unvoted ? 0 : totals[i].total * scale) + base[i], forest->wide_scores);
-    }
-}
-
-ALWAYS_INLINE void count_votes(const struct forest_vote *votes, const struct walker *walkers, int64_t count,
-                               union forest_word *totals, enum aggregate aggregate) {
-    for (int64_t i = 0; i < count; i++) {
-        int32_t at = ~walkers[i].place;
-        do {
-            double *total = &totals[walkers[i].record + (size_t)votes[at].target].total;
-            *total = aggregate == AGGREGATE_MIN   ? fmin(*total, votes[at].weight)
-                     : aggregate == AGGREGATE_MAX ? fmax(*total, votes[at].weight)
-                                                  : *total + votes[at].weight;
-        } while ((at = votes[at].next));
-    }
-}
-
-static void walk(const struct task *task, const int32_t *roots, int64_t trees, int64_t rows) {
-    const struct forest_parameters *forest = task->parameters;
-    const struct forest_test *tests = task->buffers[FOREST_TESTS];
-    union forest_word *records = task->scratch;
-    const int64_t words = forest_record_words(forest);
-    struct walker walking[FOREST_WALKERS], arrived[FOREST_WALKERS];
-    struct crowd ends = {walking, arrived};
-    for (int64_t tree = 0; tree < trees; tree++)
-        for (int64_t record = 0; record < rows * words; record += words)
-            crowd_add(&ends, (struct walker){roots[tree], (uint32_t)record});
-    while (ends.walking > walking) {
-        const struct walker *end = ends.walking;
-        ends.walking = walking;
-        for (const struct walker *walker = walking; walker < end; walker++) {
-            const struct forest_test *test = &tests[walker->place];
-            bool above = records[walker->record + test->column].key > test->threshold;
-            crowd_add(&ends, (struct walker){test->next[above], walker->record});
+    double scale = forest.aggregate == AGGREGATE_AVERAGE && forest.trees ? 1.0 / forest.trees : 1;
+    for (int64_t i = 0; i < forest.targets; i++) {
+        for (int64_t row = 0; row < rows; row++) {
+            double total = record[(forest.columns + i) * FOREST_LANES + row].total;
+            bool unvoted = forest.aggregate > AGGREGATE_SUM && isnan(total);
+            real_store(task->buffers[FOREST_SCORES], (first + row) * forest.targets + i,
+                       (unvoted ? 0 : total * scale) + base[i], forest.wide_scores);
         }
     }
-    const struct forest_vote *votes = task->buffers[FOREST_VOTES];
-    if (forest->aggregate <= AGGREGATE_SUM)
-        count_votes(votes, arrived, ends.arrived - arrived, records + forest->columns, AGGREGATE_SUM);
+}
+
+/* The general way to count a leaf, for any number of votes and any aggregate. */
+static void count_leaf(const struct walking *walking, const struct forest_node *leaf,
+                       union forest_word *totals) {
+    enum aggregate aggregate = walking->forest.aggregate;
+    struct forest_vote vote = leaf->target < 0 ? walking->votes[~leaf->target]
+                                               : (struct forest_vote){leaf->weight, leaf->target, 0};
+    for (;; vote = walking->votes[vote.next]) {
+        double *total = &totals[vote.target * FOREST_LANES].total;
+        *total = aggregate <= AGGREGATE_SUM   ? *total + vote.weight
+                 : aggregate == AGGREGATE_MIN ? fmin(*total, vote.weight)
+                                              : fmax(*total, vote.weight);
+        if (!vote.next)
+            return;
+    }
+}
+
+/* With `by_row` the lanes are the rows of a record, on the tree at `roots`. Without, they are trees, and
+ * `record` starts at their row. Either way a row meets the trees in order, so its result is the same. */
+ALWAYS_INLINE void walk(const struct walking *walking, const int32_t *roots, union forest_word *record,
+                        bool by_row) {
+    const struct forest_node *nodes = walking->nodes;
+    int64_t at[FOREST_LANES], ended;
+    FOR_EACH_LANE (lane)
+        at[lane] = roots[by_row ? 0 : lane];
+    do {
+        ended = -1;
+        FOR_EACH_LANE (lane) {
+            const struct forest_node *node = &nodes[at[lane]];
+            at[lane] = node->next[record[(size_t)node->key + (by_row ? lane : 0)].key > node->threshold];
+            ended &= at[lane];
+        }
+    } while (ended >= 0);
+    union forest_word *totals = record + (int64_t)walking->forest.columns * FOREST_LANES;
+    if (walking->forest.plain_sum) {
+        FOR_EACH_LANE (lane)
+            totals[by_row ? lane : 0].total += nodes[at[lane]].weight;
+        return;
+    }
+    /* All is loaded before anything is stored, as a load may have to wait for the address of each earlier
+     * store. */
+    double weights[FOREST_LANES];
+    int64_t targets[FOREST_LANES], several = 0;
+    FOR_EACH_LANE (lane) {
+        weights[lane] = nodes[at[lane]].weight;
+        several |= targets[lane] = nodes[at[lane]].target;
+    }
+    if (several < 0 || walking->forest.aggregate > AGGREGATE_SUM)
+        FOR_EACH_LANE (lane)
+            count_leaf(walking, &nodes[at[lane]], totals + (by_row ? lane : 0));
     else
-        count_votes(votes, arrived, ends.arrived - arrived, records + forest->columns, forest->aggregate);
+        FOR_EACH_LANE (lane)
+            totals[targets[lane] * FOREST_LANES + (by_row ? lane : 0)].total += weights[lane];
 }
 
 KERNEL(forest_evaluate) {
     const struct forest_parameters *forest = task->parameters;
+    const struct walking walking = {*forest,
+                                    (const struct forest_node *)task->buffers[FOREST_NODES] + forest->leaves,
+                                    task->buffers[FOREST_VOTES]};
     const int32_t *roots = task->buffers[FOREST_ROOTS];
     union forest_word *records = task->scratch;
-    const int64_t words = forest_record_words(forest), together = FOREST_WALKERS / forest->block;
+    const int64_t words = forest_record_words(forest);
     for (int64_t unit = task->begin; unit < task->end; unit++) {
         int64_t first = unit * forest->block, rows = min_i64(forest->block, forest->rows - first);
-        for (int64_t row = 0; row < rows; row++)
-            start_row(task, first + row, records + row * words);
-        for (int64_t tree = 0; tree < forest->trees; tree += together)
-            walk(task, roots + tree, min_i64(together, forest->trees - tree), rows);
-        for (int64_t row = 0; row < rows; row++)
-            finish_row(task, first + row, records + row * words + forest->columns);
+        int64_t groups = rows / FOREST_LANES;
+        for (int64_t row = 0; row < rows; row += FOREST_LANES)
+            start_group(task, first + row, min_i64(rows - row, FOREST_LANES),
+                        records + row / FOREST_LANES * words);
+        for (int64_t tree = 0; groups && tree < forest->trees; tree++)
+            for (int64_t group = 0; group < groups; group++)
+                walk(&walking, roots + tree, records + group * words, true);
+        for (int64_t tree = 0; tree < forest->trees; tree += FOREST_LANES)
+            for (int64_t row = 0; row < rows % FOREST_LANES; row++)
+                walk(&walking, roots + tree, records + groups * words + row, false);
+        for (int64_t row = 0; row < rows; row += FOREST_LANES)
+            finish_group(task, first + row, min_i64(rows - row, FOREST_LANES),
+                         records + row / FOREST_LANES * words);
     }
     return FAULT_NONE;
 }

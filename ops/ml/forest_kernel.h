@@ -26,12 +26,19 @@ struct forest_column {
     int32_t feature, negated;
 };
 
-/* A place in a forest is the index of a test or, for a leaf, the complement of the index of its first vote.
- */
-struct forest_test {
-    int64_t threshold;
-    int32_t next[2]; /* the places for a key that is at most the threshold, and for one above it */
-    int64_t column;
+/* The walks that are taken together: of one tree by as many rows, or of as many trees by one row. */
+enum { FOREST_LANES = 8 };
+
+/* Tests have indices from 0 up, and leaves from -1 down. A leaf leads to itself, so that a walk which has
+ * ended can keep step with the others. */
+struct forest_node {
+    union {
+        int64_t threshold;
+        double weight; /* of a leaf's only vote */
+    };
+    int32_t next[2]; /* for a key that is at most the threshold, and for one above it */
+    uint32_t key;    /* its offset in a record */
+    int32_t target;  /* of that vote; in a leaf with several, the complement of the index of the first */
 };
 
 struct forest_vote {
@@ -47,30 +54,29 @@ enum forest_buffer {
     FOREST_SCORES,
     FOREST_X,
     FOREST_COLUMNS,
-    FOREST_ROOTS, /* a place for each tree */
-    FOREST_TESTS,
+    FOREST_ROOTS, /* a node for each tree, then a leaf with no vote for each lane that is left over */
+    FOREST_NODES,
     FOREST_VOTES,
     FOREST_BASE, /* a float64 for each target */
     FOREST_BUFFERS
 };
 
-enum { FOREST_WALKERS = 512 }; /* pairs of a tree and a row that are on their way at once */
-
-/* A unit is a block of rows, at most FOREST_WALKERS. Each takes a record of scratch. */
+/* A unit is a block of rows. Each group of FOREST_LANES rows has a record in the scratch: their keys, a
+ * column at a time, and then their totals, a target at a time. */
 struct forest_parameters {
     int64_t rows, block, features;
-    int32_t columns, trees, targets;
+    int32_t columns, trees, targets, leaves;
     uint8_t aggregate, wide_x, wide_scores;
+    uint8_t plain_sum; /* there is one target, and it is the sum of the weights in the leaves */
 };
 
-/* A row's keys, then its totals. */
 union forest_word {
     int64_t key;
     double total;
 };
 
 static inline int64_t forest_record_words(const struct forest_parameters *forest) {
-    return (int64_t)forest->columns + forest->targets + 1;
+    return ((int64_t)forest->columns + forest->targets + 1) * FOREST_LANES;
 }
 
 extern const struct kernel forest_evaluate;

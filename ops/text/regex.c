@@ -9,13 +9,14 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#define FUNCTIONS(EACH)                                                                       \
-    EACH(pcre2_general_context_create)                                                        \
-    EACH(pcre2_compile_context_create)                                                        \
-    EACH(pcre2_compile)                                                                       \
-    EACH(pcre2_match_context_create)                                                          \
-    EACH(pcre2_set_depth_limit) EACH(pcre2_match_data_create) EACH(pcre2_get_ovector_pointer) \
-        EACH(pcre2_dfa_match) EACH(pcre2_get_error_message)
+#define FUNCTIONS(EACH)                \
+    EACH(pcre2_general_context_create) \
+    EACH(pcre2_compile_context_create) \
+    EACH(pcre2_compile)                \
+    EACH(pcre2_match_context_create)   \
+    EACH(pcre2_set_depth_limit)        \
+    EACH(pcre2_match_data_create)      \
+    EACH(pcre2_get_ovector_pointer) EACH(pcre2_dfa_match) EACH(pcre2_get_error_message)
 
 struct regex {
     FUNCTIONS(LIBRARY_POINTER)
@@ -49,7 +50,7 @@ static PCRE2_SPTR bytes_of(orun_string text) {
     return (PCRE2_SPTR)(text.size ? text.data : "");
 }
 
-orun_status regex_compile(orun_string pattern, bool whole, struct pool *pool, const struct regex **result,
+orun_status regex_compile(orun_string pattern, bool anchored, struct pool *pool, const struct regex **result,
                           orun_error *error) {
     struct regex *regex = POOL_NEW(pool, struct regex, 1);
     if (!regex)
@@ -61,7 +62,7 @@ orun_status regex_compile(orun_string pattern, bool whole, struct pool *pool, co
         return FAIL_MEMORY(error);
     /* Making repeats possessive, as it otherwise does, would stop a lazy one short of the longest match. */
     uint32_t options = PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C | PCRE2_NO_AUTO_POSSESS |
-                       (whole ? PCRE2_ANCHORED | PCRE2_ENDANCHORED : 0);
+                       (anchored ? PCRE2_ANCHORED : 0);
     int code;
     PCRE2_SIZE offset;
     regex->code = regex->pcre2_compile(bytes_of(pattern), pattern.size, options, &code, &offset, context);
@@ -120,9 +121,9 @@ orun_status searcher_find(struct searcher *searcher, orun_string text, size_t fr
 
 #define FAIL_WITHOUT_PCRE2(error) FAIL_WITHOUT_LIBRARY(error, "PCRE2", "ORUN_PCRE2")
 
-orun_status regex_compile(orun_string pattern, bool whole, struct pool *pool, const struct regex **result,
+orun_status regex_compile(orun_string pattern, bool anchored, struct pool *pool, const struct regex **result,
                           orun_error *error) {
-    (void)pattern, (void)whole, (void)pool, (void)result;
+    (void)pattern, (void)anchored, (void)pool, (void)result;
     return FAIL_WITHOUT_PCRE2(error);
 }
 
