@@ -76,6 +76,7 @@ add_custom_command(
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(onnxrun STATIC ${merged})
 add_library(onnxrun::onnxrun ALIAS onnxrun)
+add_library(onnxrun::onnxrun_shared ALIAS onnxrun_shared)
 
 foreach(library onnxrun onnxrun_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME onnxrun LINKER_LANGUAGE C)
@@ -83,5 +84,12 @@ foreach(library onnxrun onnxrun_shared)
   target_link_libraries(${library} PRIVATE ${dependencies})
 endforeach()
 
-install(TARGETS onnxrun onnxrun_shared)
+install(TARGETS onnxrun onnxrun_shared EXPORT onnxrun INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/onnxrun TYPE INCLUDE)
+
+# For find_package.
+include(CMakePackageConfigHelpers)
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/onnxrun)
+write_basic_package_version_file(${generated}/onnxrun-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT onnxrun NAMESPACE onnxrun:: FILE onnxrun-targets.cmake DESTINATION ${package})
+install(FILES cmake/onnxrun-config.cmake ${generated}/onnxrun-config-version.cmake DESTINATION ${package})

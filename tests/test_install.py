@@ -51,6 +51,23 @@ def test_the_example_builds_against_a_library(prefix, tmp_path, library):
     assert output_of(tmp_path / "a") == output_of(BUILD / "first_inference")
 
 
+def test_cmake_finds_the_package(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.21)
+        project(user C)
+        find_package(onnxrun 0.1 REQUIRED)
+        foreach(library onnxrun onnxrun_shared)
+          add_executable(${{library}} "{ROOT}/examples/first_inference.c")
+          target_link_libraries(${{library}} PRIVATE onnxrun::${{library}})
+        endforeach()
+    """)
+    same = [f"-D{name}={' '.join(setting(name))}" for name in ("CMAKE_C_COMPILER", "CMAKE_C_FLAGS")]
+    output_of("cmake", "-S", tmp_path, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", *same)
+    output_of("cmake", "--build", tmp_path)
+    for program in "onnxrun", "onnxrun_shared":
+        assert output_of(tmp_path / program) == output_of(BUILD / "first_inference")
+
+
 def test_the_header_is_cpp_too(prefix, tmp_path):
     (tmp_path / "a.cpp").write_text("#include <onnxrun/onnxrun.h>\nint main() { return !orun_version(); }\n")
     flags = ["-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{prefix}/include"]
