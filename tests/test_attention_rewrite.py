@@ -126,6 +126,12 @@ def test_sizes_may_be_zero(empty):
     graph(FORMS["bare"], q=q, k=k, v=v).check(np.full((1, q.shape[1], k.shape[2]), 0.2, np.float32) @ v)
 
 
+def test_an_average_of_huge_values_stays_finite():
+    graph(FORMS["bare"], v=np.full((140, 5), 3e38, np.float32)).check(
+        np.full((2, 3, 50, 5), 3e38, np.float32)
+    )
+
+
 def test_heads_are_cut_and_merged_without_a_copy():
     nodes = [node("Reshape", [name, "cut"], f"{name}_cut") for name in "qkv"]
     nodes += [

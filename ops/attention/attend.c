@@ -50,39 +50,61 @@ static void lay_out(struct attention_parameters *p, const struct view *const *op
     p->loop.axes[p->loop.rank++] = queries;
 }
 
+/* The outer axes of the result, and then two of size 1. */
+static orun_shape broadcast_heads(const struct view *const *given) {
+    orun_shape heads = {0};
+    for (int i = 0; i < ATTENTION_OPERANDS; i++) {
+        orun_shape own = with_matrix(given[i] ? given[i]->shape : heads, 1, 1);
+        heads = shape_broadcast(&heads, &own);
+    }
+    return heads;
+}
+
+/* The kernel transposes the mask of each block. One that many heads share is better transposed once. */
+static struct view transpose_if_shared(struct lowering *lower, const struct view *mask,
+                                       const orun_shape *scores) {
+    enum { MANY_HEADS = 4 };
+    int last = mask->shape.rank - 1;
+    if (last < 1 || min_i64(mask->shape.dims[last - 1], mask->shape.dims[last]) < MAX_LANES ||
+        view_count(mask) > shape_count(scores) / MANY_HEADS)
+        return *mask;
+    struct view columns = view_swap_axes(mask, last - 1, last);
+    columns = lower_dense(lower, &columns, mask->type);
+    return view_swap_axes(&columns, last - 1, last);
+}
+
+static struct view lower_operand(struct lowering *lower, enum attention_operand operand,
+                                 const struct view *given, orun_type type, const orun_shape *shape) {
+    struct view view = without_repeats(*given);
+    view = lower_as_type(lower, &view, operand == ATTENTION_LENGTHS ? ORUN_INT64 : type);
+    if (operand == ATTENTION_MASK)
+        view = transpose_if_shared(lower, &view, shape);
+    return view_broadcast(&view, shape);
+}
+
 struct view lower_attention(struct lowering *lower, const struct attention *attention) {
     enum { SOFTMAX_FLOPS = 32 };
-    const struct view *given[] = {NULL,         attention->q,    attention->k,
-                                  attention->v, attention->mask, attention->lengths};
-    const orun_shape *q = &attention->q->shape, *v = &attention->v->shape;
-    struct attention_parameters p = {.keys = v->dims[v->rank - 2],
-                                     .depth = q->dims[q->rank - 1],
-                                     .columns = v->dims[v->rank - 1],
-                                     .scoring = attention->scoring,
-                                     .sight = attention->sight,
-                                     .stage = attention->stage};
+    const struct view *given[ATTENTION_OPERANDS] = {NULL,         attention->q,    attention->k,
+                                                    attention->v, attention->mask, attention->lengths};
+    const orun_shape *q = &attention->q->shape, *v = &attention->v->shape, heads = broadcast_heads(given);
+    struct attention_parameters p = {v->dims[v->rank - 2], q->dims[q->rank - 1], v->dims[v->rank - 1],
+                                     attention->scoring,   attention->sight,     .stage = attention->stage};
     int64_t queries = q->dims[q->rank - 2];
     const int64_t sizes[ATTENTION_OPERANDS][2] = {
         {queries, p.columns},   {queries, p.depth}, {p.keys, p.depth}, {p.keys, p.columns},
         {queries, p.sight.end}, {queries, 1},       {queries, p.keys}};
     bool wide = attention->wide || !p.columns || !p.depth || !p.keys;
     orun_type type = wide ? ORUN_FLOAT64 : ORUN_FLOAT32;
-    orun_shape heads = {0}, shapes[ATTENTION_OPERANDS];
-    for (size_t i = 0; i < COUNT_OF(given); i++) {
-        orun_shape own = with_matrix(given[i] ? given[i]->shape : heads, 1, 1);
-        heads = shape_broadcast(&heads, &own);
-    }
+    orun_shape shapes[ATTENTION_OPERANDS];
     struct view views[ATTENTION_OPERANDS];
     struct step_request step = {wide ? &attention_float64 : &attention_float32, PARAMETERS(p),
                                 .buffers = {views}};
     for (int i = 0; i < ATTENTION_OPERANDS; i++) {
         shapes[i] = with_matrix(heads, sizes[i][0], sizes[i][1]);
-        if (i == ATTENTION_SCORES || !given[i])
-            continue;
-        views[i] = without_repeats(*given[i]);
-        views[i] = lower_as_type(lower, &views[i], i == ATTENTION_LENGTHS ? ORUN_INT64 : type);
-        views[i] = view_broadcast(&views[i], &shapes[i]);
-        step.buffers[i] = &views[i];
+        if (given[i]) {
+            views[i] = lower_operand(lower, i, given[i], type, &shapes[i]);
+            step.buffers[i] = &views[i];
+        }
     }
     views[ATTENTION_Y] = lower_new_in(lower, type, &shapes[ATTENTION_Y], layout_by_rows(&views[ATTENTION_Q]));
     if (attention->scores) {
@@ -93,7 +115,7 @@ struct view lower_attention(struct lowering *lower, const struct attention *atte
     if (rows && (p.columns || attention->scores)) {
         lay_out(&p, step.buffers, wide ? 1 : attention_block(lower->isa));
         step.units = loop_turns(&p.loop);
-        step.scratch_bytes = wide ? (size_t)p.keys * sizeof(double) : attention_scratch(lower->isa, &p);
+        step.scratch_bytes = attention_scratch(lower->isa, &p);
         step.flops = (double)rows * (double)p.keys * (2 * (double)(p.depth + p.columns) + SOFTMAX_FLOPS);
         lower_step(lower, &step);
     }

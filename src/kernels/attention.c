@@ -32,6 +32,7 @@ struct block {
     float *matrices[ATTENTION_OPERANDS]; /* but for the lengths */
     int64_t queries;
     struct sight sight;
+    float unit; /* of the weights */
 
     /* The scratch. All but the taps are `width` floats to a row. */
     float *q, *y, *scores, *mask;
@@ -48,13 +49,15 @@ static int64_t score_floats(const struct isa *isa, const struct attention_parame
 }
 
 size_t attention_scratch(const struct isa *isa, const struct attention_parameters *p) {
+    if (max_i64(p->keys, max_i64(p->depth, p->columns)) > (int64_t)1 << 48)
+        return PTRDIFF_MAX / 2; /* views that repeat can be this large, but no memory is */
     int64_t floats = (p->depth + p->columns) * attention_block(isa) + 2 * score_floats(isa, p);
     return (size_t)floats * sizeof(float) + (size_t)(p->depth + TILE_KEYS) * sizeof(int64_t);
 }
 
 static struct block open_scratch(const struct task *task) {
     const struct attention_parameters *p = task->parameters;
-    struct block block = {task->isa, p, .q = task->scratch};
+    struct block block = {task->isa, p, .unit = ldexpf(0.5F, -ilogb((double)p->keys)), .q = task->scratch};
     block.y = block.q + p->depth * attention_block(task->isa);
     block.scores = block.y + p->columns * attention_block(task->isa);
     block.mask = block.scores + score_floats(task->isa, p);
@@ -160,7 +163,8 @@ static void attend_in_lanes(const struct block *block) {
         apply(block, VECTOR_AFFINE, block->q, p->depth * width, (float)p->scoring.query_scale);
     if (begin >= end)
         memset(block->y, 0, (size_t)(p->columns * width) * sizeof *block->y);
-    struct running_softmax softmax = {block->scores, NULL, 0, width, false, largest, sums, factors};
+    struct running_softmax softmax = {block->scores, NULL,    0,    width,  block->unit,
+                                      false,         largest, sums, factors};
     for (int64_t first = begin; first < end; first += TILE_KEYS) {
         softmax.rows = min_i64(TILE_KEYS, end - first);
         attend_to_tile(block, &softmax, first, first > begin);
@@ -210,7 +214,7 @@ static float soften_alone(const struct block *block, int64_t query, int64_t firs
     for (int64_t i = 0; i < lanes; i++)
         largest[i] = -FLT_MAX;
     block->isa->attention->soften(&(struct running_softmax){block->scores, block->mask, padded / lanes, lanes,
-                                                            true, largest, sums, corrections},
+                                                            block->unit, true, largest, sums, corrections},
                                   &block->p->scoring);
     return sums[0];
 }

@@ -56,9 +56,9 @@ struct attention_parameters {
 /* For sizes that are not 0. A block must have at most attention_block queries. */
 extern const struct kernel attention_float32;
 int64_t attention_block(const struct isa *isa);
-size_t attention_scratch(const struct isa *isa, const struct attention_parameters *p);
+size_t attention_scratch(const struct isa *isa, const struct attention_parameters *p); /* for both kernels */
 
-/* With plain loops, and a query to a block. The scratch holds a row of scores. */
+/* With plain loops, and a query to a block. */
 extern const struct kernel attention_float64;
 
 /* The sight of a block, whose queries it counts from 0. Returns false if the block's length is out of range.
@@ -75,9 +75,10 @@ static inline int64_t sight_end(const struct sight *sight, int64_t query) {
 
 /* A softmax down each column of products, which come a few rows at a time. */
 struct running_softmax {
-    float *scores; /* [rows, width]: products, which become exp(score - largest), or 0 where that is NaN */
+    float *scores;     /* [rows, width]: products, which become unit * exp(score - largest), or 0 for NaN */
     const float *mask; /* laid out alike, or NULL */
     int64_t rows, width;
+    float unit;  /* so small that the weights add up to at most 1, and a weighted sum cannot overflow */
     bool joined; /* the width is one vector, whose lanes belong to the same softmax */
 
     /* For each column. The first two start at -FLT_MAX and 0. The last is what earlier rows must be

@@ -21,6 +21,16 @@ def test_attention_spans_blocks_and_tiles(queries, keys, options):
     )
 
 
+@pytest.mark.parametrize("stage", range(4))
+def test_the_scores_are_shown_at_each_stage_under_a_shared_mask(stage):
+    q, k, mask = rand(2, 4, 51, 8), rand(2, 2, 60, 8), rand(51, 55, dtype=bool)
+    y, scores = attention(q, k, k, mask, softcap=0.5, is_causal=1)
+    options = {"softcap": 0.5, "is_causal": 1, "qk_matmul_output_mode": stage, "opset": 24}
+    op("Attention", q, k, k, mask, outputs=["y", "", "", "s"], **options).check(
+        np.float32(y), np.float32(scores[stage])
+    )
+
+
 def test_scores_that_keep_rising_do_not_overflow():
     q, v = np.ones((1, 1, 20, 1), np.float32), rand(1, 1, 400, 3)
     k = np.arange(400, dtype=np.float32).reshape(1, 1, 400, 1) * 200
@@ -79,6 +89,11 @@ def test_the_cache_grows_symbolically():
 )
 def test_attention_refuses(inputs, options, cause):
     op("Attention", *inputs, **{"opset": 25} | options).refuses("Attention", cause)
+
+
+def test_heads_too_large_for_memory_are_refused():
+    nodes = [node("Expand", "x shape", "q"), node("Attention", "q q x", "y")]
+    Model(nodes, {"x": rand(1, 1, 1, 1), "shape": Const([2**55])}, opset=23).refuses("memory")
 
 
 def flex(**modifiers):

@@ -27,7 +27,7 @@ ALWAYS_INLINE vec score_column(const struct running_softmax *softmax, const stru
 
 /* NaN goes into the sums alone. So a row can still be rescued, by multiplying what it has weighed by 0. */
 static void soften(const struct running_softmax *softmax, const struct scoring *scoring) {
-    vec zero = vec_set(0);
+    vec zero = vec_set(0), unit = vec_set(softmax->unit);
     float *scores = softmax->scores;
     for (int64_t column = 0, width = softmax->width, end = softmax->rows * width; column < width;
          column += LANES) {
@@ -38,7 +38,7 @@ static void soften(const struct running_softmax *softmax, const struct scoring *
         vec correction = vec_exp_bounded(vec_subtract(vec_load(softmax->largest + column), largest)),
             sum = zero;
         for (int64_t at = column; at < end; at += width) {
-            vec weight = vec_exp_bounded(vec_subtract(vec_load(scores + at), largest));
+            vec weight = vec_multiply(vec_exp_bounded(vec_subtract(vec_load(scores + at), largest)), unit);
             sum = vec_add(sum, weight);
             vec_store(scores + at, vec_max(weight, zero));
         }
