@@ -38,5 +38,9 @@ orun_status evaluate_on(const struct isa *isa, const struct rule *rule, void *co
 }
 
 orun_status evaluate_node(const struct rule *rule, void *const *outputs) {
-    return evaluate_on(&isa_scalar, rule, outputs);
+    /* Arithmetic is scalar, so that a saved graph is the same on every CPU. A transposition is so anyway. */
+    const struct isa *isa = &isa_scalar;
+    for (int i = 1; node_is(rule->node, "Transpose") && isa_available(i); i++)
+        isa = isa_available(i);
+    return evaluate_on(isa, rule, outputs);
 }

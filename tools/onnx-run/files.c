@@ -23,23 +23,30 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static void close_stream(void *stream) {
-    fclose(stream);
+/* A regular file takes one read. A pipe has no size, so its buffer grows until a read leaves room. */
+static bool read_to_end(FILE *file, struct bytes *bytes) {
+    struct stat about;
+    bool sized = fstat(fileno(file), &about) == 0 && S_ISREG(about.st_mode);
+    for (size_t capacity = (sized ? (size_t)about.st_size : 0) + BUFSIZ;; capacity *= 2) {
+        char *grown = realloc(bytes->data, capacity);
+        if (!grown)
+            return false;
+        bytes->data = grown;
+        bytes->size += fread(grown + bytes->size, 1, capacity - bytes->size, file);
+        if (bytes->size < capacity) {
+            grown[bytes->size] = 0;
+            return !ferror(file);
+        }
+    }
 }
 
 orun_status read_file(struct task *task, const char *path, struct bytes *bytes) {
     FILE *file = fopen(path, "rb");
     if (!file)
         return fail_system(task, "read", path);
-    struct task reading = {0};
-    own(&reading, file, close_stream);
     *bytes = (struct bytes){0};
-    FILE *copy = own(&reading, open_memstream(&bytes->data, &bytes->size), close_stream);
-    char block[1 << 16];
-    for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0 && fwrite(block, size, 1, copy);)
-        continue;
-    orun_status status = feof(file) && !ferror(copy) ? ORUN_OK : fail_system(task, "read", path);
-    task_end(&reading);
+    orun_status status = read_to_end(file, bytes) ? ORUN_OK : fail_system(task, "read", path);
+    fclose(file);
     own(task, bytes->data, free);
     return status;
 }

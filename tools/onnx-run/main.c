@@ -1,5 +1,6 @@
 /* onnx-run: picks the subcommand, and turns its outcome into a message and an exit code. */
 #include "commands.h"
+#include "heap.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -74,6 +75,7 @@ static int execute(struct task *task, int count, char **arguments) {
         note("%s\nTry 'onnx-run %s%s--help'.", task->error.message, command->name, skipped ? " " : "");
         return EXIT_USAGE;
     }
+    options.load.allocator = tune_heap();
     orun_status status = ORUN_OK;
     if (options.help)
         print_help(command);

@@ -85,6 +85,8 @@ static orun_status set_input(struct task *task, struct runner *runner, size_t in
 /* The port that a .pb file names, or else `position`. Its name can be read only as the right message. */
 static size_t port_of_pb(struct task *task, const struct runner *runner, struct bytes bytes,
                          size_t position) {
+    if (runner->port_count == 1 && position == 0)
+        return 0;
     const char *tensor_name = pb_name(task, bytes, NULL);
     for (size_t i = 0; i < runner->port_count; i++) {
         const orun_fact *fact = runner->ports[i].fact;
@@ -120,6 +122,8 @@ static orun_status bind_source(struct task *task, struct runner *runner, struct 
     source.fact = runner->ports[request.port].fact;
     orun_value value;
     TRY(reader(task, &source, &value));
+    if (reader == pb_read) /* its values own their elements */
+        release_early(task, source.bytes.data);
     if (!request.exact)
         TRY(fit_tensor(task, source.fact, &value));
     return set_input(task, runner, request.port, &value);

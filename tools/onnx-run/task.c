@@ -42,13 +42,19 @@ void *own(struct task *task, void *object, void (*release)(void *object)) {
     return object;
 }
 
+void release_early(struct task *task, const void *object) {
+    struct possession **link = &task->possessions;
+    while ((*link)->object != object)
+        link = &(*link)->next;
+    struct possession *possession = *link;
+    *link = possession->next;
+    possession->release(possession->object);
+    free(possession);
+}
+
 void task_end(struct task *task) {
-    while (task->possessions) {
-        struct possession *possession = task->possessions;
-        task->possessions = possession->next;
-        possession->release(possession->object);
-        free(possession);
-    }
+    while (task->possessions)
+        release_early(task, task->possessions->object);
 }
 
 void *allocate(struct task *task, size_t count, size_t size) {

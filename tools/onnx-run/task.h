@@ -39,6 +39,7 @@ void note(const char *pattern, ...) PRINTF_LIKE(1);
 /* Has task_end call `release`, latest first. Like `allocate`, it ends the program when memory has run out,
  * which a NULL `object` signals. */
 void *own(struct task *task, void *object, void (*release)(void *object)) __attribute__((returns_nonnull));
+void release_early(struct task *task, const void *object);
 void task_end(struct task *task);
 
 /* Zeroed memory. */
