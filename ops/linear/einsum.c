@@ -227,7 +227,7 @@ static orun_status contract_all(struct lowering *lower, struct factors *factors)
         choose_pair(factors, &first, &second);
         struct factor *a = &factors->at[first], *b = &factors->at[second];
         label_set kept = needed_without(factors, first, second), labels = (a->labels | b->labels) & kept;
-        if (__builtin_popcountll(labels) > MAX_RANK || size_of(factors, labels) > 0x1p56)
+        if (__builtin_popcountll(labels) > MAX_RANK || size_of(factors, labels) > 0x1p48)
             return LOWER_UNSUPPORTED(lower, "a partial product is too large, or has more than %d axes",
                                      MAX_RANK);
         *a = contract(lower, a, b, kept);

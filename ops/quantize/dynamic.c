@@ -29,7 +29,9 @@ static orun_status lower(struct lowering *lower) {
                 high = range_end(lower, REDUCE_MAX, 0, INFINITY);
     struct view below = lower_vector(lower, ORUN_FLOAT32, VECTOR_NEGATE, &low, NULL, 0, 0);
     struct view scale = lower_new(lower, ORUN_FLOAT32, &low.shape);
-    lower_map(lower, &(struct map_request){&map_scale_of_range, .operands = {{&scale}, {&below}, {&high}}});
+    lower_map(lower,
+              &(struct map_request){&map_scale_of_range,
+                                    .operands = {{.view = &scale}, {.view = &below}, {.view = &high}}});
     struct view zero =
         lower_quantize(lower, ORUN_UINT8, &below, (struct quantization){&scale, NULL}, ORUN_FLOAT32, 0);
     struct view y = lower_quantize(lower, ORUN_UINT8, lower->inputs[0], (struct quantization){&scale, &zero},

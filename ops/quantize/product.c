@@ -103,8 +103,9 @@ static struct view add_part(struct lowering *lower, const struct view *sum, cons
     if (!sum)
         return *part;
     struct view total = lower_new_in(lower, ORUN_INT32, &sum->shape, layout_of(sum));
-    lower_map(lower, &(struct map_request){&map_add_int32,
-                                           .operands = {{&total}, {sum, ORUN_INT32}, {part, ORUN_INT32}}});
+    lower_map(lower,
+              &(struct map_request){&map_add_int32,
+                                    .operands = {{.view = &total}, {sum, ORUN_INT32}, {part, ORUN_INT32}}});
     return total;
 }
 
@@ -207,8 +208,7 @@ static struct view channels_of_groups(struct lowering *lower, const struct view 
 
 static orun_status sum_convolution(struct lowering *lower, struct view x, struct view w, struct view *sum) {
     struct view x_part, w_part, part;
-    struct conv conv = {
-        .groups = attribute_int(lower->node, "group", 1), .x = &x_part, .w = &w_part};
+    struct conv conv = {.groups = attribute_int(lower->node, "group", 1), .x = &x_part, .w = &w_part};
     TRY(read_conv(lower->rule, &conv.window));
     int64_t channels = w.shape.dims[1];
     struct parts parts = cut_depth(channels, shape_product(&w.shape, 2, w.shape.rank));

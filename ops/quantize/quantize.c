@@ -12,12 +12,12 @@ static struct view quantize_to_bytes(struct lowering *lower, orun_type type, con
     float low = type_in(type, TYPE(INT8) | TYPE(INT4) | TYPE(INT2)) ? -levels / 2 : 0;
     struct view zero = quantization.zero ? *quantization.zero : lower_scalar(lower, ORUN_FLOAT32, 0);
     struct view y = lower_new_in(lower, type, &x->shape, layout_of(x));
-    lower_map(
-        lower,
-        &(struct map_request){
-            &map_quantize_float32,
-            .operands = {{&y}, {x, ORUN_FLOAT32}, {quantization.scale, ORUN_FLOAT32}, {&zero, ORUN_FLOAT32}},
-            .constants = {low, low + levels - 1}});
+    lower_map(lower, &(struct map_request){&map_quantize_float32,
+                                           .operands = {{.view = &y},
+                                                        {x, ORUN_FLOAT32},
+                                                        {quantization.scale, ORUN_FLOAT32},
+                                                        {&zero, ORUN_FLOAT32}},
+                                           .constants = {low, low + levels - 1}});
     return y;
 }
 

@@ -49,8 +49,6 @@ static int64_t score_floats(const struct isa *isa, const struct attention_parame
 }
 
 size_t attention_scratch(const struct isa *isa, const struct attention_parameters *p) {
-    if (max_i64(p->keys, max_i64(p->depth, p->columns)) > (int64_t)1 << 48)
-        return PTRDIFF_MAX / 2; /* views that repeat can be this large, but no memory is */
     int64_t floats = (p->depth + p->columns) * attention_block(isa) + 2 * score_floats(isa, p);
     return (size_t)floats * sizeof(float) + (size_t)(p->depth + TILE_KEYS) * sizeof(int64_t);
 }

@@ -93,7 +93,7 @@ def test_attention_refuses(inputs, options, cause):
 
 def test_heads_too_large_for_memory_are_refused():
     nodes = [node("Expand", "x shape", "q"), node("Attention", "q q x", "y")]
-    Model(nodes, {"x": rand(1, 1, 1, 1), "shape": Const([2**55])}, opset=23).refuses("memory")
+    Model(nodes, {"x": rand(1, 1, 1, 1), "shape": Const([2**48])}, opset=23).refuses("memory")
 
 
 def flex(**modifiers):
