@@ -1,8 +1,7 @@
-"""Runs folders of cases in the ONNX test layout, and tells a missing operator from a fault."""
+"""The cases of the backend suite, and a way to run folders of cases in the ONNX test layout."""
 
 import functools
 import json
-import re
 from pathlib import Path
 
 import onnx
@@ -49,45 +48,8 @@ def operators():
     return json.loads(cli("ops", "--json").stdout)["operators"]
 
 
-def is_implemented(domain, name, opset):
-    return any(
-        (each["domain"], each["name"]) == (domain, name)
-        and each["since"] <= opset < (each["until"] or opset + 1)
-        for each in operators()
-    )
-
-
-def all_nodes(nodes):
-    for node in nodes:
-        yield node
-        for attribute in node.attribute:
-            yield from all_nodes(attribute.g.node)
-
-
-@functools.cache
-def missing_operators(case):
-    """Those in a case's model that `onnx-run ops` does not list for its opset."""
-    model = onnx.load(Path(case) / "model.onnx", load_external_data=False)
-
-    def canonical(domain):
-        return "" if domain == "ai.onnx" else domain
-
-    opsets = {canonical(each.domain): each.version for each in model.opset_import}
-    used = {(canonical(node.domain), node.op_type) for node in all_nodes(model.graph.node)} - {
-        ("", "Constant")
-    }
-    return {name for domain, name in used if not is_implemented(domain, name, opsets.get(domain, 1))}
-
-
 def check_cases(folders, *flags, isa):
-    """Every case passes, or is refused with the name of an operator that we lack. Returns those that pass."""
+    """Every case passes."""
     report = cli("test", *folders, *flags, isa=isa, code=[0, 1]).stdout
-    verdicts = re.findall(r"^(PASS|FAIL|SKIP) (.*)\n((?: .*\n)*)", report, re.MULTILINE)
-    assert len(verdicts) == len(folders) > 0
-    faults = [
-        f"{case}\n{message}"
-        for verdict, case, message in verdicts
-        if verdict != "PASS" and not any(name in message.split(case)[-1] for name in missing_operators(case))
-    ]
-    assert not faults, f"{len(faults)} cases fail:\n{''.join(faults)}"
-    return {Path(case).name for verdict, case, _ in verdicts if verdict == "PASS"}
+    faults = "".join(line for line in report.splitlines(keepends=True) if not line.startswith("PASS "))
+    assert folders and faults == f"{len(folders)} passed, 0 failed, 0 skipped\n", faults

@@ -15,7 +15,7 @@ from harness import BINARY, ISAS, ORT, ROOT, WAYS, cli, rand, write_data_set
 from suites import check_cases
 
 SHARED = Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared"))
-MUST_PASS = ["mnist_cntk", "yunet_n", "ultraface_rfb320", "magika", "super_resolution"]
+SAMPLES = ["mnist_cntk", "yunet_n", "ultraface_rfb320", "magika", "super_resolution"]
 IMAGENET_CATS = range(281, 286)  # tabby, tiger cat, Persian, Siamese, Egyptian
 
 needs_shared = pytest.mark.skipif(not (SHARED / "models").is_dir(), reason=f"there is no {SHARED}")
@@ -79,14 +79,13 @@ def test_the_first_example_reads_a_one():
 @needs_shared
 @pytest.mark.parametrize(("isa", "flags"), WAYS, ids=str)
 @pytest.mark.parametrize("folder", ["models", "cases"])
-def test_each_shared_case_passes_or_lacks_an_operator(folder, isa, flags):
-    passed = check_cases(list((SHARED / folder).glob("*/")), *flags, isa=isa)
-    assert folder == "cases" or passed >= set(MUST_PASS)
+def test_each_shared_case_passes(folder, isa, flags):
+    check_cases(list((SHARED / folder).glob("*/")), *flags, isa=isa)
 
 
 @needs_shared
 @pytest.mark.parametrize("isa", ISAS)
-@pytest.mark.parametrize("name", MUST_PASS)
+@pytest.mark.parametrize("name", SAMPLES)
 def test_threads_and_the_shared_library_change_no_bit(tmp_path, name, isa):
     model, data = SHARED / "models" / name / "model.onnx", SHARED / "models" / name / "test_data_set_0"
     for threads in "1", "2":

@@ -24,6 +24,10 @@ IMPOSSIBLE = {
     r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?": "its ReduceSum rounds the answer away",
 }
 
+# Its values come from a Softmax that rounds to float16 at each step. With each node rounded once, as in an
+# unoptimized run, two of them miss the tolerance.
+ONLY_OPTIMIZED = "test_attention_4d_causal_fp16_expanded"
+
 
 def encode(value, port):
     if not isinstance(value, onnx.TensorProto):
@@ -63,6 +67,8 @@ def folders():
 
 @pytest.mark.parametrize(("isa", "flags"), WAYS, ids=str)
 def test_each_case_passes(folders, isa, flags):
+    if "--no-optimize" in flags:
+        folders = [each for each in folders if each.name != ONLY_OPTIMIZED]
     check_cases(folders, *flags, isa=isa)
 
 

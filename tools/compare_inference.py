@@ -36,6 +36,8 @@ Sizes = dict[str, int]  # by symbol
 
 # Where a peer states what need not hold, and the run happens to bear it out.
 GUESSES = {
+    (ONNX, "Einsum"),  # both take a label's size from one operand, where it may be a 1 that broadcasts
+    (ORT, "Einsum"),
     (ORT, "If"),  # it takes the shape of one branch
     (ONNX, "Scan"),  # it takes a state to keep its initial shape, though the body may broadcast it
 }
