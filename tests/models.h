@@ -72,11 +72,11 @@ static inline Onnx__GraphProto *draft_graph(const char *inputs, const char *outp
 
 #define GRAPH(inputs, outputs, ...) draft_graph(inputs, outputs, (Onnx__NodeProto *[]){__VA_ARGS__, NULL})
 
-/* Loads a graph in opset 21, and frees the drafts. */
+/* Loads a graph in opset 23, and frees the drafts. */
 static inline orun_status load_draft(Onnx__GraphProto *graph, const orun_options *options, orun_model **model,
                                      orun_error *error) {
     Onnx__OperatorSetIdProto opset = ONNX__OPERATOR_SET_ID_PROTO__INIT, *opsets[] = {&opset};
-    opset.has_version = true, opset.version = 21;
+    opset.has_version = true, opset.version = 23;
     Onnx__ModelProto proto = ONNX__MODEL_PROTO__INIT;
     proto.graph = graph, proto.n_opset_import = 1, proto.opset_import = opsets;
     uint8_t *bytes = POOL_NEW(&drafts, uint8_t, onnx__model_proto__get_packed_size(&proto));

@@ -196,6 +196,13 @@ def test_bench_reports_times_and_a_profile_that_adds_up():
     assert "GFLOP/s" in cli(*arguments).stdout
 
 
+def test_bench_finds_no_idle_cpu_time_without_other_threads():
+    arguments = ["bench", DIGITS, "--seconds", 0, "--threads", 1, "--idle"]
+    report = json.loads(cli(*arguments, "--json").stdout)
+    assert report["settling_cpu_us"] == report["idle_cpu_us"] == 0
+    assert "idle CPU" in cli(*arguments).stdout
+
+
 def test_ops_lists_opsets_attributes_and_types():
     assert ["ReduceSum", "ai.onnx", "1+"] in [line.split() for line in cli("ops").stdout.splitlines()]
     concat = next(each for each in operators() if each["name"] == "Concat" and each["until"] is None)

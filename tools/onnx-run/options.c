@@ -28,6 +28,7 @@ enum key {
     STRICT,
     SECONDS,
     PROFILE,
+    IDLE,
     DIM,
     SHAPE,
     THREADS,
@@ -56,6 +57,7 @@ static const struct entry {
     {STRICT, INFO, "strict", NULL, "fail if a declared shape disagrees with the computed one"},
     {SECONDS, BENCH, "seconds", "S", "how long to measure (default: 1)"},
     {PROFILE, BENCH, "profile", NULL, "also time each step"},
+    {IDLE, BENCH, "idle", NULL, "also measure the CPU time that the threads use between runs"},
     {DIM, RUN | INFO | BENCH | TEST, "dim", "SYMBOL=N", "fix a named dimension"},
     {SHAPE, RUN | INFO | BENCH, "shape", "NAME=1,3,?,W", "replace the shape of an input"},
     {THREADS, RUN | BENCH | TEST, "threads", "N", "how many threads to use (default: one for each CPU)"},
@@ -195,6 +197,7 @@ static void set_flag(struct options *options, enum key key) {
     options->optimized |= key == OPTIMIZED;
     options->strict |= key == STRICT;
     options->profile |= key == PROFILE;
+    options->idle |= key == IDLE;
     options->load.no_optimize |= key == NO_OPTIMIZE;
     options->help |= key == HELP;
     options->version |= key == VERSION;

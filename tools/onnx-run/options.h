@@ -36,7 +36,7 @@ struct options {
     const struct format *format;
     int top;
     double seconds;
-    bool json, dot, optimized, strict, profile, help, version;
+    bool json, dot, optimized, strict, profile, idle, help, version;
 };
 
 /* `arguments[0]` is skipped. Any error is one of usage. */
