@@ -17,7 +17,8 @@ enum { TALLEST = 17, MOST_TAPS = 3, GAP = 3 /* floats between rows, which must s
 struct trial {
     int64_t rows, columns, run, tap_count;
     int64_t line_rows; /* 0 for a single line */
-    bool dots, ahead, bias, poisoned;
+    enum product_form form;
+    bool ahead, bias, poisoned;
     enum { NO_RESIDUAL, SEPARATE, IN_PLACE } residual;
     struct activation activation;
 };
@@ -37,19 +38,25 @@ static float weight(const struct trial *trial, int64_t tap, int64_t k, int64_t c
     return small_integer((tap * trial->run + k) * trial->columns + column, B);
 }
 
-/* In the two forms that kernels/gemm.h describes. */
+static int64_t round_up(int64_t count, int64_t multiple) {
+    return divide_up(count, multiple) * multiple;
+}
+
+/* In the forms that kernels/gemm.h describes. */
 static const float *pack(const struct isa *isa, const struct trial *trial, bool at_end) {
-    int64_t lanes = isa->lanes, panel = isa->gemm->panel, depth = trial->tap_count * trial->run;
-    int64_t run = divide_up(trial->run, lanes) * lanes, columns = divide_up(trial->columns, lanes) * lanes;
-    int64_t count = trial->dots ? trial->columns * trial->tap_count * run : depth * columns;
-    float *b = memset(fenced(B, count * (int64_t)sizeof *b, at_end), 0, (size_t)count * sizeof *b);
+    bool dots = trial->form == PRODUCT_DOTS, pairs = trial->form == PRODUCT_PAIRS;
+    int64_t run = round_up(trial->run, dots ? isa->lanes : 1 + pairs), depth = trial->tap_count * run;
+    int64_t columns = round_up(trial->columns, dots ? 1 : isa->lanes / (1 + pairs)), panel = isa->gemm->panel;
+    float *b = fenced(B, depth * columns * (int64_t)sizeof *b, at_end);
+    memset(b, 0, (size_t)(depth * columns) * sizeof *b);
     for (int64_t column = 0; column < trial->columns; column++) {
         int64_t first = column / panel * panel, width = min_i64(panel, columns - first);
-        for (int64_t tap = 0; tap < trial->tap_count; tap++)
-            for (int64_t k = 0; k < trial->run; k++)
-                b[trial->dots ? (column * trial->tap_count + tap) * run + k
-                              : first * depth + (tap * trial->run + k) * width + column - first] =
-                    weight(trial, tap, k, column);
+        for (int64_t k = 0; k < depth; k++) {
+            int64_t at = dots    ? column * depth + k
+                         : pairs ? (k / 2 * columns + column) * 2 + k % 2
+                                 : first * depth + k * width + column - first;
+            b[at] = k % run < trial->run ? weight(trial, k / run, k % run, column) : 0;
+        }
     }
     return b;
 }
@@ -83,7 +90,7 @@ static void check_on(const struct isa *isa, const struct trial *trial, bool at_e
                         .tap_count = trial->tap_count,
                         .run = run,
                         .b = pack(isa, trial, at_end),
-                        .dots = trial->dots,
+                        .form = trial->form,
                         .ahead = trial->ahead,
                         .c_stride = columns + GAP,
                         .bias = trial->bias ? integers(BIAS, columns, at_end) : NULL,
@@ -108,25 +115,32 @@ static void check_on(const struct isa *isa, const struct trial *trial, bool at_e
     gemm_panels(isa, &p, 0, divide_up(columns, isa->gemm->panel));
     for (int64_t i = 0; i < count; i++)
         if (p.c[i] != expected[i] && !(isnan(p.c[i]) && isnan(expected[i])))
-            fail_msg("on %s, element (%d, %d) of %d by %d, %d deep, is %g and not %g", isa->name,
-                     (int)(i / p.c_stride), (int)(i % p.c_stride), (int)rows, (int)columns, (int)run, p.c[i],
-                     expected[i]);
+            fail_msg("on %s in form %d, element (%d, %d) of %d by %d, %d deep, is %g and not %g", isa->name,
+                     p.form, (int)(i / p.c_stride), (int)(i % p.c_stride), (int)rows, (int)columns, (int)run,
+                     p.c[i], expected[i]);
 }
 
-/* Dot products are for fewer columns than a vector holds. */
+static bool form_suits(const struct isa *isa, enum product_form form, int64_t columns) {
+    int64_t vectors = divide_up(2 * columns, isa->lanes);
+    if (form == PRODUCT_PAIRS)
+        return isa->lanes > 1 && vectors % 2 && vectors * isa->lanes < isa->gemm->panel;
+    return form == PRODUCT_PANELS || columns < isa->lanes;
+}
+
+/* In each form that suits it. */
 static void check(struct trial trial) {
     const struct isa *isa;
     for (int index = 0; (isa = isa_available(index)); index++)
-        for (int at_end = 0; at_end < 2 && (!trial.dots || trial.columns < isa->lanes); at_end++)
-            check_on(isa, &trial, at_end);
+        for (trial.form = PRODUCT_PANELS; trial.form <= PRODUCT_DOTS; trial.form++)
+            for (int at_end = 0; at_end < 2 && form_suits(isa, trial.form, trial.columns); at_end++)
+                check_on(isa, &trial, at_end);
 }
 
 /* With every height of tile, and every width of the last panel. */
 static void check_each_size(struct trial trial) {
     for (trial.rows = 1; trial.rows <= TALLEST; trial.rows++)
         for (trial.columns = 1; trial.columns <= 4 * MAX_LANES + 1; trial.columns++)
-            for (int dots = 0; dots < 2; dots++)
-                trial.dots = dots, check(trial);
+            check(trial);
 }
 
 static void tiles_of_every_size_are_whole(void **state) {
@@ -138,16 +152,16 @@ static void runs_of_every_length_are_whole(void **state) {
     (void)state;
     for (int64_t run = 1; run <= 2 * MAX_LANES + 1; run++)
         for (int64_t taps = 1; taps <= MOST_TAPS; taps++)
-            for (int dots = 0; dots < 2; dots++)
-                check((struct trial){9, 7, run, taps, .dots = dots});
+            for (int64_t columns = 3; columns < 24; columns += 4)
+                check((struct trial){9, columns, run, .tap_count = taps});
 }
 
 static void tiles_cross_lines_of_every_length(void **state) {
     (void)state;
     for (int64_t line = 1; line <= TALLEST; line++)
         for (int64_t rows = line; rows <= 2 * TALLEST; rows++)
-            for (int dots = 0; dots < 2; dots++)
-                check((struct trial){rows, dots ? 7 : 4 * MAX_LANES + 3, 2, 2, line, .dots = dots});
+            for (int64_t columns = 3; columns < 5 * MAX_LANES; columns += MAX_LANES)
+                check((struct trial){rows, columns, 2, 2, .line_rows = line});
 }
 
 static void fetching_ahead_changes_nothing(void **state) {

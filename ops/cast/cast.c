@@ -7,7 +7,7 @@ struct view lower_convert(struct lowering *lower, const struct view *view, orun_
     if (view->type == type)
         return *view;
     struct view result = lower_new_in(lower, type, &view->shape, layout_of(view));
-    lower_map(lower, &(struct map_request){&map_convert, .operands = {{&result}, {view}},
+    lower_map(lower, &(struct map_request){&map_convert, .operands = {{.view = &result}, {.view = view}},
                                            .constants = {(float)flags}});
     return result;
 }

@@ -22,7 +22,9 @@ static orun_status lower_where(struct lowering *lower) {
     const struct view *condition = lower->inputs[0], *yes = lower->inputs[1], *no = lower->inputs[2];
     struct view result = lower_new_like(lower, yes->type, lower_shape(lower, 0),
                                         (const struct view *[]){yes, no, condition}, 3);
-    lower_map(lower, &(struct map_request){&map_where, .operands = {{&result}, {condition}, {yes}, {no}}});
+    lower_map(lower, &(struct map_request){
+                         &map_where,
+                         .operands = {{.view = &result}, {.view = condition}, {.view = yes}, {.view = no}}});
     lower_output(lower, 0, &result);
     return ORUN_OK;
 }

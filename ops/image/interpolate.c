@@ -31,7 +31,9 @@ void output_interpolated(struct lowering *lower, const struct view *result) {
     struct view low = lower_scalar(lower, ORUN_FLOAT64, is_signed ? -limit : 0);
     struct view high = lower_scalar(lower, ORUN_FLOAT64, floor(nextafter(limit, 0)));
     struct view y = lower_new_like(lower, type, &result->shape, &result, 1);
-    lower_map(lower, &(struct map_request){&round_within,
-                                           .operands = {{&y, ORUN_FLOAT64}, {result}, {&low}, {&high}}});
+    lower_map(lower,
+              &(struct map_request){
+                  &round_within,
+                  .operands = {{&y, ORUN_FLOAT64}, {.view = result}, {.view = &low}, {.view = &high}}});
     lower_output(lower, 0, &y);
 }

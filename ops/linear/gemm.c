@@ -60,7 +60,7 @@ static struct view scale(struct lowering *lower, const struct view *x, float fac
         return factor == 1 ? *x : lower_vector(lower, ORUN_FLOAT32, VECTOR_MULTIPLY, x, &scalar, 0, 0);
     }
     struct view y = lower_new(lower, ORUN_FLOAT64, &x->shape);
-    lower_map(lower, &(struct map_request){&gemm_scale_float64, .operands = {{&y}, {x, ORUN_FLOAT64}},
+    lower_map(lower, &(struct map_request){&gemm_scale_float64, .operands = {{.view = &y}, {x, ORUN_FLOAT64}},
                                            .constants = {factor}});
     return y;
 }

@@ -143,7 +143,7 @@ static orun_status lower(struct lowering *lower) {
     if (!attribute_int(lower->node, "one_class", 0))
         return output_prediction(lower, &scores, 0);
     struct view sides = lower_new(lower, ORUN_FLOAT32, &scores.shape);
-    lower_map(lower, &(struct map_request){&map_side, .operands = {{&sides}, {&scores}}});
+    lower_map(lower, &(struct map_request){&map_side, .operands = {{.view = &sides}, {.view = &scores}}});
     return output_scores(lower, &sides);
 }
 

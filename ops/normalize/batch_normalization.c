@@ -55,7 +55,8 @@ static struct view map_channels(struct lowering *lower, const struct kernel *ker
     struct view result = lower_new(lower, ORUN_FLOAT64, &a->shape);
     lower_map(lower,
               &(struct map_request){
-                  kernel, .operands = {{&result}, {a, ORUN_FLOAT64}, {b, ORUN_FLOAT64}, {c, ORUN_FLOAT64}},
+                  kernel,
+                  .operands = {{.view = &result}, {a, ORUN_FLOAT64}, {b, ORUN_FLOAT64}, {c, ORUN_FLOAT64}},
                   .constants = {constant}});
     return result;
 }

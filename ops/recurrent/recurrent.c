@@ -4,9 +4,11 @@
 /* States the shape of a weight of [directions, multiple * hidden, ...]. */
 static orun_status infer_weight(struct rule *rule, int input, int rank, int64_t directions, int multiple) {
     struct fact *weight = rule_input(rule, input), *r = rule->inputs[R];
+    if (!weight)
+        return ORUN_OK;
     TRY(rule_rank(rule, weight, rank));
     TRY(rule_dim(rule, weight, 0, directions));
-    if (weight && fact_dim(r, 2) == DIM_DYN && dim_known(fact_dim(weight, 1)))
+    if (fact_dim(r, 2) == DIM_DYN && dim_known(fact_dim(weight, 1)))
         TRY(rule_dim(rule, r, 2, fact_dim(weight, 1) / multiple));
     return rule_dim(rule, weight, 1, dim_multiply(rule->symbols, fact_dim(r, 2), multiple));
 }

@@ -74,7 +74,7 @@ static orun_status infer_elements(struct rule *rule, unsigned set) {
     struct fact *x = rule->inputs[0], *y = rule->outputs[0];
     if (!variant_of(rule)->symbolic || !fact_carries_elements(x) || !fact_count(x))
         return ORUN_OK;
-    int64_t elements[MAX_ELEMENTS];
+    int64_t elements[MAX_ELEMENTS] = {0};
     for (int64_t i = 0; i < fact_count(x); i++) {
         int64_t target = 0, kept = 1, rest = i, element = fact_element(x, i);
         bool first = true;

@@ -170,7 +170,7 @@ static const struct view *repeat_bias(struct lowering *lower, int64_t size, stru
 }
 
 static struct view lower_by_rows(struct lowering *lower, const struct layer *layer) {
-    const int64_t *in = lower_input(lower, X)->shape.dims, *w = lower_input(lower, W)->shape.dims;
+    const int64_t *in = lower->inputs[X]->shape.dims, *w = lower->inputs[W]->shape.dims;
     struct view rows = move_axis(lower_input(lower, X), 1, 3), panels = lower_packed(lower, W, pack_rows),
                 bias;
     rows = view_insert_axis(&rows, 2, 1);

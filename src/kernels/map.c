@@ -39,6 +39,7 @@ enum fault map_run(const struct task *task, map_row *row) {
     const struct map_parameters *p = task->parameters;
     const struct loop *loop = &p->loop;
     char *places[LOOP_OPERANDS] = {0};
+    void *rows[LOOP_OPERANDS] = {0};
     struct tile previous = {0, 0};
     struct cursor cursor;
     cursor_seek(&cursor, loop, task->begin);
@@ -46,7 +47,6 @@ enum fault map_run(const struct task *task, map_row *row) {
         struct tile tile = {cursor_extent(&cursor, loop, loop->rank - 2),
                             cursor_extent(&cursor, loop, loop->rank - 1)};
         bool covered = tile.rows <= previous.rows && tile.columns == previous.columns;
-        void *rows[LOOP_OPERANDS];
         for (int i = 0; i < loop->operands; i++) {
             const struct map_operand *operand = &p->operands[i];
             char *place = (char *)task->buffers[i] + cursor.offsets[i] * operand->stored_size;

@@ -96,7 +96,7 @@ void lower_copy(struct lowering *lower, const struct view *to, const struct view
     if (!view_count(to))
         return;
     if (to->type != from->type) {
-        lower_map(lower, &(struct map_request){&map_convert, .operands = {{to}, {from}}});
+        lower_map(lower, &(struct map_request){&map_convert, .operands = {{.view = to}, {.view = from}}});
         return;
     }
     struct view source = view_broadcast(from, &to->shape);

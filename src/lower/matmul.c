@@ -73,8 +73,9 @@ static struct view add(struct lowering *lower, const struct view *product, const
     if (product->type == ORUN_FLOAT32)
         return lower_vector(lower, ORUN_FLOAT32, VECTOR_ADD, product, addend, 0, 0);
     struct view sum = lower_new_in(lower, product->type, &product->shape, layout_of(product));
-    lower_map(lower, &(struct map_request){product->type == ORUN_FLOAT64 ? &map_add_float64 : &map_add_int64,
-                                           .operands = {{&sum}, {product}, {addend, product->type}}});
+    lower_map(lower, &(struct map_request){
+                         product->type == ORUN_FLOAT64 ? &map_add_float64 : &map_add_int64,
+                         .operands = {{.view = &sum}, {.view = product}, {addend, product->type}}});
     return sum;
 }
 

@@ -182,9 +182,9 @@ static void widen(struct view *view, int axis, int64_t abreast) {
 /* Folds the longest reduced axis, wholly or in blocks. */
 static void add_pass(struct lowering *lower, struct work *work, orun_type computed) {
     const struct view *x = &work->x;
-    int axis = -1;
-    for (int each = 0; each < x->shape.rank; each++)
-        if (work->axes >> each & 1 && (axis < 0 || x->shape.dims[each] > x->shape.dims[axis]))
+    int axis = __builtin_ctz(work->axes);
+    for (int each = axis + 1; each < x->shape.rank; each++)
+        if (work->axes >> each & 1 && x->shape.dims[each] > x->shape.dims[axis])
             axis = each;
     struct cut cut = cut_axis(lower, work, axis);
     orun_shape shape = x->shape;

@@ -116,7 +116,8 @@ struct view lower_affine(struct lowering *lower, const struct view *x, const str
     }
     struct view y = lower_new_like(lower, x->type, &x->shape, &x, 1);
     struct view addend = bias ? *bias : lower_scalar(lower, x->type, -0.0);
-    lower_map(lower, &(struct map_request){&affine_float64,
-                                           .operands = {{&y}, {x}, {scale, x->type}, {&addend, x->type}}});
+    lower_map(lower, &(struct map_request){
+                         &affine_float64,
+                         .operands = {{.view = &y}, {.view = x}, {scale, x->type}, {&addend, x->type}}});
     return y;
 }

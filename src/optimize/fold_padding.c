@@ -30,7 +30,7 @@ void rewrite_fold_padding(struct rewriter *rewriter, struct node *root) {
     const struct attribute *own = attribute_find(root, "pads");
     const char *automatic = attribute_string(root, "auto_pad", "NOTSET");
     int rank = root->inputs[0]->fact.shape.rank, spatial = rank - 2;
-    int64_t amounts[2 * MAX_RANK], pads[2 * MAX_RANK];
+    int64_t amounts[2 * MAX_RANK] = {0}, pads[2 * MAX_RANK];
     if (spatial < 1 || strncmp(automatic, "SAME", 4) == 0 || !read_zero_padding(pad, rank, amounts))
         return;
     bool padded = own && own->count == 2 * (size_t)spatial && strcmp(automatic, "VALID") != 0;

@@ -35,7 +35,7 @@ struct new_node {
 };
 
 /* Adds a node of one output before the root, and returns that output with its fact inferred. */
-struct value *rewrite_add(struct rewriter *rewriter, const struct new_node *node);
+struct value *rewrite_add(struct rewriter *rewriter, const struct new_node *wanted);
 #define ADD_NODE(rewriter, ...) rewrite_add(rewriter, &(struct new_node){.name = __VA_ARGS__})
 
 /* Adds a node like another, with what `change` gives for each of its inputs. */

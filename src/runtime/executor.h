@@ -43,7 +43,7 @@ void executor_free(struct executor *executor);
 orun_status executor_run(struct executor *executor, const struct graph *graph, orun_error *error);
 
 /* Makes a slot a tensor of a checked shape, and gives it memory. */
-orun_status slot_reserve(struct executor *executor, size_t slot, orun_type type, const orun_shape *shape,
+orun_status slot_reserve(struct executor *executor, size_t index, orun_type type, const orun_shape *shape,
                          orun_error *error);
 
 /* Runs a node through its operator's `run`. */

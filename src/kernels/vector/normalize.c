@@ -22,10 +22,10 @@ struct walk {
     do {                                                                       \
         int64_t at = 0;                                                        \
         for (bool whole = (walk).is_row; at < (walk).end; at += (walk).stride) \
-            statement;                                                         \
+            (statement);                                                       \
         if ((walk).has_tail) {                                                 \
             bool whole = false;                                                \
-            statement;                                                         \
+            (statement);                                                       \
         }                                                                      \
     } while (0)
 

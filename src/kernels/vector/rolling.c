@@ -139,6 +139,7 @@ static void fill_padding(float *padding, const struct window_parameters *p) {
 #define FORM_OF(op, kernel, stride, many, few, repeats) \
     { op, kernel, stride, REGISTERS == 32 ? (many) : (few), repeats, NAME(op, kernel, stride, many, repeats) }
 
+/* NOLINTBEGIN(bugprone-branch-clone): a form may have as many rows with few registers as with many */
 #define DEFINE(op, kernel, stride, many, few, repeats)                                     \
     static void NAME(op, kernel, stride, many, repeats)(const struct rolling_band *band) { \
         roll(band, (struct rolling_form)FORM_OF(op, kernel, stride, many, few, repeats));  \
@@ -147,6 +148,7 @@ FORMS(DEFINE)
 
 #define LIST(...) FORM_OF(__VA_ARGS__),
 static const struct rolling_form forms[] = {FORMS(LIST)};
+/* NOLINTEND(bugprone-branch-clone) */
 
 const struct rolling_functions FOR_ISA(rolling) = {forms, sizeof forms / sizeof *forms, WHOLE ? LANES : 1,
                                                    fill_padding};
