@@ -216,3 +216,15 @@ def test_elementwise_neighbours_run_as_one_step():
     nodes = written_out("a=Mul x x; b=Add a k; c=Sqrt b; d=Sub c a; y=Mul d x")
     model = Model(nodes, {"x": rand(70, 37), "k": rand(37, low=0)}, outputs="y c").check()
     assert model.kernels() == ["map_chain"]
+
+
+@pytest.mark.parametrize(
+    ("operators", "second"),
+    [
+        ("Shape Neg Expand Expand Add", [node("Neg", "x", "n"), node("Shape", "n", "t")]),
+        ("Shape Transpose Shape Expand Expand Add", [node("Transpose", "x", "n"), node("Shape", "n", "t")]),
+    ],
+)
+def test_sizes_are_shared_only_where_they_must_be_equal(operators, second):
+    nodes = [node("Shape", "x", "s"), *second, node("Expand", "n s", "a"), node("Expand", "x t", "b")]
+    expect(operators, [*nodes, node("Add", "a b", "y")], {"x": rand(1, 3)}, dims="N,M")

@@ -96,13 +96,13 @@ static void sweep(struct rewriter *rewriter, struct graph *graph) {
 
 orun_status optimize_module(struct module *module, node_evaluator *evaluate, orun_error *error) {
     enum { MOST_SWEEPS = 8 };
-    struct rewriter rewriter = {module, evaluate, .reinfer = true};
+    struct rewriter rewriter = {.reinfer = true};
     for (int sweeps = 0;; sweeps++) {
         remove_unread_nodes(module->main);
         TRY(infer_module(module, TRUST_CHECKED, evaluate, error));
         if (!rewriter.reinfer || sweeps == MOST_SWEEPS)
             break;
-        rewriter.reinfer = false;
+        rewriter = (struct rewriter){module, evaluate, .reinfer = false};
         sweep(&rewriter, module->main);
         if (rewriter.exhausted)
             return FAIL_MEMORY(error);

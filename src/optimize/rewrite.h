@@ -7,6 +7,7 @@
 #ifndef OPTIMIZE_REWRITE_H
 #define OPTIMIZE_REWRITE_H
 
+#include "base/table.h"
 #include "infer/infer.h"
 
 struct rewriter {
@@ -16,6 +17,7 @@ struct rewriter {
     bool fired;
     bool reinfer; /* a change has made more facts knowable, and so more rewrites possible */
     bool exhausted;
+    struct table sizes[2]; /* by rank, then by symbolic elements: the values that this sweep has passed */
 };
 
 typedef void rewrite(struct rewriter *rewriter, struct node *root);

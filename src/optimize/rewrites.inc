@@ -1,6 +1,7 @@
 /* Each is in the file of its name. On a node, the first that fires wins. */
 REWRITE(fold_constants)
 REWRITE(skip_identity)
+REWRITE(share_sizes)
 REWRITE(inline_if)
 REWRITE(widen_halves)
 REWRITE(look_up_one_hot)
