@@ -66,6 +66,11 @@ static orun_status prepare(struct preparation *preparation) {
     return prepare_conv_weights(preparation, pack);
 }
 
+/* In a quantized model, a small error can move a result by a whole step. */
+bool conv_may_approximate(const struct lowering *lower) {
+    return lower->optimized && !node_is(lower->node->inputs[X]->producer, "DequantizeLinear");
+}
+
 static orun_status lower(struct lowering *lower) {
     struct view into = lower_destination(lower, 0, layout_channels_last(lower_shape(lower, 0)->rank));
     struct conv conv = {.groups = attribute_int(lower->node, "group", 1),
@@ -74,9 +79,7 @@ static orun_status lower(struct lowering *lower) {
                         .packed = lower->node->inputs[W]->packed,
                         .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), {0}},
                         .into = &into,
-                        /* In a quantized model, a small error can move a result by a whole step. */
-                        .approximate = lower->optimized &&
-                                       !node_is(lower->node->inputs[X]->producer, "DequantizeLinear")};
+                        .approximate = conv_may_approximate(lower)};
     struct view y;
     TRY(read_conv(lower->rule, &conv.window));
     TRY(read_activation(lower->rule, &conv.epilogue.activation));

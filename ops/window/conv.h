@@ -31,6 +31,9 @@ struct conv {
     bool approximate; /* it may round a few times more coarsely than a plain sum, as Winograd's method does */
 };
 
+/* For `approximate`, in an operator whose image is its input 0. */
+bool conv_may_approximate(const struct lowering *lower);
+
 /* Whether weights can be packed: the fast kernels are for float32 and narrower, in up to three dimensions. */
 bool conv_can_pack(orun_type type, const orun_shape *w, int64_t groups);
 struct view conv_pack(struct lowering *lower, const struct view *w, int64_t groups);

@@ -200,7 +200,12 @@ static orun_status lower_by_phases(struct lowering *lower, const struct layer *l
     const struct window *window = &layer->window;
     struct view x = *lower_input(lower, X), w = lower_packed(lower, W, pack_phases), bias;
     w.shape = phased_shape(lower->node, &lower_input(lower, W)->shape);
-    struct conv conv = {{.rank = window->rank}, groups_of(lower->node), &x, &w, .packed = true};
+    struct conv conv = {{.rank = window->rank},
+                        groups_of(lower->node),
+                        &x,
+                        &w,
+                        .packed = true,
+                        .approximate = conv_may_approximate(lower)};
     for (int i = 0; i < window->rank; i++)
         conv.window.axes[i] = phase_axis(&window->axes[i], &x, 2 + i);
     conv.epilogue = (struct epilogue){repeat_bias(lower, w.shape.dims[0], &bias), NULL, layer->activation};

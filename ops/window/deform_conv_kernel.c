@@ -1,7 +1,7 @@
 /* The loop of DeformConv. The corners around a point are found once, for all the channels of its group. */
 #include "ops/window/deform_conv_kernel.h"
 
-#include "kernels/loop.h"
+#include "kernels/overlap.h"
 #include "kernels/real.h"
 
 #include <math.h>
@@ -13,6 +13,16 @@ struct point {
     double at[ORUN_MAX_RANK - 2];
     int64_t to, from, channels; /* its first sample, and the first element of its group in the image */
 };
+
+static void add_pixel(const struct task *task, const struct point *point, int64_t from, double share) {
+    const struct deform_parameters *p = task->parameters;
+    void *samples = task->buffers[SAMPLES], *image = task->buffers[IMAGE];
+    if (p->wide)
+        real_accumulate(samples, point->to, image, from, share, point->channels, true);
+    else
+        task->isa->overlap->add_multiple((float *)samples + point->to, (const float *)image + from,
+                                         (float)share, point->channels);
+}
 
 /* Adds the corners around a point. Those of the axes before `axis` are chosen, and come to `pixel`. */
 static void blend(const struct task *task, const struct point *point, int axis, int64_t pixel,
@@ -28,9 +38,7 @@ static void blend(const struct task *task, const struct point *point, int axis, 
         if (axis + 1 < p->rank)
             blend(task, point, axis + 1, pixel * size + corner, share);
         else
-            real_accumulate(task->buffers[SAMPLES], point->to, task->buffers[IMAGE],
-                            point->from + (pixel * size + corner) * p->channels, share, point->channels,
-                            p->wide);
+            add_pixel(task, point, point->from + (pixel * size + corner) * p->channels, share);
     }
 }
 

@@ -34,6 +34,7 @@ struct addends {
 
 struct overlap_functions {
     void (*add)(const struct addends *addends);
+    void (*add_multiple)(float *to, const float *from, float factor, int64_t count);
 };
 
 #endif

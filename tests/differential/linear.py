@@ -24,7 +24,8 @@ def _draw_sizes(rng):
     return [draw_size(rng, pick(rng, [4, 4, 20, 70, 70, 300])) for _ in range(3)]
 
 
-def _draw_kind(rng, name):
+def draw_kind(rng, name):
+    """An opset and a type, which is mostly float32, since that has the most paths."""
     opset = draw_opset(rng, name)
     return opset, np.dtype(np.float32) if chance(rng, 0.7) else draw_type(rng, name, opset)
 
@@ -49,7 +50,7 @@ def _narrowed(rng, shape):
 
 
 def draw_matmul(rng):
-    (opset, dtype), (rows, depth, columns) = _draw_kind(rng, "MatMul"), _draw_sizes(rng)
+    (opset, dtype), (rows, depth, columns) = draw_kind(rng, "MatMul"), _draw_sizes(rng)
     batch = draw_shape(rng, 0, 3, 3) if rows * columns < 3000 else []
     shapes = [*_narrowed(rng, batch), rows, depth], [*_narrowed(rng, batch), depth, columns]
     a, b = (_draw_factor(rng, [depth] if chance(rng, 0.1) else shape, dtype, depth) for shape in shapes)
@@ -58,7 +59,7 @@ def draw_matmul(rng):
 
 
 def draw_gemm(rng):
-    (opset, dtype), (rows, depth, columns) = _draw_kind(rng, "Gemm"), _draw_sizes(rng)
+    (opset, dtype), (rows, depth, columns) = draw_kind(rng, "Gemm"), _draw_sizes(rng)
     a, b = (_draw_factor(rng, shape, dtype, depth) for shape in ([rows, depth], [depth, columns]))
     broadcast = opset >= 7 or chance(rng)
     c = draw_values(rng, _narrowed(rng, [rows, columns]) if broadcast else [rows, columns], dtype)

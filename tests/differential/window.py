@@ -9,7 +9,6 @@ from differential.draw import (
     Draw,
     allowed_types,
     chance,
-    draw_opset,
     draw_size,
     draw_type,
     draw_values,
@@ -17,7 +16,7 @@ from differential.draw import (
     pick,
     tolerances,
 )
-from differential.linear import draw_tail
+from differential.linear import draw_kind, draw_tail
 from harness import ORT, Const, node, op
 
 REASON = "the peers lack most types and ranks, and differ from the specification on SAME padding"
@@ -154,11 +153,6 @@ def _judged(rng, model, dtype, outputs, peer_knows):
     return Draw(model, oracle=outputs, reason=REASON, **tolerances(dtype))
 
 
-def _draw_kind(rng, name):
-    opset = draw_opset(rng, name)
-    return opset, np.dtype(np.float32) if chance(rng, 0.7) else draw_type(rng, name, opset)
-
-
 def _draw_channels(rng):
     """The groups, and the inputs and outputs of each."""
     style = pick(rng, ["dense", "dense", "dense", "grouped", "depthwise"])
@@ -188,7 +182,7 @@ def _draw_layer(rng, axes, dtype):
 
 
 def draw_conv(rng):
-    (opset, dtype), axes, auto_pad = _draw_kind(rng, "Conv"), _draw_axes(rng), _draw_auto_pad(rng)
+    (opset, dtype), axes, auto_pad = draw_kind(rng, "Conv"), _draw_axes(rng), _draw_auto_pad(rng)
     _slide(rng, axes, auto_pad)
     x, w, bias, groups = _draw_layer(rng, axes, dtype)
     attributes = _attributes(axes, auto_pad) | {"kernel_shape": w.shape[2:] if chance(rng) else None}
@@ -237,7 +231,7 @@ def _spread(rng, axes, auto_pad):
 
 
 def draw_conv_transpose(rng):
-    (opset, dtype), axes, auto_pad = _draw_kind(rng, "ConvTranspose"), _draw_axes(rng), _draw_auto_pad(rng)
+    (opset, dtype), axes, auto_pad = draw_kind(rng, "ConvTranspose"), _draw_axes(rng), _draw_auto_pad(rng)
     attributes, (groups, inputs, outputs) = _spread(rng, axes, auto_pad), _draw_channels(rng)
     x = draw_values(rng, [draw_size(rng, 2), groups * inputs, *_each(axes, "count")], dtype)
     shape = [groups * inputs, outputs, *_each(axes, "kernel")]
@@ -290,7 +284,7 @@ def _deformed_windows(x, offsets, mask, axes, groups):
 
 
 def draw_deform_conv(rng):
-    (opset, dtype), axes = _draw_kind(rng, "DeformConv"), _draw_axes(rng, ranks=(1, 2, 2, 2, 3))
+    (opset, dtype), axes = draw_kind(rng, "DeformConv"), _draw_axes(rng, ranks=(1, 2, 2, 2, 3))
     for axis in axes:
         axis.size, axis.kernel = min(axis.size, 7), min(axis.kernel, 3)
     _slide(rng, axes, pool=True)
@@ -321,7 +315,7 @@ def draw_col2im(rng):
 
 def _draw_pool(rng, name, dilated_since, ceil_since):
     """The input, the axes, the arguments of `op`, and whether ONNX Runtime gets such windows right."""
-    opset, dtype = _draw_kind(rng, name)
+    opset, dtype = draw_kind(rng, name)
     while True:  # the specification gives no value to a window that is all padding
         axes, auto_pad = _draw_axes(rng, opset >= dilated_since), _draw_auto_pad(rng)
         ceil_mode = 1 if opset >= ceil_since and not auto_pad and chance(rng, 0.3) else None
@@ -384,7 +378,7 @@ def draw_lp_pool(rng):
 
 def draw_global_pool(rng):
     name = pick(rng, ["GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool"])
-    (opset, dtype), sizes = _draw_kind(rng, name), _each(_draw_axes(rng), "size")
+    (opset, dtype), sizes = draw_kind(rng, name), _each(_draw_axes(rng), "size")
     x = draw_values(rng, [draw_size(rng, 3), draw_size(rng, pick(rng, [4, 70])), *sizes], dtype)
     pixels, p = _flat(x.astype(np.float64)), _draw_power(rng, opset) if "Lp" in name else None
     y = _norm(pixels, p) if "Lp" in name else pixels.max(-1) if "Max" in name else pixels.mean(-1)
@@ -393,7 +387,7 @@ def draw_global_pool(rng):
 
 
 def draw_max_unpool(rng):
-    (opset, dtype), axes = _draw_kind(rng, "MaxUnpool"), _draw_axes(rng, dilated=False)
+    (opset, dtype), axes = draw_kind(rng, "MaxUnpool"), _draw_axes(rng, dilated=False)
     _slide(rng, axes, pool=True)
     implied = [axis.span(axis.count) - axis.before - axis.after for axis in axes]
     sized = min(implied) < 1 or chance(rng)

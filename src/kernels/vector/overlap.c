@@ -12,13 +12,15 @@ ALWAYS_INLINE void add_vectors(struct addends a, int64_t channel, bool whole, ve
     }
 }
 
-static void add_run(float *to, const float *from, int64_t count) {
+static void add_multiple(float *to, const float *from, float factor, int64_t count) {
     int64_t at = 0;
     for (; at + LANES <= count; at += LANES)
-        vec_store(to + at, vec_add(vec_load(to + at), vec_load(from + at)));
+        vec_store(to + at, vec_fma(vec_load(from + at), vec_set(factor), vec_load(to + at)));
     if (at < count) {
         vec_part part = vec_first(count - at);
-        vec_store_part(to + at, vec_add(vec_load_part(to + at, part), vec_load_part(from + at, part)), part);
+        vec_store_part(to + at,
+                       vec_fma(vec_load_part(from + at, part), vec_set(factor), vec_load_part(to + at, part)),
+                       part);
     }
 }
 
@@ -26,13 +28,14 @@ static void add(const struct addends *addends) {
     enum { FEW_CHANNELS = 4, MANY_CHANNELS = 4 * LANES };
     struct addends a = *addends;
     if (!a.weights && a.to_stride == a.channels && a.from_stride == a.channels) {
-        add_run(a.to, a.from, a.pixels * a.channels);
+        add_multiple(a.to, a.from, 1, a.pixels * a.channels);
         return;
     }
     if (!a.weights &&
         a.channels >= MANY_CHANNELS) { /* the blocks are seldom in cache, so each is read in one go */
         for (int64_t i = 0; i < a.pixels; i++)
-            add_run((float *)a.to + i * a.to_stride, (const float *)a.from + i * a.from_stride, a.channels);
+            add_multiple((float *)a.to + i * a.to_stride, (const float *)a.from + i * a.from_stride, 1,
+                         a.channels);
         return;
     }
     int64_t channel = 0;
@@ -49,4 +52,4 @@ static void add(const struct addends *addends) {
     }
 }
 
-const struct overlap_functions FOR_ISA(overlap) = {add};
+const struct overlap_functions FOR_ISA(overlap) = {add, add_multiple};

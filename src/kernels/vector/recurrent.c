@@ -4,7 +4,7 @@
 
 #include "kernels/simd/math.h"
 
-enum { TALL_ROWS = REGISTERS == 32 ? 4 : 3, MOST_STRANDS = 4 };
+enum { TALL_ROWS = REGISTERS == 32 ? 4 : 3, MOST_STRANDS = 4, DEEP = 64 };
 
 /* The portable kernel is kept small: it has one height of tile, and one copy of the gates. */
 enum { TUNED = LANES > 1 };
@@ -169,6 +169,16 @@ ALWAYS_INLINE void finish_gru(struct site at) {
     blend_gru(at, vec_load(state_at(at, at.step->next_h)), gate_sum(at, GRU_CANDIDATE));
 }
 
+/* The projections of a large batch have left the cache, and its rows are too far apart for the hardware to
+ * foresee. A deep product leaves time for them to arrive. */
+ALWAYS_INLINE void fetch_projection(struct site at, int64_t rows, int end_gate) {
+    for (int64_t row = at.row; row < at.row + rows; row++) {
+        const float *projection = (const float *)at.step->projection + row * at.step->projection_stride;
+        for (int gate = at.first_gate; gate < end_gate; gate++)
+            __builtin_prefetch(projection + gate * at.step->hidden + at.column);
+    }
+}
+
 /* Multiplies `state` by the weights of the gates [first, end) out of `gates`, and hands the products on. */
 ALWAYS_INLINE void pass(const struct cell_step *step, const float *state, int first, int end, int gates,
                         void (*update)(struct site)) {
@@ -183,6 +193,8 @@ ALWAYS_INLINE void pass(const struct cell_step *step, const float *state, int fi
             gate_sums products[TALL_ROWS];
             const float *from = state + at.row * step->padded;
             int64_t left = step->rows - at.row;
+            if (TUNED && step->rows > TALL_ROWS && step->hidden >= DEEP)
+                fetch_projection(at, min_i64(left, TALL_ROWS), end);
             int rows = left == 1 || !TUNED ? multiply(products, step, from, weights, 1, end - first)
                        : left < TALL_ROWS  ? multiply(products, step, from, weights, 2, end - first)
                                            : multiply(products, step, from, weights, TALL_ROWS, end - first);
