@@ -10,10 +10,10 @@
      (grower)->list.count == INT32_MAX || !LIST_PUSH(&(grower)->pool, (grower)->list, __VA_ARGS__))
 
 orun_status grower_start(struct grower *grower, int64_t branches, int64_t leaves) {
-    for (int64_t i = 0; i < branches; i++)
+    for (int64_t i = 0; i < branches && !grower->exhausted; i++)
         GROWER_PUSH(grower, tests, (struct forest_node){.key = 0});
     grower->leaves = (int32_t)leaves + 1; /* the last is for idle lanes */
-    for (int64_t i = 0; i < grower->leaves; i++)
+    for (int64_t i = 0; i < grower->leaves && !grower->exhausted; i++)
         GROWER_PUSH(grower, votes, (struct forest_vote){.target = grower->targets});
     return grower->exhausted ? FAIL_MEMORY(grower->error) : ORUN_OK;
 }
@@ -38,19 +38,17 @@ orun_status grower_add_vote(struct grower *grower, int64_t leaf, int64_t target,
     return ORUN_OK;
 }
 
+/* The offset in a record of a feature's key, or of its negation. */
 static uint32_t find_key(struct grower *grower, int64_t feature, bool negated) {
-    struct numbered {
-        struct forest_column column;
-        uint32_t key;
-    } wanted = {{(int32_t)feature, negated}, (uint32_t)grower->columns.count * FOREST_LANES};
-    struct numbered *found = table_get(&grower->column_numbers, &wanted.column, sizeof wanted.column);
-    if (found)
-        return found->key;
-    found = pool_copy(&grower->pool, &wanted, sizeof wanted);
-    grower->exhausted |=
-        !found || !table_put(&grower->column_numbers, &grower->pool, found, sizeof found->column, found);
-    GROWER_PUSH(grower, columns, wanted.column);
-    return wanted.key;
+    int32_t pair[] = {(int32_t)feature, (int32_t)grower->columns.count};
+    int32_t *found = table_get(&grower->column_numbers, pair, sizeof *pair);
+    if (!found) {
+        found = pool_copy(&grower->pool, pair, sizeof pair);
+        grower->exhausted |=
+            !found || !table_put(&grower->column_numbers, &grower->pool, found, sizeof *found, found);
+        GROWER_PUSH(grower, columns, pair[0]);
+    }
+    return found ? (uint32_t)(forest_keys_at(found[1]) + negated * FOREST_LANES) : 0;
 }
 
 static struct forest_node test_order(struct grower *grower, const struct branch *branch) {
@@ -212,7 +210,7 @@ orun_status grower_finish(struct grower *grower, const orun_value *base, struct 
                    [FOREST_VOTES] = KEEP_LIST(grower->votes),
                    [FOREST_BASE] = array_of(addends, (size_t)grower->targets * sizeof *addends)}};
     for (size_t i = 0; i < grower->columns.count; i++)
-        forest->least_features = max_i64(forest->least_features, grower->columns.items[i].feature + 1LL);
+        forest->least_features = max_i64(forest->least_features, grower->columns.items[i] + 1LL);
     return grower->exhausted ? FAIL_MEMORY(grower->error) : ORUN_OK;
 }
 

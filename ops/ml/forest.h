@@ -36,7 +36,7 @@ struct grower {
     LIST(int32_t) roots;
     LIST(struct forest_node) tests;
     LIST(struct forest_vote) votes;
-    LIST(struct forest_column) columns;
+    LIST(int32_t) columns;
     struct table column_numbers;
     int32_t leaves; /* the first vote of each has its index */
     bool exhausted;

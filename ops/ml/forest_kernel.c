@@ -14,14 +14,15 @@ struct walking {
 
 static void start_group(const struct task *task, int64_t first, int64_t rows, union forest_word *record) {
     const struct forest_parameters forest = *(const struct forest_parameters *)task->parameters;
-    const struct forest_column *columns = task->buffers[FOREST_COLUMNS];
+    const int32_t *columns = task->buffers[FOREST_COLUMNS];
     const void *x = task->buffers[FOREST_X];
-    for (int64_t i = 0; i < forest.columns; i++, record += FOREST_LANES) {
-        uint64_t flip = 0 - (uint64_t)columns[i].negated;
-        for (int64_t row = 0, at = first * forest.features + columns[i].feature; row < rows;
-             row++, at += forest.features)
-            record[row].key =
-                (int64_t)(((uint64_t)forest_key(real_load(x, at, forest.wide_x)) ^ flip) - flip);
+    for (int64_t i = 0; i < forest.columns; i++, record += forest_keys_at(1)) {
+        for (int64_t row = 0; row < rows; row++) {
+            int64_t key =
+                forest_key(real_load(x, (first + row) * forest.features + columns[i], forest.wide_x));
+            record[row].key = key;
+            record[FOREST_LANES + row].key = (int64_t)(0 - (uint64_t)key); /* KEY_NAN stays as it is */
+        }
     }
     for (int64_t i = 0; i < (forest.targets + 1) * FOREST_LANES; i++)
         record[i].total = forest.aggregate <= AGGREGATE_SUM ? 0 : NAN;
@@ -34,7 +35,7 @@ static void finish_group(const struct task *task, int64_t first, int64_t rows,
     double scale = forest.aggregate == AGGREGATE_AVERAGE && forest.trees ? 1.0 / forest.trees : 1;
     for (int64_t i = 0; i < forest.targets; i++) {
         for (int64_t row = 0; row < rows; row++) {
-            double total = record[(forest.columns + i) * FOREST_LANES + row].total;
+            double total = record[forest_keys_at(forest.columns) + i * FOREST_LANES + row].total;
             bool unvoted = forest.aggregate > AGGREGATE_SUM && isnan(total);
             real_store(task->buffers[FOREST_SCORES], (first + row) * forest.targets + i,
                        (unvoted ? 0 : total * scale) + base[i], forest.wide_scores);
@@ -74,7 +75,7 @@ ALWAYS_INLINE void walk(const struct walking *walking, const int32_t *roots, uni
             ended &= at[lane];
         }
     } while (ended >= 0);
-    union forest_word *totals = record + (int64_t)walking->forest.columns * FOREST_LANES;
+    union forest_word *totals = record + forest_keys_at(walking->forest.columns);
     if (walking->forest.plain_sum) {
         FOR_EACH_LANE (lane)
             totals[by_row ? lane : 0].total += nodes[at[lane]].weight;

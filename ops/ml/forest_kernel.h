@@ -21,11 +21,6 @@ static inline int64_t forest_key(double x) {
     return isnan(x) ? KEY_NAN : key;
 }
 
-/* A key that some test reads. */
-struct forest_column {
-    int32_t feature, negated;
-};
-
 /* The walks that are taken together: of one tree by as many rows, or of as many trees by one row. */
 enum { FOREST_LANES = 8 };
 
@@ -53,16 +48,16 @@ enum aggregate { AGGREGATE_AVERAGE, AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX 
 enum forest_buffer {
     FOREST_SCORES,
     FOREST_X,
-    FOREST_COLUMNS,
-    FOREST_ROOTS, /* a node for each tree, then a leaf with no vote for each lane that is left over */
+    FOREST_COLUMNS, /* the int32 features that some test reads */
+    FOREST_ROOTS,   /* a node for each tree, then a leaf with no vote for each lane that is left over */
     FOREST_NODES,
     FOREST_VOTES,
     FOREST_BASE, /* a float64 for each target */
     FOREST_BUFFERS
 };
 
-/* A unit is a block of rows. Each group of FOREST_LANES rows has a record in the scratch: their keys, a
- * column at a time, and then their totals, a target at a time. */
+/* A unit is a block of rows. Each group of FOREST_LANES rows has a record in the scratch, with their keys and
+ * negated keys for each column, and then their totals for each target. */
 struct forest_parameters {
     int64_t rows, block, features;
     int32_t columns, trees, targets, leaves;
@@ -75,8 +70,13 @@ union forest_word {
     double total;
 };
 
+/* The offset in a record of a column's keys. The totals are where one more column would be. */
+static inline int64_t forest_keys_at(int64_t column) {
+    return 2 * column * FOREST_LANES;
+}
+
 static inline int64_t forest_record_words(const struct forest_parameters *forest) {
-    return ((int64_t)forest->columns + forest->targets + 1) * FOREST_LANES;
+    return forest_keys_at(forest->columns) + (forest->targets + 1) * FOREST_LANES;
 }
 
 extern const struct kernel forest_evaluate;

@@ -12,20 +12,20 @@ static void apply(const struct isa *isa, enum vector_op op, float *values, int64
     isa->chain->rows[op](values, row, row, count, alpha, beta);
 }
 
-/* Small whole powers, which are all that is used in practice, are products. `count` is of whole panels. */
-static void raise_to(float *values, int64_t count, float degree) {
+/* Small whole powers, which are all that is used in practice, are products. */
+static void raise_to(const struct isa *isa, float *values, int64_t count, float degree) {
     enum { MOST_FACTORS = 16 };
-    if (!(degree >= 1 && degree <= MOST_FACTORS && degree == (float)(int)degree)) {
-        for (int64_t i = 0; i < count; i++)
+    if (!(degree >= 2 && degree <= MOST_FACTORS && degree == (float)(int)degree)) {
+        for (int64_t i = 0; degree != 1 && i < count; i++)
             values[i] = powf(values[i], degree);
         return;
     }
-    for (float *panel = values; panel < values + count; panel += SVM_PANEL) {
-        float bases[SVM_PANEL];
-        memcpy(bases, panel, sizeof bases);
-        for (int factor = 1; factor < (int)degree; factor++)
-            for (int i = 0; i < SVM_PANEL; i++)
-                panel[i] *= bases[i];
+    float partial[MAP_TILE];
+    for (int64_t at = 0; at < count; at += MAP_TILE) {
+        struct row_input base = {values + at, 1}, power = base;
+        for (int factors = 2; factors <= (int)degree; factors++, power.data = partial)
+            isa->chain->rows[VECTOR_MULTIPLY](factors < (int)degree ? partial : values + at, power, base,
+                                              min_i64(MAP_TILE, count - at), 0, 0);
     }
 }
 
@@ -37,7 +37,7 @@ static void finish_similarities(const struct isa *isa, const struct svm_paramete
     } else if (svm->similarity != SIMILARITY_LINEAR) {
         apply(isa, VECTOR_AFFINE, values, count, svm->gamma, svm->addend);
         if (svm->similarity == SIMILARITY_POLY)
-            raise_to(values, count, svm->degree);
+            raise_to(isa, values, count, svm->degree);
         else
             apply(isa, VECTOR_TANH, values, count, 0, 0);
     }
