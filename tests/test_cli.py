@@ -82,7 +82,7 @@ def test_test_accepts_floats_within_the_tolerance(tmp_path, given, expected, tol
         ([1.0], [[1.0]], "got float32[1], expected float32[1,1]"),
         ([rand(1)], [rand(1), rand(1)], "got sequence of 1, expected sequence of 2"),
         ([rand(1), rand(2)], [rand(1), -rand(2)], "item 1: got"),
-        ({1: 1.0}, {2: 1.0}, "keys: got 1"),
+        ({1: 1.0}, {2: 1.0}, "key 2 is missing"),
         (Maybe([1.0]), Maybe(None), "expected none"),
     ],
 )
