@@ -42,7 +42,9 @@ static orun_status read_conv(struct rule *rule, struct window *window) {
 
 static orun_status infer(struct rule *rule) {
     struct window window;
-    return read_conv(rule, &window);
+    TRY(read_conv(rule, &window));
+    rule_keep(rule, &window, sizeof window);
+    return ORUN_OK;
 }
 
 double count_conv_flops(const struct rule *rule) {
@@ -81,7 +83,10 @@ static orun_status lower(struct lowering *lower) {
                         .into = &into,
                         .approximate = conv_may_approximate(lower)};
     struct view y;
-    TRY(read_conv(lower->rule, &conv.window));
+    if (lower->rule->kept)
+        conv.window = *(const struct window *)lower->rule->kept;
+    else
+        TRY(read_conv(lower->rule, &conv.window));
     TRY(read_activation(lower->rule, &conv.epilogue.activation));
     TRY(lower_conv(lower, &conv, &y));
     lower_output(lower, 0, &y);

@@ -97,7 +97,7 @@ struct pool_chunk {
 };
 
 static bool pool_grow(struct pool *pool, size_t size) {
-    enum { SMALLEST = 4096, LARGEST = 4 << 20 };
+    enum { SMALLEST = 4096, LARGEST = 64 << 10 };
     size_t usual = pool->capacity < SMALLEST ? SMALLEST : pool->capacity > LARGEST ? LARGEST : pool->capacity;
     size = size > usual ? size : usual;
     struct pool_chunk *chunk = memory_allocate(&pool->allocator, sizeof *chunk + size);

@@ -86,11 +86,14 @@ orun_status attribute_choice(const struct node *node, const char *name, const ch
     *choice = 0;
     if (!given[0])
         return ORUN_OK;
-    for (const char *word = choices; *word; ++*choice) {
-        size_t length = strcspn(word, " ");
-        if (strncmp(given, word, length) == 0 && !given[length])
+    for (const char *at = choices; *at; at += *at == ' ', ++*choice) {
+        const char *rest = given;
+        for (; *at != ' ' && *at && *at == *rest; at++)
+            rest++;
+        if (!*rest && (*at == ' ' || !*at))
             return ORUN_OK;
-        word += length + (word[length] == ' ');
+        while (*at && *at != ' ')
+            at++;
     }
     return FAIL(error, ORUN_ERROR_MODEL, "attribute '%s' is %s, but must be one of: %s", name,
                 quote(given).chars, choices);

@@ -33,8 +33,12 @@ struct rule {
     orun_status (*infer_subgraph)(struct rule *rule, struct graph *graph, const struct fact *inputs,
                                   struct fact *outputs, bool *possible);
     void *context;
+    const void *kept; /* by rule_keep, or NULL */
     struct conflict conflict;
 };
+
+/* While planning, keeps a copy of what `infer` has worked out, which saves `lower` from doing that again. */
+void rule_keep(struct rule *rule, const void *bytes, size_t size);
 
 #define RULE_FAIL(rule, ...) FAIL((rule)->error, ORUN_ERROR_MODEL, __VA_ARGS__)
 #define RULE_UNSUPPORTED(rule, ...) FAIL((rule)->error, ORUN_ERROR_UNSUPPORTED, __VA_ARGS__)

@@ -101,6 +101,10 @@ orun_status rule_apply(struct rule *rule) {
     return open ? settle_types(rule, &letters, &open) : ORUN_OK;
 }
 
+void rule_keep(struct rule *rule, const void *bytes, size_t size) {
+    rule->kept = rule->symbols ? NULL : pool_copy(rule->pool, bytes, size);
+}
+
 void rule_explain(const struct rule *rule) {
     enum { MOST_LISTED = 12 };
     const struct node *node = rule->node;

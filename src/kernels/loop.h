@@ -23,6 +23,11 @@ struct cursor {
     int64_t index[ORUN_MAX_RANK];
 };
 
+/* The bytes of parameters that end with a loop, without the axes that it does not use. */
+static inline size_t bytes_through_loop(const void *parameters, const struct loop *loop) {
+    return (size_t)((const char *)(loop->axes + loop->rank) - (const char *)parameters);
+}
+
 int64_t loop_turns(const struct loop *loop);
 
 void cursor_seek(struct cursor *cursor, const struct loop *loop, int64_t turn);

@@ -102,8 +102,9 @@ void lower_copy(struct lowering *lower, const struct view *to, const struct view
     struct view source = view_broadcast(from, &to->shape);
     struct copy_parameters parameters = {.size = (int64_t)orun_type_size(to->type)};
     loop_over_tiles(&parameters.loop, (const struct view *[]){to, &source}, 2, COPY_TILE);
-    lower_step(lower, &(struct step_request){&copy_strided, PARAMETERS(parameters), .buffers = {to, &source},
-                                             .units = loop_turns(&parameters.loop)});
+    lower_step(lower, &(struct step_request){
+                          &copy_strided, &parameters, bytes_through_loop(&parameters, &parameters.loop),
+                          .buffers = {to, &source}, .units = loop_turns(&parameters.loop)});
 }
 
 void lower_zero(struct lowering *lower, const struct view *to) {

@@ -181,6 +181,7 @@ struct view lower_matmul_into(struct lowering *lower, const struct view *c, cons
     blocks->step = block_rows(blocks->size, depth, depth * columns);
     parameters.ahead = weights_are_cold(blocks->size, depth * columns);
     step.units = loop_turns(&parameters.loop) * parameters.panels;
+    step.parameter_bytes = bytes_through_loop(&parameters, &parameters.loop);
     lower_step(lower, &step);
     return lower_epilogue(lower, c, &rest);
 }

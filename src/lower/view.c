@@ -5,10 +5,8 @@
 #include <string.h>
 
 struct layout layout_row_major(void) {
-    struct layout layout;
-    for (int i = 0; i < MAX_RANK; i++)
-        layout.axes[i] = (int8_t)i;
-    return layout;
+    _Static_assert(MAX_RANK == 12, "every axis is listed");
+    return (struct layout){{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}};
 }
 
 struct layout layout_with_innermost(int rank, int axis) {
@@ -47,9 +45,14 @@ void view_lay_out(struct view *view, struct layout layout) {
 }
 
 bool view_has_layout(const struct view *view, struct layout layout) {
-    struct view dense = *view;
-    view_lay_out(&dense, layout);
-    return view_equal(view, &dense);
+    int64_t stride = 1;
+    for (int i = view->shape.rank - 1; i >= 0; i--) {
+        int64_t size = view->shape.dims[layout.axes[i]];
+        if (size > 1 && view->strides[layout.axes[i]] != stride)
+            return false;
+        stride *= max_i64(size, 1);
+    }
+    return true;
 }
 
 bool view_equal(const struct view *a, const struct view *b) {
