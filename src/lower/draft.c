@@ -69,6 +69,10 @@ orun_status draft_finish(struct draft *draft, bool fuse, orun_error *error) {
         draft_find_lifetimes(draft);
         draft_build_chains(draft, fuse);
     }
+    if (!draft->exhausted && draft->optimized) {
+        draft_find_lifetimes(draft);
+        draft_build_pipelines(draft);
+    }
     if (draft->exhausted)
         return FAIL_MEMORY(error);
     draft_find_lifetimes(draft);

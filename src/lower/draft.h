@@ -95,5 +95,6 @@ const char *fault_text(enum fault fault);
 /* For draft_finish. */
 void draft_find_lifetimes(struct draft *draft);
 void draft_build_chains(struct draft *draft, bool fuse);
+void draft_build_pipelines(struct draft *draft);
 
 #endif
