@@ -154,7 +154,12 @@ ALWAYS_INLINE vec vec_softplus(vec x) {
     return vec_fma(e, series, vec_max(vec_set(0), x));
 }
 
-/* The next three are x times a gate between 0 and 1, which is within 4 ULP of 1 (2^-22) of the exact one. */
+/* The next four are x times a gate between 0 and 1, which is within 4 ULP of 1 (2^-22) of the exact one. */
+
+/* The gate is sigmoid(-minus). */
+ALWAYS_INLINE vec vec_gated(vec x, vec minus) {
+    return vec_divide(x, vec_add(vec_exp(minus), vec_set(1)));
+}
 
 /* The gate is the normal distribution, whose tail has nearly a parabola for its logarithm. */
 ALWAYS_INLINE vec vec_gelu(vec x) {
@@ -166,9 +171,9 @@ ALWAYS_INLINE vec vec_gelu(vec x) {
 
 /* The gate is (1 + tanh(u)) / 2 = sigmoid(2u), where u = sqrt(2 / pi) (x + 0.044715 x^3). */
 ALWAYS_INLINE vec vec_gelu_tanh(vec x) {
-    vec slope = POLYNOMIAL(vec_multiply(x, x), (float)(M_2_SQRTPI * M_SQRT2),
-                           (float)(M_2_SQRTPI * M_SQRT2 * 0.044715));
-    return vec_multiply(x, vec_sigmoid(vec_multiply(x, slope)));
+    vec slope = POLYNOMIAL(vec_multiply(x, x), (float)(-M_2_SQRTPI * M_SQRT2),
+                           (float)(-M_2_SQRTPI * M_SQRT2 * 0.044715));
+    return vec_gated(x, vec_multiply(x, slope));
 }
 
 /* The gate is tanh(softplus(x)) = s / (s + 2), where s = (1 + exp(x))^2 - 1. */

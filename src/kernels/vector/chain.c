@@ -88,7 +88,7 @@ ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
     ROW(SHRINK, shrink(a, alpha, beta))                                                               \
     ROW(HARD_SIGMOID, hard_sigmoid(a, alpha, beta))                                                   \
     ROW(HARD_SWISH, vec_multiply(a, hard_sigmoid(a, alpha, beta)))                                    \
-    ROW(SWISH, vec_multiply(a, vec_sigmoid(vec_multiply(alpha, a))))                                  \
+    ROW(SWISH, vec_gated(a, vec_multiply(vec_negate(alpha), a)))                                      \
     ROW(GELU, vec_gelu(a))                                                                            \
     ROW(GELU_TANH, vec_gelu_tanh(a))                                                                  \
     ROW(ELU, elu(a, a, alpha))                                                                        \

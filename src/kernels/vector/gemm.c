@@ -50,29 +50,39 @@ struct lookahead {
 
 typedef vec sums[NARROW_ROWS][PANEL_VECTORS];
 
+ALWAYS_INLINE void add_step(sums sum, const float *const *a, int64_t k, const float *b,
+                            struct lookahead *ahead, int rows, int vectors) {
+    vec weights[PANEL_VECTORS];
+    UNROLLED_FOR (v, vectors)
+        weights[v] = vec_load(b + v * LANES);
+    UNROLLED_FOR (i, rows) {
+        vec x = vec_set(a[i][k]);
+        UNROLLED_FOR (v, vectors)
+            sum[i][v] = vec_fma(x, weights[v], sum[i][v]);
+    }
+    if (ahead && vectors == PANEL_VECTORS) {
+        UNROLLED_FOR (i, FETCHES) {
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+            __builtin_prefetch((const void *)ahead->address, 0, 2);
+            ahead->address += ahead->step;
+        }
+    }
+}
+
 ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *const *a,
                               struct lookahead *ahead, int rows, int vectors) {
     const float *b = p->b;
     const int64_t run = p->run, *tap = p->taps, *last_tap = tap + p->tap_count;
+    if (run == 1 && rows >= WIDE_ROWS) {
+        for (; tap != last_tap; tap++, b += vectors * LANES)
+            add_step(sum, a, *tap, b, NULL, rows, vectors);
+        return;
+    }
     do {
         int64_t k = *tap, end = k + run;
         do {
-            vec weights[PANEL_VECTORS];
-            UNROLLED_FOR (v, vectors)
-                weights[v] = vec_load(b + v * LANES);
-            UNROLLED_FOR (i, rows) {
-                vec x = vec_set(a[i][k]);
-                UNROLLED_FOR (v, vectors)
-                    sum[i][v] = vec_fma(x, weights[v], sum[i][v]);
-            }
+            add_step(sum, a, k, b, ahead, rows, vectors);
             b += vectors * LANES;
-            if (vectors == PANEL_VECTORS) {
-                UNROLLED_FOR (i, FETCHES) {
-                    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-                    __builtin_prefetch((const void *)ahead->address, 0, 2);
-                    ahead->address += ahead->step;
-                }
-            }
         } while (++k != end);
     } while (++tap != last_tap);
 }
