@@ -54,6 +54,13 @@ def test_npy_files_pass_through_unchanged(tmp_path, echo, array):
     np.testing.assert_array_equal(copy, array, strict=array.dtype.kind != "U")
 
 
+def test_an_input_may_come_through_a_pipe(tmp_path, echo):
+    array = np.arange(50_000)
+    (tmp_path / "x.json").symlink_to("/dev/stdin")
+    cli(echo(array), "-i", tmp_path / "x.json", "-o", tmp_path / "out", input=json.dumps(array.tolist()))
+    np.testing.assert_array_equal(np.load(tmp_path / "out/output_0.npy"), array)
+
+
 CONTAINERS = [
     [rand(2), rand(3, 1)],
     {"a": 1.5, 'b"': -2.0},

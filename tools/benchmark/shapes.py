@@ -80,7 +80,8 @@ def measure(case: Case, library: ctypes.CDLL, options: argparse.Namespace) -> li
 
 def run_shapes(suite: Suite, options: argparse.Namespace) -> int:
     library, measured = ctypes.CDLL(str(options.library.resolve())), 0
-    print(f"{'mean microseconds':28}{'new shape':>12}{'repeated':>12}{'slower':>9}{'at the smallest':>17}")
+    headings = "".join(f"{heading:>10}" for heading in ("slower", "smallest", "largest"))
+    print(f"{'mean microseconds':28}{'new shape':>12}{'repeated':>12}{headings}")
     for name, build in suite:
         try:
             times = measure(build(), library, options)
@@ -88,9 +89,8 @@ def run_shapes(suite: Suite, options: argparse.Namespace) -> int:
             print(f"{name:28}skipped: {str(refusal).splitlines()[0]}")
             continue
         new, repeated = map(statistics.mean, zip(*times, strict=True))
-        smallest = times[0][0] / times[0][1]
-        print(
-            f"{name:28}{new:12,.1f}{repeated:12,.1f}{new / repeated - 1:9.1%}{smallest - 1:17.1%}", flush=True
-        )
+        pairs = (new, repeated), times[0], times[-1]
+        slower = "".join(f"{first / second - 1:10.1%}" for first, second in pairs)
+        print(f"{name:28}{new:12,.1f}{repeated:12,.1f}{slower}", flush=True)
         measured += 1
     return measured
