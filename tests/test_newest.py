@@ -21,12 +21,12 @@ IMPOSSIBLE = {
     r"test_cast(like)?_FLOAT(16)?_to_U?INT[24](_expanded)?": "out of range is undefined: 1.22 wraps",
     r"test_resize_downsample_scales_(linear|cubic)_align_corners": "1.22 expects other values of this model",
     r"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "the same",
-    r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?": "its ReduceSum rounds the answer away",
 }
 
-# Its values come from a Softmax that rounds to float16 at each step. With each node rounded once, as in an
-# unoptimized run, two of them miss the tolerance.
-ONLY_OPTIMIZED = "test_attention_4d_causal_fp16_expanded"
+# Run node by node, the softmax that these write out rounds differently from the one whose values they store.
+ONLY_OPTIMIZED = re.compile(
+    r"test_attention_4d_causal_fp16_expanded|test_logsoftmax_small_log_probability_.*_expanded(_ver18)?"
+)
 
 
 def encode(value, port):
@@ -68,7 +68,7 @@ def folders():
 @pytest.mark.parametrize(("isa", "flags"), WAYS, ids=str)
 def test_each_case_passes(folders, isa, flags):
     if "--no-optimize" in flags:
-        folders = [each for each in folders if each.name != ONLY_OPTIMIZED]
+        folders = [each for each in folders if not ONLY_OPTIMIZED.fullmatch(each.name)]
     check_cases(folders, *flags, isa=isa)
 
 

@@ -228,3 +228,18 @@ def test_elementwise_neighbours_run_as_one_step():
 def test_sizes_are_shared_only_where_they_must_be_equal(operators, second):
     nodes = [node("Shape", "x", "s"), *second, node("Expand", "n s", "a"), node("Expand", "x t", "b")]
     expect(operators, [*nodes, node("Add", "a b", "y")], {"x": rand(1, 3)}, dims="N,M")
+
+
+@pytest.mark.parametrize(
+    ("tail", "summed", "operators"),
+    [
+        ("y=Div e s", [-2], "Softmax"),
+        ("l=Log s; y=Sub d l", [1], "LogSoftmax"),
+        ("y=Div e s", [2], "ReduceMax Sub Exp ReduceSum Div"),
+        ("y=Div e s", [1, 2], "ReduceMax Sub Exp ReduceSum Div"),
+        ("y=Div d s", [1], "ReduceMax Sub Exp ReduceSum Div"),
+    ],
+)
+def test_softmax_is_recognized_along_one_axis(tail, summed, operators):
+    nodes = written_out(f"m=ReduceMax x axis; d=Sub x m; e=Exp d; s=ReduceSum e summed; {tail}")
+    expect(operators, nodes, {"x": rand(2, 5, 3), "axis": Const([1]), "summed": Const(summed)})

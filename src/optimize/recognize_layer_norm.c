@@ -4,20 +4,8 @@
 
 /* The first of the axes that a ReduceMean keeps as 1, if they are the last ones; else -1. */
 static int first_axis(const struct node *mean) {
-    const struct attribute *attribute = attribute_find(mean, "axes");
-    const struct value *input = node_input(mean, 1);
-    int rank = mean->inputs[0]->fact.shape.rank;
-    int64_t count = attribute                         ? (int64_t)attribute->count
-                    : input && value_is_weight(input) ? fact_count(&input->fact)
-                                                      : 0;
-    if (!count || count > rank || !attribute_int(mean, "keepdims", 1))
-        return -1;
-    for (int i = 0; i < count; i++) {
-        int64_t axis = attribute ? attribute->ints[i] : fact_element(&input->fact, i);
-        if (axis != i - count && axis != rank + i - count)
-            return -1;
-    }
-    return rank - (int)count;
+    unsigned axes = kept_axes(mean);
+    return axes && axes + (axes & -axes) == 1U << mean->inputs[0]->fact.shape.rank ? __builtin_ctz(axes) : -1;
 }
 
 static void replace_normalization(struct rewriter *rewriter, const struct match *match) {

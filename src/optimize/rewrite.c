@@ -219,3 +219,22 @@ bool node_among(const struct node *node, const char *const *names) {
         names++;
     return *names != NULL;
 }
+
+unsigned kept_axes(const struct node *reduction) {
+    const struct attribute *attribute = attribute_find(reduction, "axes");
+    const struct value *input = node_input(reduction, 1);
+    int rank = reduction->inputs[0]->fact.shape.rank;
+    int64_t count = attribute                         ? (int64_t)attribute->count
+                    : input && value_is_weight(input) ? fact_count(&input->fact)
+                                                      : 0;
+    if (count > rank || !attribute_int(reduction, "keepdims", 1))
+        return 0;
+    unsigned axes = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t axis = attribute ? attribute->ints[i] : fact_element(&input->fact, i);
+        if (axis < -rank || axis >= rank)
+            return 0;
+        axes |= 1U << (axis < 0 ? axis + rank : axis);
+    }
+    return axes;
+}

@@ -76,6 +76,9 @@ bool is_scalar(const struct value *value, double *number);
 /* Whether it is a float32 weight with no infinity or NaN. `value` may be NULL. */
 bool is_finite_weight(const struct value *value);
 
+/* A bit for each axis that a reduction names and keeps as 1; 0 if it drops them, or if they are not known. */
+unsigned kept_axes(const struct node *reduction);
+
 /* Whether a node is one of these operators of the default domain. The list ends with NULL. */
 bool node_among(const struct node *node, const char *const *names);
 
