@@ -1,5 +1,7 @@
 """Steps that run together a band of rows at a time, against ONNX Runtime, which runs each whole."""
 
+from random import Random
+
 import numpy as np
 import pytest
 
@@ -82,3 +84,31 @@ def test_a_residual_keeps_step_with_the_bands():
 )
 def test_small_or_shared_results_stay_whole(options):
     assert "pipeline" not in chain([POINTWISE, POINTWISE], **options).check(atol=1e-5).kernels()
+
+
+def random_layer(random):
+    kernel, stride = random.choice([1, 2, 3, 3, 5, 7]), random.choice([1, 1, 1, 2, 3])
+    window = {
+        "strides": [stride, random.choice([1, stride])],
+        "pads": [random.randrange(kernel) for _ in range(4)],
+    }
+    dilations = [random.choice([1, 1, 2])] * 2
+    return random.choice(
+        [
+            POINTWISE,
+            PRELU,
+            SINE,
+            depthwise(kernel, dilations=dilations, **window),
+            conv(kernel, random.choice([1, 2, 8]), dilations=dilations, **window),
+            pool("MaxPool", kernel, **window),
+            pool("AveragePool", kernel, count_include_pad=random.randrange(2), **window),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_chains(seed):
+    random = Random(seed)
+    layers = [POINTWISE, *(random_layer(random) for _ in range(3))]
+    shape = (random.choice([1, 1, 2]), CHANNELS, random.randrange(130, 160), random.randrange(130, 140))
+    chain(layers, shape).check(atol=2e-5)
