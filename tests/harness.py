@@ -31,6 +31,7 @@ kernels. Types and shapes must match, floats within `rtol` and `atol`, and all e
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import tempfile
@@ -57,10 +58,26 @@ WAYS = [
     ("scalar", ["--threads", 1, "--no-optimize"]),
 ]
 
+
+def some(choices, one_in=3):
+    """All the choices, or with $ORUN_SAMPLED a share of them, which is the same in each run of a test.
+
+    That is for the sanitizers, under which starting a process takes longer than all the rest of most tests.
+    """
+    if not os.environ.get("ORUN_SAMPLED"):
+        return choices
+    generator = random.Random(os.environ.get("PYTEST_CURRENT_TEST", ""))
+    return generator.sample(choices, -(-len(choices) // one_in))
+
+
 SYMBOLIC, DYNAMIC, UNRANKED = "<symbolic>", "<dynamic>", "<unranked>"
 
 # A sanitizer's report must not pass for a refusal, whose exit code is 1.
-_SANITIZERS = {"ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1", "UBSAN_OPTIONS": "exitcode=99"}
+# The leak checker can crash on its guess of where a library that was loaded late keeps its thread-local data.
+_SANITIZERS = {
+    "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1:intercept_tls_get_addr=0",
+    "UBSAN_OPTIONS": "exitcode=99",
+}
 
 
 def cli(*arguments, isa=None, code=0, timeout=120, **options):
@@ -301,7 +318,7 @@ class Model:
                 feeds = self._feeds(changes)
                 outputs = oracle(self.proto, feeds) if outputs is None else outputs
                 write_data_set(folder / f"test_data_set_{index}", feeds, outputs)
-            for isa, flags in WAYS:
+            for isa, flags in some(WAYS):
                 assert cli("test", folder, *flags, isa=isa).stdout.endswith("1 passed, 0 failed, 0 skipped\n")
         return self
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import ISAS, Const, cli, op, rand, write_data_set
+from harness import ISAS, Const, cli, op, rand, some, write_data_set
 
 
 def conv(x, w, name="Conv", **attributes):
@@ -63,7 +63,7 @@ def test_every_run_gives_the_bits_of_the_first(name, tmp_path):
     others = {name: np.flip(value) for name, value in model.feeds.items()}
     model.save(tmp_path)
     (tmp_path / "data.json").write_text('{"rtol": 0, "atol": 0}')
-    for isa in ISAS:
+    for isa in some(ISAS):
         runs = [(feeds, model.run("--threads", 1, isa=isa, **feeds)) for feeds in (model.feeds, others)]
         for index, (feeds, outputs) in enumerate(runs * 2):
             write_data_set(tmp_path / f"test_data_set_{index}", feeds, outputs)

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
-from harness import BINARY, ROOT, UNRANKED, Const, Model, cli, node, op, rand, subgraph
-from suites import BACKEND_SUITES
+from harness import BINARY, ROOT, UNRANKED, Const, Model, cli, node, op, rand, some, subgraph
+from suites import BACKEND_CASES
 
 X = rand(2, 3, 4)
 
@@ -247,5 +247,5 @@ def test_minilm_has_no_dyn_dimension():
 @pytest.mark.parametrize("flags", [[], ["--symbolic"]], ids=str)
 def test_the_backend_cases_resolve_all_that_the_peers_do(flags):
     command = [sys.executable, ROOT / "tools/compare_inference.py", "--program", BINARY, *flags]
-    done = subprocess.run([*command, *BACKEND_SUITES], capture_output=True, text=True)
+    done = subprocess.run([*command, *some(list(BACKEND_CASES.values()), 12)], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

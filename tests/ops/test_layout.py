@@ -4,7 +4,7 @@ reshaped. Each model is checked against ONNX Runtime, and its copies are counted
 import numpy as np
 import pytest
 
-from harness import ISAS, Const, Model, node, rand
+from harness import ISAS, Const, Model, node, rand, some
 
 # Each makes a value of its name from `p`, which is channels-last, by another kernel.
 MAKERS = {
@@ -38,7 +38,7 @@ def graph(*tail, batch=1, outputs=None, **lists):
 def copies(model):
     """On the instruction set with the most, apart from the one for the input and those for the outputs."""
     model.check(atol=3e-5)
-    most = max(model.kernels(isa=isa).count("copy_strided") for isa in ISAS)
+    most = max(model.kernels(isa=isa).count("copy_strided") for isa in some(ISAS))
     return most - 1 - len(model.proto.graph.output)
 
 

@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import ISAS, ORT, Const, Model, node, rand
+from harness import ISAS, ORT, Const, Model, node, rand, some
 
 # Each form of src/kernels/vector/rolling.c: operator, kernel, strides, outputs for each input channel.
 FORMS = {
@@ -52,7 +52,7 @@ def side_by_side(form, cases, tail=None):
 def check(form, cases, rolling=None, tail=None):
     """At least `rolling` of the nodes must roll on each instruction set. The default is all."""
     model = side_by_side(form, cases, tail)
-    for isa in ISAS:
+    for isa in some(ISAS):
         assert model.kernels(isa=isa).count(ROLLING[FORMS[form][0]]) >= (rolling or len(cases)), isa
     model.check(atol=5e-6)
 

@@ -5,13 +5,13 @@ import pytest
 
 from harness import REFERENCE, Const, op, rand
 
-# input, weights, attributes
+# input, weights, attributes. Those that take Winograd's method, which rounds more, are in test_winograd.py.
 CONVOLUTIONS = {
     "planar first layer": ((2, 3, 17, 19), (16, 3, 3, 3), {"pads": [1, 1, 1, 1], "strides": [2, 2]}),
     "one channel": ((1, 1, 12, 12), (9, 1, 5, 5), {"auto_pad": "SAME_UPPER"}),
     "no padding": ((1, 8, 9, 9), (70, 8, 3, 2), {}),
     "several bands": ((2, 6, 45, 23), (20, 6, 3, 3), {"pads": [1, 0, 2, 3]}),
-    "wide and deep": ((1, 48, 18, 21), (80, 48, 3, 3), {"pads": [1, 1, 1, 1]}),
+    "wide and deep": ((1, 48, 18, 21), (80, 48, 3, 3), {"pads": [1, 1, 1, 1], "strides": [2, 1]}),
     "dilated": ((1, 16, 11, 13), (16, 16, 3, 3), {"pads": [5, 5, 5, 5], "dilations": [5, 5]}),
     "padding wider than the kernel": ((1, 5, 3, 3), (4, 5, 1, 1), {"pads": [2, 3, 1, 4], "strides": [2, 3]}),
     "pointwise": ((2, 24, 5, 7), (100, 24, 1, 1), {}),

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from harness import ISAS, ORT, Const, Model, node, op, rand
+from harness import ISAS, ORT, Const, Model, node, op, rand, some
 
-# Results have a deviation of about 1/3. A plain sum is within 1e-6, and the transforms lose a few bits more.
+# The sums here have a deviation of 1/3. The largest tiles err by up to 5e-5 of that, and plain sums by 2e-6.
 ATOL = 3e-5
 
 
@@ -18,7 +18,7 @@ def conv(x, outputs, kernel, **attributes):
 
 
 def check(model, count=1, **options):
-    for isa in ISAS:
+    for isa in some(ISAS):
         assert model.kernels(isa=isa).count("winograd") == count, isa
     model.check(atol=ATOL, **options)
 
@@ -34,6 +34,7 @@ def test_each_kernel(form, size):
 # input, output channels, kernel, attributes
 GEOMETRIES = {
     "no padding": ((1, 48, 20, 21), 48, (3, 3), {}),
+    "wide and deep": ((1, 48, 18, 21), 80, (3, 3), {"pads": [1, 1, 1, 1]}),
     "padding before": ((1, 48, 15, 17), 48, (3, 3), {"pads": [2, 1, 0, 0]}),
     "padding after": ((1, 48, 15, 17), 48, (3, 3), {"pads": [0, 0, 1, 2]}),
     "the widest padding": ((1, 48, 9, 11), 48, (5, 5), {"pads": [4, 4, 4, 4]}),
@@ -104,7 +105,7 @@ def test_nan_and_infinity_never_turn_finite(kernel, poison):
     far = np.ones(expected.shape, bool)
     for image in range(8):
         far[image, :, : image + 8, 13 - image :] = False
-    for isa in ISAS:
+    for isa in some(ISAS):
         assert "winograd" in model.kernels(isa=isa)
         (y,) = model.run(isa=isa)
         assert not np.isfinite(y[~np.isfinite(expected)]).any()
@@ -117,7 +118,7 @@ def test_a_clamp_passes_nan_on(activation):
     x[0, 5, 6, 6] = np.nan
     values = {"x": x, "w": weights(64, 64, 3, 3), "low": Const(0.0), "high": Const(6.0)}
     model = Model([node("Conv", "x w", "s", pads=[1] * 4), ACTIVATIONS[activation]], values)
-    for isa in ISAS:
+    for isa in some(ISAS):
         assert "winograd" in model.kernels(isa=isa)
         assert np.isnan(model.run(isa=isa)[0][0, :, 5:8, 5:8]).all()
 
