@@ -78,4 +78,5 @@ KERNEL(map_convert) {
     return map_run(task, convert_row);
 }
 
+/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes a step with too few operands */
 BINARY_KERNEL(map_add_float64, double, a + b)

@@ -223,7 +223,7 @@ static struct step join(struct draft *draft, struct candidate *stages, int count
     int64_t images = count_images(stages, count);
     p->stage_count = count;
     p->unit_rows = stages[count - 1].advance;
-    p->band_units = max_i64(1, USUAL_BANDS / hold_band(draft, stages, count, 1));
+    p->band_units = max_i64(1, USUAL_BANDS / max_i64(1, hold_band(draft, stages, count, 1)));
     hold_band(draft, stages, count, p->band_units);
     for (int i = 0; i < count; i++) {
         struct stage *stage = &p->stages[i];
