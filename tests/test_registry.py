@@ -92,7 +92,7 @@ def test_each_version_has_the_attributes_and_types_of_its_schema(domain, name):
 def test_no_operator_is_older_than_its_schema():
     for (domain, name), descriptors in registry().items():
         since = min(each["since"] for each in descriptors)
-        if since <= LAST_OPSET.get(domain, 0):
+        if since <= LAST_OPSET.get(domain, 0) and name != "SimplifiedLayerNormalization":  # ONNX Runtime's
             assert defs.has(name, since, domain), f"onnx {onnx.__version__} has no {name} in opset {since}"
 
 

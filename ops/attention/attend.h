@@ -39,8 +39,39 @@ struct view lower_merge_heads(struct lowering *lower, const struct view *heads, 
 /* [batch, groups, heads of a group, rows, columns], of what broadcasts to [batch, heads, rows, columns]. */
 struct view view_groups(const struct view *x, int64_t groups);
 
-/* The scale that the node's attribute gives, or else 1 / sqrt(depth). */
+/* The scale that the node's attribute gives, or else 1 / sqrt(depth). In com.microsoft, 0 gives none. */
 double attention_scale(const struct node *node, int64_t depth);
+
+/* From the attributes `scale` and `softcap`, with -infinity as the mask that hides a key. */
+struct scoring read_scoring(const struct node *node, int64_t depth);
+
+/* The cosines and sines of some tokens, as [batch or 1, 1, length or 1, pairs]. */
+struct angles {
+    struct view cosines, sines;
+};
+
+/* From the input `cosines` and the one after it: their rows at `positions`, or all of them if that is NULL.
+ */
+orun_status lower_angles(struct lowering *lower, int cosines, const struct view *positions,
+                         struct angles *angles);
+
+/* Rotates the first pairs of each head of [batch, heads, length, size]. The result is float32. */
+struct view lower_rotation(struct lowering *lower, const struct view *heads, const struct angles *angles,
+                           bool interleaved);
+
+/* Relates the past keys and values, from input `past_key` on, to the present ones, which are outputs 1 and 2.
+ * The two `shapes` are those of the new keys and values, and become those of the present. */
+orun_status rule_caches(struct rule *rule, int past_key, orun_shape *shapes);
+
+/* An output that starts with the past. The caller fills in the rest. */
+struct view lower_longer_cache(struct lowering *lower, const struct view *past, int64_t length, int output);
+
+/* An output that is the past, which may be NULL, and then the latest keys or values. */
+struct view lower_present(struct lowering *lower, const struct view *past, const struct view *latest,
+                          int output);
+
+/* Refuses a node that turns on any of these attributes. The list ends with NULL. */
+orun_status rule_features_off(struct rule *rule, const char *const *attributes);
 
 /* Reads an attribute that counts heads, and must be positive. */
 orun_status rule_head_count(struct rule *rule, const char *attribute, int64_t *heads);

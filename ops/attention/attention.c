@@ -1,8 +1,6 @@
 /* Attention. A key that is masked by -infinity counts for nothing, even if its score is NaN. */
 #include "ops/attention/attend.h"
 
-#include <math.h>
-
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, LENGTHS };
 enum { Y, PRESENT_KEY, PRESENT_VALUE, SCORES };
 
@@ -15,8 +13,6 @@ static orun_status check_attributes(struct rule *rule) {
     if (stage < SCORES_PLAIN || stage > SCORES_NORMALIZED)
         return RULE_FAIL(rule, "attribute 'qk_matmul_output_mode' is %" PRId64 ", but must be from 0 to 3",
                          stage);
-    if (!rule_input(rule, PAST_KEY) != !rule_input(rule, PAST_VALUE))
-        return RULE_FAIL(rule, "past_key and past_value must be given together");
     if (rule_input(rule, PAST_KEY) && rule_input(rule, LENGTHS))
         return RULE_FAIL(rule, "nonpad_kv_seqlen cannot be given with past_key");
     orun_type precision;
@@ -50,19 +46,6 @@ static orun_status rule_heads(struct rule *rule, orun_shape *shapes) {
     return rule_dim(rule, y, 2, dim_multiply(rule->symbols, shapes[Q].dims[1], shapes[V].dims[3]));
 }
 
-/* Adds the length of the past to `shape`, which is that of the new keys or values. */
-static orun_status rule_cache(struct rule *rule, int past_input, int present_output, orun_shape *shape) {
-    struct fact *past = rule_input(rule, past_input);
-    if (past) {
-        orun_shape any_length = *shape;
-        any_length.dims[2] = DIM_DYN;
-        TRY(rule_shape(rule, past, &any_length));
-        TRY(rule_same_dim(rule, past, 2, rule->inputs[PAST_KEY], 2));
-        shape->dims[2] = dim_add(rule->symbols, fact_dim(past, 2), shape->dims[2]);
-    }
-    return rule_shape(rule, rule_output(rule, present_output), shape);
-}
-
 /* It may cover only the first keys. */
 static orun_status rule_mask(struct rule *rule, struct fact *mask, orun_shape scores) {
     int64_t keys = scores.dims[3];
@@ -86,8 +69,7 @@ static orun_status infer(struct rule *rule) {
         return ORUN_OK;
     orun_shape shapes[V + 1];
     TRY(rule_heads(rule, shapes));
-    TRY(rule_cache(rule, PAST_KEY, PRESENT_KEY, &shapes[K]));
-    TRY(rule_cache(rule, PAST_VALUE, PRESENT_VALUE, &shapes[V]));
+    TRY(rule_caches(rule, PAST_KEY, &shapes[K]));
     orun_shape scores = shapes[Q];
     scores.dims[3] = shapes[K].dims[2];
     TRY(rule_shape(rule, rule_input(rule, LENGTHS), &(orun_shape){1, {scores.dims[0]}}));
@@ -99,23 +81,6 @@ static double flops(const struct rule *rule) {
     const struct fact *past = rule_input(rule, PAST_KEY);
     int64_t keys = fact_dim(rule->inputs[K], -2) + (past ? fact_dim(past, 2) : 0);
     return 2 * (double)keys * ((double)fact_count(rule->inputs[Q]) + (double)fact_count(rule->outputs[Y]));
-}
-
-/* The keys or the values, after those of the past. */
-static struct view lower_present(struct lowering *lower, int input, int past_input, int output) {
-    struct view present = view_heads(lower->inputs[input], attribute_int(lower->node, "kv_num_heads", 0));
-    const struct view *past = lower_input(lower, past_input);
-    if (past) {
-        struct view latest = present;
-        present.shape.dims[2] += past->shape.dims[2];
-        present = lower_new(lower, latest.type, &present.shape);
-        struct view earlier = view_slice(&present, 2, 0, past->shape.dims[2], 1);
-        struct view later = view_slice(&present, 2, past->shape.dims[2], latest.shape.dims[2], 1);
-        lower_copy(lower, &earlier, past);
-        lower_copy(lower, &later, &latest);
-    }
-    lower_output(lower, output, &present);
-    return present;
 }
 
 static int64_t window_size(const struct node *node, const char *attribute) {
@@ -133,17 +98,13 @@ static struct sight read_sight(const struct lowering *lower, int64_t keys) {
                           covered == 1 && node->opset < 24 ? keys : min_i64(covered, keys)};
 }
 
-static struct scoring read_scoring(const struct node *node, int64_t depth) {
-    double scale = attention_scale(node, depth), softcap = attribute_float(node, "softcap", 0);
-    double cap = softcap > 0 ? softcap : 1;
-    return (struct scoring){scale / cap, cap, -INFINITY, -INFINITY, softcap > 0, RESCUE_MASKED};
-}
-
 static orun_status lower(struct lowering *lower) {
     const struct node *node = lower->node;
     struct view q = view_heads(lower->inputs[Q], attribute_int(node, "q_num_heads", 0));
-    struct view k = lower_present(lower, K, PAST_KEY, PRESENT_KEY);
-    struct view v = lower_present(lower, V, PAST_VALUE, PRESENT_VALUE), mask, lengths, scores;
+    struct view k = view_heads(lower->inputs[K], attribute_int(node, "kv_num_heads", 0));
+    struct view v = view_heads(lower->inputs[V], k.shape.dims[1]), mask, lengths, scores;
+    k = lower_present(lower, lower_input(lower, PAST_KEY), &k, PRESENT_KEY);
+    v = lower_present(lower, lower_input(lower, PAST_VALUE), &v, PRESENT_VALUE);
     int64_t groups = k.shape.dims[1];
     struct attention attention = {&q,
                                   &k,

@@ -2,6 +2,7 @@
 #include "ops/attention/attend.h"
 
 #include <math.h>
+#include <string.h>
 
 struct view view_heads(const struct view *x, int64_t heads) {
     if (x->shape.rank == 4)
@@ -28,7 +29,24 @@ struct view view_groups(const struct view *x, int64_t groups) {
 }
 
 double attention_scale(const struct node *node, int64_t depth) {
-    return attribute_find(node, "scale") ? attribute_float(node, "scale", 0) : 1 / sqrt((double)depth);
+    double scale = attribute_float(node, "scale", 0);
+    bool given = node->op->domain && strcmp(node->op->domain, "com.microsoft") == 0
+                     ? scale != 0
+                     : attribute_find(node, "scale") != NULL;
+    return given ? scale : 1 / sqrt((double)depth);
+}
+
+struct scoring read_scoring(const struct node *node, int64_t depth) {
+    double scale = attention_scale(node, depth), softcap = attribute_float(node, "softcap", 0);
+    double cap = softcap > 0 ? softcap : 1;
+    return (struct scoring){scale / cap, cap, -INFINITY, -INFINITY, softcap > 0, RESCUE_MASKED};
+}
+
+orun_status rule_features_off(struct rule *rule, const char *const *attributes) {
+    for (; *attributes; attributes++)
+        if (attribute_int(rule->node, *attributes, 0) > 0)
+            return RULE_UNSUPPORTED(rule, "attribute '%s' is not supported", *attributes);
+    return ORUN_OK;
 }
 
 orun_status rule_head_count(struct rule *rule, const char *attribute, int64_t *heads) {

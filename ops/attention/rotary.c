@@ -1,7 +1,9 @@
-/* RotaryEmbedding. */
+/* RotaryEmbedding, of the standard and of com.microsoft. */
 #include "ops/attention/attend.h"
 #include "ops/attention/rotary_kernel.h"
+#include "ops/elementwise/elementwise.h"
 #include "ops/index/selection.h"
+#include "ops/shape/range.h"
 
 enum { X, COSINES, SINES, POSITIONS };
 
@@ -39,31 +41,31 @@ static orun_status infer(struct rule *rule) {
     return rule_tokens(rule, positions ? positions : cosines);
 }
 
-/* The cosines or sines as [batch or 1, 1, length or 1, pairs]. */
-static orun_status lower_angles(struct lowering *lower, int input, struct view *angles) {
-    const struct view *positions = lower_input(lower, POSITIONS);
-    *angles = *lower->inputs[input];
-    if (positions) {
-        orun_shape shape = {3, {positions->shape.dims[0], positions->shape.dims[1], angles->shape.dims[1]}};
-        struct selection selection;
-        TRY(select_along(lower, angles, positions, 0, &shape, &selection));
-        *angles = gather_selection(lower, &selection, layout_row_major());
+orun_status lower_angles(struct lowering *lower, int cosines, const struct view *positions,
+                         struct angles *angles) {
+    struct view *results[] = {&angles->cosines, &angles->sines};
+    for (int i = 0; i < 2; i++) {
+        struct view rows = *lower->inputs[cosines + i];
+        if (positions) {
+            orun_shape shape = {3, {positions->shape.dims[0], positions->shape.dims[1], rows.shape.dims[1]}};
+            struct selection selection;
+            TRY(select_along(lower, &rows, positions, 0, &shape, &selection));
+            rows = gather_selection(lower, &selection, layout_row_major());
+        }
+        rows = lower_dense(lower, &rows, ORUN_FLOAT32);
+        *results[i] = view_insert_axis(&rows, 1, 1);
     }
-    *angles = lower_dense(lower, angles, ORUN_FLOAT32);
-    *angles = view_insert_axis(angles, 1, 1);
     return ORUN_OK;
 }
 
-static orun_status lower(struct lowering *lower) {
-    struct view x = view_heads(lower->inputs[X], attribute_int(lower->node, "num_heads", 0)), cosines, sines;
-    x = x.strides[3] == 1 ? lower_as_type(lower, &x, ORUN_FLOAT32) : x;
+struct view lower_rotation(struct lowering *lower, const struct view *heads, const struct angles *angles,
+                           bool interleaved) {
+    struct view x = heads->strides[3] == 1 ? lower_as_type(lower, heads, ORUN_FLOAT32) : *heads;
     x = x.strides[3] == 1 ? x : lower_dense(lower, &x, ORUN_FLOAT32);
-    TRY(lower_angles(lower, COSINES, &cosines));
-    TRY(lower_angles(lower, SINES, &sines));
     struct view y = lower_new_in(lower, ORUN_FLOAT32, &x.shape, layout_by_rows(&x)), firsts[4];
-    struct rotary_parameters parameters = {
-        x.shape.dims[3], cosines.shape.dims[3], attribute_int(lower->node, "interleaved", 0) != 0, {0}};
-    struct step_request step = {&rotate_pairs, PARAMETERS(parameters), .buffers = {&y, &x, &cosines, &sines},
+    struct rotary_parameters parameters = {x.shape.dims[3], angles->cosines.shape.dims[3], interleaved, {0}};
+    struct step_request step = {&rotate_pairs, PARAMETERS(parameters),
+                                .buffers = {&y, &x, &angles->cosines, &angles->sines},
                                 .flops = 8 * (double)view_count(&y)};
     for (size_t i = 0; i < COUNT_OF(firsts); i++) {
         firsts[i] = view_broadcast(step.buffers[i], &x.shape);
@@ -74,9 +76,23 @@ static orun_status lower(struct lowering *lower) {
     loop_over(&parameters.loop, (const struct view *[]){&firsts[0], &firsts[1], &firsts[2], &firsts[3]}, 4);
     step.units = loop_turns(&parameters.loop);
     lower_step(lower, &step);
+    return y;
+}
+
+static orun_status rotate_input(struct lowering *lower, int64_t heads, int cosines,
+                                const struct view *positions) {
+    struct view x = view_heads(lower->inputs[X], heads);
+    struct angles angles;
+    TRY(lower_angles(lower, cosines, positions, &angles));
+    struct view y = lower_rotation(lower, &x, &angles, attribute_int(lower->node, "interleaved", 0));
     y = lower_merge_heads(lower, &y, lower_shape(lower, 0));
     lower_output(lower, 0, &y);
     return ORUN_OK;
+}
+
+static orun_status lower(struct lowering *lower) {
+    return rotate_input(lower, attribute_int(lower->node, "num_heads", 0), COSINES,
+                        lower_input(lower, POSITIONS));
 }
 
 const struct op op_rotary_embedding = {
@@ -88,4 +104,69 @@ const struct op op_rotary_embedding = {
     .attributes = "interleaved:int num_heads:int rotary_embedding_dim:int",
     .infer = infer,
     .lower = lower,
+};
+
+/* The older form has its positions first. A lone one is that of the first token. */
+enum { OLD_POSITIONS = 1, OLD_COSINES, OLD_SINES };
+
+/* Unless only a part of each head is rotated, the angles say how large a head is. */
+static orun_status read_old_heads(struct rule *rule, int64_t *heads) {
+    struct fact *x = rule->inputs[X], *cosines = rule->inputs[OLD_COSINES];
+    int64_t rotated = attribute_int(rule->node, "rotary_embedding_dim", 0), size = fact_dim(x, -1);
+    int64_t covered = dim_multiply(rule->symbols, 2, fact_dim(cosines, 1));
+    *heads = fact_dim(x, 1);
+    if (x->shape.rank != 3) {
+        TRY(rule_rank(rule, x, 4));
+    } else if (rotated) {
+        TRY(rule_head_count(rule, "num_heads", heads));
+        TRY(rule_head_size(rule, x, *heads, &size));
+    } else {
+        *heads = dim_divide(rule->symbols, size, covered);
+        size = dim_known(size) && dim_known(*heads) && size % covered ? size : covered;
+    }
+    if (dim_known(covered) && dim_known(size) &&
+        (!covered || covered > size || covered != (rotated ? rotated : size)))
+        return RULE_FAIL(rule, "cos_cache must have a column for each pair that is rotated in a head");
+    return ORUN_OK;
+}
+
+static orun_status infer_old(struct rule *rule) {
+    struct fact *x = rule->inputs[X], *positions = rule->inputs[OLD_POSITIONS];
+    TRY(rule_features_off(rule, (const char *[]){"is_packed_batching", NULL}));
+    if (attribute_float(rule->node, "scale", 1) != 1)
+        return RULE_UNSUPPORTED(rule, "attribute 'scale' is only supported as 1");
+    TRY(infer_same_shape(rule));
+    TRY(rule_rank(rule, rule->inputs[OLD_COSINES], 2));
+    TRY(rule_same_shape(rule, rule->inputs[OLD_COSINES], rule->inputs[OLD_SINES]));
+    if (!fact_has_rank(x) || !fact_has_rank(positions))
+        return ORUN_OK;
+    int64_t heads;
+    TRY(read_old_heads(rule, &heads));
+    return positions->shape.rank < 2
+               ? rule_single(rule, positions)
+               : rule_shape(rule, positions, &(orun_shape){2, {fact_dim(x, 0), fact_dim(x, -2)}});
+}
+
+static orun_status lower_old(struct lowering *lower) {
+    struct view positions = *lower->inputs[OLD_POSITIONS];
+    if (positions.shape.rank < 2) {
+        struct view counted = lower_counting(lower, 0, fact_dim(lower->rule->inputs[X], -2));
+        positions = lower_loops(lower, &add_loops, ORUN_INT64, &counted, &positions);
+        positions = view_insert_axis(&positions, 0, 1);
+    }
+    int64_t heads;
+    TRY(read_old_heads(lower->rule, &heads));
+    return rotate_input(lower, heads, OLD_COSINES, &positions);
+}
+
+const struct op op_microsoft_rotary_embedding = {
+    .domain = "com.microsoft",
+    .name = "RotaryEmbedding",
+    .since = 1,
+    .inputs = "TlTT",
+    .outputs = "T",
+    .types = TYPES({'T', FLOATS & ~TYPE(FLOAT64), 1}),
+    .attributes = "interleaved:int num_heads:int rotary_embedding_dim:int scale:float is_packed_batching:int",
+    .infer = infer_old,
+    .lower = lower_old,
 };

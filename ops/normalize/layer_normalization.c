@@ -29,14 +29,15 @@ static orun_status infer(struct rule *rule) {
 
 static orun_status lower(struct lowering *lower) {
     const enum normalization *kind = lower->node->op->data;
+    int inverse = *kind == NORMALIZE_RMS ? 1 : 2; /* that form has no mean */
     struct view results[3];
     struct normalize_request request = {*kind,
                                         lower_input(lower, 0),
                                         .epsilon = read_epsilon(lower->node),
                                         .scale = lower_input(lower, 1),
                                         .bias = lower_input(lower, 2),
-                                        .mean = lower_wants(lower, 1) ? &results[1] : NULL,
-                                        .inverse = lower_wants(lower, 2) ? &results[2] : NULL};
+                                        .mean = inverse != 1 && lower_wants(lower, 1) ? &results[1] : NULL,
+                                        .inverse = lower_wants(lower, inverse) ? &results[inverse] : NULL};
     int first;
     TRY(read_axis(lower->rule, &first));
     TRY(choose_computed_type(lower->rule, &request.computed));
@@ -66,6 +67,20 @@ const struct op op_rms_normalization = {
     .inputs = "TV",
     .outputs = "V",
     .types = TYPES({'T', FLOATS, 23}, {'V', FLOATS, 23}),
+    .attributes = "axis:int epsilon:float stash_type:int",
+    .infer = infer,
+    .lower = lower,
+    .flops = normalization_flops,
+    .data = &(const enum normalization){NORMALIZE_RMS},
+};
+
+/* ONNX Runtime's name for RMSNormalization, which it puts in the default domain. */
+const struct op op_simplified_layer_normalization = {
+    .name = "SimplifiedLayerNormalization",
+    .since = 1,
+    .inputs = "TV",
+    .outputs = "VU?",
+    .types = TYPES({'T', FLOATS, 1}, {'V', FLOATS, 1}, {'U', TYPE(FLOAT32) | TYPE(FLOAT64), 1}),
     .attributes = "axis:int epsilon:float stash_type:int",
     .infer = infer,
     .lower = lower,
