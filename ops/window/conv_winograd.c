@@ -43,8 +43,8 @@ static void choose_blocks(const struct isa *isa, struct winograd_parameters *p, 
     p->tiles = images;
     for (int axis = 0; axis < 2; axis++)
         p->tiles *= window_tile_count(&p->axes[axis], form->points[axis] - form->kernel[axis] + 1);
-    int64_t input_row = panels_size(isa, 1, form->inputs);
-    int64_t output_row = panels_size(isa, 1, min_i64(form->outputs, isa->gemm->panel));
+    int64_t input_row = whole_vectors(isa, form->inputs);
+    int64_t output_row = whole_vectors(isa, min_i64(form->outputs, isa->gemm->panel));
     int64_t weights = point_count(form) * form->inputs * form->outputs;
     int64_t rows = min_i64(MOST, CACHED / (point_count(form) * (input_row + output_row)));
     rows = max_i64(rows, weights > LARGE ? FEWEST_FOR_LARGE : FEWEST);

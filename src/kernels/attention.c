@@ -39,10 +39,6 @@ struct block {
     int64_t *depth_taps, *key_taps; /* the offsets of the columns of K, and of the rows of V */
 };
 
-static int64_t whole_vectors(const struct isa *isa, int64_t floats) {
-    return (floats + isa->lanes - 1) & -(int64_t)isa->lanes;
-}
-
 /* A tile of a block, or all the scores of a lone query. */
 static int64_t score_floats(const struct isa *isa, const struct attention_parameters *p) {
     return max_i64(TILE_KEYS * attention_block(isa), divide_up(p->keys, MAX_LANES) * MAX_LANES);

@@ -32,6 +32,11 @@ struct isa {
 #undef GROUP
 };
 
+/* Rounds a number of floats up. */
+static inline int64_t whole_vectors(const struct isa *isa, int64_t floats) {
+    return (floats + isa->lanes - 1) & -(int64_t)isa->lanes;
+}
+
 extern const struct isa isa_scalar;
 
 /* The instruction sets that this CPU can run, the slowest first. NULL past the last. */

@@ -38,10 +38,6 @@ static void transform(const struct task *task, const struct winograd_form *form,
         functions->passes[(form->points[1] - FEWEST_POINTS) / 2][kind](&pass);
 }
 
-static int64_t whole_vectors(const struct isa *isa, int64_t floats) {
-    return (floats + isa->lanes - 1) & -(int64_t)isa->lanes;
-}
-
 KERNEL(winograd_weights) {
     const struct winograd_form *form = task->parameters;
     int64_t panel = task->isa->gemm->panel, taps = form->kernel[0] * form->kernel[1],

@@ -5,7 +5,7 @@
 #include "lower/elementwise.h"
 
 int64_t panels_size(const struct isa *isa, int64_t depth, int64_t columns) {
-    return depth * divide_up(columns, isa->lanes) * isa->lanes;
+    return depth * whole_vectors(isa, columns);
 }
 
 /* `count` panels of `width` columns from column `first`, as [batch..., panel, depth..., column]. */
@@ -44,7 +44,7 @@ struct view lower_panels(struct lowering *lower, const struct view *b, int batch
         lower_copy(lower, &target, &source);
     }
     if (rest) {
-        int64_t stored = panels_size(lower->isa, 1, rest);
+        int64_t stored = whole_vectors(lower->isa, rest);
         struct view source = panel_source(b, batch_rank, whole, 1, rest);
         struct view target = panel_target(&packed, &source, whole * depth, stored);
         struct view used = view_slice(&target, last + 1, 0, rest, 1);

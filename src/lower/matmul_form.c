@@ -34,7 +34,7 @@ double product_cycles(const struct isa *isa, const struct matrices *b) {
 
 /* Matrices of one panel each, as [count, tap, run, column]. */
 static struct view unpacked(const struct isa *isa, const struct view *panels, const struct matrices *b) {
-    orun_shape shape = {4, {b->count, b->tap_count, b->run, panels_size(isa, 1, b->columns)}};
+    orun_shape shape = {4, {b->count, b->tap_count, b->run, whole_vectors(isa, b->columns)}};
     struct view padded = {ORUN_FLOAT32, panels->buffer, panels->offset, shape, {0}};
     view_lay_out(&padded, layout_row_major());
     return view_slice(&padded, 3, 0, b->columns, 1);
@@ -49,7 +49,7 @@ static struct view as_matrices(struct view dense, int64_t count) {
 static struct view derive_pairs(struct lowering *lower, const struct view *panels, const void *recipe) {
     const struct matrices *b = recipe;
     orun_shape shape = {
-        5, {b->count, b->tap_count, divide_up(b->run, 2), panels_size(lower->isa, 1, 2 * b->columns) / 2, 2}};
+        5, {b->count, b->tap_count, divide_up(b->run, 2), whole_vectors(lower->isa, 2 * b->columns) / 2, 2}};
     struct view source = unpacked(lower->isa, panels, b), pairs = lower_new(lower, ORUN_FLOAT32, &shape);
     lower_zero(lower, &pairs);
     for (int side = 0; side < 2; side++) {
@@ -63,7 +63,7 @@ static struct view derive_pairs(struct lowering *lower, const struct view *panel
 
 static struct view derive_dots(struct lowering *lower, const struct view *panels, const void *recipe) {
     const struct matrices *b = recipe;
-    orun_shape shape = {4, {b->count, b->columns, b->tap_count, panels_size(lower->isa, 1, b->run)}};
+    orun_shape shape = {4, {b->count, b->columns, b->tap_count, whole_vectors(lower->isa, b->run)}};
     struct view source = unpacked(lower->isa, panels, b), from = view_transpose(&source, (int[]){0, 3, 1, 2});
     struct view dots = lower_new(lower, ORUN_FLOAT32, &shape), to = view_slice(&dots, 3, 0, b->run, 1);
     lower_zero(lower, &dots);
