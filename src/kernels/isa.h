@@ -7,6 +7,7 @@
 
 #define ISA_GROUPS(GROUP) \
     GROUP(gemm)           \
+    GROUP(narrow)         \
     GROUP(rolling)        \
     GROUP(winograd)       \
     GROUP(window)         \

@@ -1,5 +1,5 @@
 /* The results of a node become weights, if inference has worked them out or if all its inputs are weights. */
-#include "optimize/rewrite.h"
+#include "optimize/narrow.h"
 
 static bool all_known(const struct node *node) {
     for (int i = 0; i < node->output_count; i++)
@@ -20,7 +20,7 @@ void rewrite_fold_constants(struct rewriter *rewriter, struct node *root) {
         return;
     if (!all_known(root)) {
         bool sized = root->outputs[0] && fact_count(&root->outputs[0]->fact) >= 0;
-        if (!reads_only_weights(root) || !rewrite_infer(rewriter, root, true))
+        if (!reads_only_weights(root) || widens_for_products(root) || !rewrite_infer(rewriter, root, true))
             return;
         rewriter->reinfer |= !sized;
     }

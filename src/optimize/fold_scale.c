@@ -90,7 +90,8 @@ static void fold(struct rewriter *rewriter, const struct node *root, int side, c
         ((float *)bias->fact.data)[channel] =
             (float)((old_bias ? element(old_bias, channel) : 0) * affine.scale + affine.shift);
     }
-    if (scaled && (folded.inputs[LAYER_RESIDUAL] || !value_is_weight(folded.inputs[LAYER_WEIGHTS])))
+    if (scaled && (folded.inputs[LAYER_RESIDUAL] || !value_is_weight(folded.inputs[LAYER_WEIGHTS]) ||
+                   folded.inputs[LAYER_WEIGHTS]->fact.type != ORUN_FLOAT32))
         return;
     if (scaled)
         folded.inputs[LAYER_WEIGHTS] = scale_weights(rewriter, layer, scales->fact.data);

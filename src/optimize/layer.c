@@ -5,11 +5,13 @@ bool layer_find(const struct rewriter *rewriter, const struct value *value, stru
     const struct node *node = sole_producer(rewriter, value);
     bool transposed = node_is(node, "ConvTranspose") || node_named(node, "FusedConvTranspose");
     bool convolution = transposed || node_is(node, "Conv") || node_named(node, "FusedConv");
-    if ((!convolution && !node_named(node, "Linear")) || attribute_find(node, "activation") ||
+    bool narrow = node_named(node, "NarrowLinear");
+    if ((!convolution && !narrow && !node_named(node, "Linear")) || attribute_find(node, "activation") ||
         value->fact.type != ORUN_FLOAT32 || !fact_has_rank(&value->fact))
         return false;
     *layer = (struct layer){node, convolution, transposed, convolution ? 1 - value->fact.shape.rank : -1,
                             transposed ? fact_dim(&value->fact, 1)
+                            : narrow   ? attribute_int(node, "N", 0)
                                        : fact_dim(&node->inputs[LAYER_WEIGHTS]->fact, convolution ? 0 : 1)};
     return dim_known(layer->channels) && layer->channels > 0;
 }
@@ -17,11 +19,11 @@ bool layer_find(const struct rewriter *rewriter, const struct value *value, stru
 struct new_node layer_copy(const struct layer *layer) {
     struct new_node copy = {layer->transposed    ? "FusedConvTranspose"
                             : layer->convolution ? "FusedConv"
-                                                 : "Linear",
+                                                 : layer->node->op->name,
                             .domain =
                                 layer->convolution && !layer->transposed ? "com.microsoft" : INTERNAL_DOMAIN,
                             .like = layer->node};
-    for (int i = 0; i <= LAYER_RESIDUAL; i++)
+    for (int i = 0; i < NEW_NODE_INPUTS; i++)
         copy.inputs[i] = node_input(layer->node, i);
     return copy;
 }

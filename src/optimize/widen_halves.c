@@ -1,6 +1,6 @@
 /* A layer in float16 or bfloat16 computes in float32 anyway, so its result stays that wide for as long as the
  * nodes that follow can take it. Each widened node is followed by a Narrow, which the next one skips. */
-#include "optimize/rewrite.h"
+#include "optimize/narrow.h"
 
 static const char *const layers[] = {"Conv", "ConvTranspose", "Gemm", "MatMul", "LSTM", "GRU", "RNN", NULL};
 
@@ -74,12 +74,20 @@ static struct value *before_narrowing(const struct value *value) {
     return value && node_named(value->producer, "Narrow") ? value->producer->inputs[0] : NULL;
 }
 
-static struct value *widen(struct rewriter *rewriter, struct value *input) {
+struct value *widen_half(struct rewriter *rewriter, struct value *input) {
     if (!is_half(input))
         return input;
     if (before_narrowing(input))
         return before_narrowing(input);
     return ADD_NODE(rewriter, "Cast", {input}, .attributes = {int_attribute(rewriter, "to", ORUN_FLOAT32)});
+}
+
+void replace_with_wide(struct rewriter *rewriter, int output, struct value *wide) {
+    const struct value *old = rewriter->root->outputs[output];
+    if (is_half(old) && !is_half(wide))
+        wide = ADD_NODE(rewriter, "Narrow", {wide}, INTERNAL_DOMAIN,
+                        .attributes = {int_attribute(rewriter, "to", old->fact.type)});
+    rewrite_replace_output(rewriter, output, wide);
 }
 
 static bool follows_a_widened_node(const struct node *node) {
@@ -95,12 +103,7 @@ void rewrite_widen_halves(struct rewriter *rewriter, struct node *root) {
     if (!is_half(node_output(root, 0)) ||
         !(node_among(root, layers) || (follows_a_widened_node(root) && node_among(root, followers))))
         return;
-    struct node *wide = rewrite_copy(rewriter, root, widen);
-    for (int i = 0; wide && i < root->output_count; i++) {
-        struct value *output = wide->outputs[i];
-        if (is_half(root->outputs[i]) && !is_half(output))
-            output = ADD_NODE(rewriter, "Narrow", {output}, INTERNAL_DOMAIN,
-                              .attributes = {int_attribute(rewriter, "to", root->outputs[i]->fact.type)});
-        rewrite_replace_output(rewriter, i, output);
-    }
+    struct node *wide = rewrite_copy(rewriter, root, widen_half);
+    for (int i = 0; wide && i < root->output_count; i++)
+        replace_with_wide(rewriter, i, wide->outputs[i]);
 }

@@ -65,6 +65,16 @@ ALWAYS_INLINE vec vec_load_float16(const uint16_t *from) {
 ALWAYS_INLINE void vec_store_float16(uint16_t *to, vec x) {
     _mm_storeu_si128((void *)to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
+ALWAYS_INLINE vec vec_field(vec words, int shift, uint32_t mask) {
+    __m256i bits = _mm256_castps_si256(words);
+    bits = shift ? _mm256_srli_epi32(bits, shift) : bits;
+    return _mm256_cvtepi32_ps(_mm256_and_si256(bits, _mm256_set1_epi32((int)mask)));
+}
+ALWAYS_INLINE vec vec_bfloat16(vec words, bool upper) {
+    __m256i bits = _mm256_castps_si256(words);
+    return _mm256_castsi256_ps(upper ? _mm256_and_si256(bits, _mm256_set1_epi32(-0x10000))
+                                     : _mm256_slli_epi32(bits, 16));
+}
 ALWAYS_INLINE vec vec_add(vec a, vec b) {
     return _mm256_add_ps(a, b);
 }

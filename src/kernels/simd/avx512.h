@@ -40,6 +40,16 @@ ALWAYS_INLINE vec vec_load_float16(const uint16_t *from) {
 ALWAYS_INLINE void vec_store_float16(uint16_t *to, vec x) {
     _mm256_storeu_si256((void *)to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
+ALWAYS_INLINE vec vec_field(vec words, int shift, uint32_t mask) {
+    __m512i bits = _mm512_castps_si512(words);
+    bits = shift ? _mm512_srli_epi32(bits, shift) : bits;
+    return _mm512_cvtepi32_ps(_mm512_and_si512(bits, _mm512_set1_epi32((int)mask)));
+}
+ALWAYS_INLINE vec vec_bfloat16(vec words, bool upper) {
+    __m512i bits = _mm512_castps_si512(words);
+    return _mm512_castsi512_ps(upper ? _mm512_and_si512(bits, _mm512_set1_epi32(-0x10000))
+                                     : _mm512_slli_epi32(bits, 16));
+}
 ALWAYS_INLINE vec vec_add(vec a, vec b) {
     return _mm512_add_ps(a, b);
 }

@@ -61,6 +61,16 @@ ALWAYS_INLINE void vec_store_float16(uint16_t *to, vec x) {
     *to = (uint16_t)minifloat_encode(FLOAT16_FORMAT, x, false);
 }
 
+/* For lanes that hold 32-bit words: the integer (word >> shift) & mask, which must be below 2^31. */
+ALWAYS_INLINE vec vec_field(vec words, int shift, uint32_t mask) {
+    return (float)(int32_t)(float_bits(words) >> shift & mask);
+}
+
+/* The bfloat16 in the upper or lower half of each word. */
+ALWAYS_INLINE vec vec_bfloat16(vec words, bool upper) {
+    return bfloat16_decode(upper ? float_bits(words) >> 16 : float_bits(words));
+}
+
 ALWAYS_INLINE vec vec_add(vec a, vec b) {
     return a + b;
 }

@@ -1,0 +1,117 @@
+/* com.microsoft.MatMulNBits, and the NarrowLinear that rewrites make of any product with narrow weights. */
+#include "ops/linear/fused.h"
+#include "ops/narrow/weights.h"
+
+enum { A = 0, GROUP_INDICES = 4 };
+
+static const struct narrow_inputs *inputs_of(const struct node *node) {
+    return node->op->data;
+}
+
+static orun_status infer(struct rule *rule) {
+    const struct node *node = rule->node;
+    const struct narrow_inputs *inputs = inputs_of(node);
+    for (int part = 0; part < PART_COUNT; part++)
+        TRY(check_narrow_part(node, part, rule_input(rule, inputs->parts[part]), rule->error));
+    struct fact spare, *a = rule->inputs[A], *product = fused_product(rule, inputs->residual, &spare);
+    int64_t columns = attribute_int(node, "N", 0);
+    TRY(rule_shape(rule, rule_input(rule, inputs->bias), &(orun_shape){1, {columns}}));
+    TRY(rule_min_rank(rule, a, 1));
+    TRY(rule_ranks(rule, a, product, 0));
+    if (fact_has_rank(a)) {
+        TRY(rule_dim(rule, a, -1, narrow_depth(node)));
+        TRY(rule_same_dims(rule, a, 0, product, 0, a->shape.rank - 1));
+        TRY(rule_dim(rule, product, -1, columns));
+    }
+    return infer_fused(rule, inputs->residual, product);
+}
+
+static orun_status infer_nbits(struct rule *rule) {
+    if (rule_input(rule, GROUP_INDICES))
+        return RULE_UNSUPPORTED(rule, "input 'g_idx', which reorders the blocks, is not supported");
+    return infer(rule);
+}
+
+static double flops(const struct rule *rule) {
+    return 2 * (double)fact_count(rule->outputs[0]) * (double)narrow_depth(rule->node);
+}
+
+static void choose_kernel(const struct isa *isa, struct narrow_parameters *p, struct step_request *step) {
+    /* Up to SOME_ROWS, widening is much of the work, so its results should stay in the first-level cache. */
+    enum { FEW_ROWS = 3 * NARROW_FEW_ROWS, SOME_ROWS = 48, SHORT_CHUNK = 128, LONG_CHUNK = 768 };
+    const struct narrow_format *format = &p->format;
+    p->block_rows = p->rows;
+    if (p->rows <= FEW_ROWS) {
+        step->kernel = &matmul_narrow_rows;
+        step->scratch_bytes = (size_t)(p->rows * staged_floats(format)) * sizeof(float);
+        return;
+    }
+    int64_t chunks = divide_up(format->depth, p->rows <= SOME_ROWS ? SHORT_CHUNK : LONG_CHUNK);
+    p->chunk = divide_up(format->depth, chunks * NARROW_STEP) * NARROW_STEP;
+    p->block_rows = block_rows(p->rows, 1, INT64_MAX);
+    step->kernel = &matmul_narrow_panels;
+    step->scratch_bytes = (size_t)(p->chunk * isa->gemm->panel) * sizeof(float);
+}
+
+static orun_status lower(struct lowering *lower) {
+    const struct narrow_inputs *inputs = inputs_of(lower->node);
+    struct view strips[PART_COUNT], bias, residual, a = lower_dense(lower, lower->inputs[A], ORUN_FLOAT32);
+    struct narrow_parameters parameters = {lower_narrow_weights(lower, strips),
+                                           .rows = shape_product(&a.shape, 0, a.shape.rank - 1)};
+    const struct narrow_format *format = &parameters.format;
+    orun_shape shape = a.shape;
+    shape.dims[shape.rank - 1] = format->columns;
+    struct view c = lower_new(lower, ORUN_FLOAT32, &shape);
+    struct step_request step = {PARAMETERS(parameters), .buffers = {&c, &a},
+                                .flops = 2 * (double)view_count(&c) * (double)format->depth};
+    const struct view **next = &step.buffers[2];
+    for (int part = 0; part < PART_COUNT; part++)
+        *next++ = lower_input(lower, inputs->parts[part]) ? &strips[part] : NULL;
+    if (lower_input(lower, inputs->bias)) {
+        bias = lower_dense(lower, lower->inputs[inputs->bias], ORUN_FLOAT32);
+        next[0] = &bias;
+    }
+    struct epilogue rest = {.residual = lower_input(lower, inputs->residual)};
+    if (rest.residual && shape_equal(&rest.residual->shape, &shape)) {
+        residual = lower_dense(lower, rest.residual, ORUN_FLOAT32);
+        next[1] = &residual;
+        rest.residual = NULL;
+    }
+    TRY(read_activation(lower->rule, rest.residual ? &rest.activation : &parameters.activation));
+    choose_kernel(lower->isa, &parameters, &step);
+    step.units = divide_up(parameters.rows, parameters.block_rows) * divide_up(format->columns, NARROW_UNIT);
+    lower_step(lower, &step);
+    c = lower_epilogue(lower, &c, &rest);
+    lower_output(lower, 0, &c);
+    return ORUN_OK;
+}
+
+#define REALS (TYPE(FLOAT32) | TYPE(FLOAT16) | TYPE(BFLOAT16))
+#define PRODUCT .since = 1, .prepare = prepare_narrow_weights, .lower = lower, .flops = flops
+#define HINTS "bits:int accuracy_level:int weight_prepacked:int"
+
+/* `accuracy_level` is the least that will do, and float32 is the most. */
+const struct op op_matmul_nbits = {
+    .domain = "com.microsoft",
+    .name = "MatMulNBits",
+    PRODUCT,
+    .inputs = "TQTZ?i?T?",
+    .outputs = "T",
+    .types = TYPES({'T', REALS, 1}, {'Q', TYPE(UINT8), 1}, {'Z', REALS | TYPE(UINT8), 1}),
+    .attributes = "K:int! N:int! block_size:int! " HINTS,
+    .infer = infer_nbits,
+    .data = &(const struct narrow_inputs){{1, 2, 3}, .bias = 5, .residual = 6},
+};
+
+/* A Linear, with the scales and zero points of its weights as two more inputs. */
+const struct op op_narrow_linear = {
+    .domain = INTERNAL_DOMAIN,
+    .name = "NarrowLinear",
+    PRODUCT,
+    .inputs = "fQf?f?S?Z?",
+    .outputs = "f",
+    .types = TYPES({'Q', ALL_TYPES, 1}, {'S', REALS, 1}, {'Z', ALL_TYPES, 1}),
+    .attributes = "K:int N:int! block_size:int transB:int activation:string activation_params:floats " HINTS,
+    .infer = infer,
+    .data = &(const struct narrow_inputs){{1, 4, 5}, .bias = 2, .residual = 3},
+};

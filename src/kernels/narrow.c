@@ -1,0 +1,125 @@
+/* Packs narrow weights into strips, and drives their product over columns, rows and chunks of the depth. */
+#include "kernels/narrow.h"
+
+#include <string.h>
+
+static uint32_t source_code(const struct strip_parameters *p, const void *source, int64_t index) {
+    if (p->source_bits <= 8)
+        return (narrow_code(source, index, p->source_bits) ^ p->flip) & ((1U << p->bits) - 1);
+    return p->source_bits == 16 ? ((const uint16_t *)source)[index] : ((const uint32_t *)source)[index];
+}
+
+static void pack_line(const struct strip_parameters *p, void *line, const void *source, int64_t start,
+                      int64_t columns, int64_t count) {
+    for (int64_t column = 0; column < columns; column++, start += p->column_stride) {
+        uint32_t word = 0;
+        for (int64_t k = 0; k < count; k++)
+            word |= source_code(p, source, start + k * p->depth_stride) << k * p->bits;
+        if (p->group * p->bits == 16)
+            ((uint16_t *)line)[column] = (uint16_t)word;
+        else
+            ((uint32_t *)line)[column] = word;
+    }
+}
+
+/* For elements that the source already holds as they are. */
+ALWAYS_INLINE void copy_line(uint8_t *line, const uint8_t *source, int64_t stride, int64_t columns,
+                             int64_t bytes) {
+    for (int64_t column = 0; column < columns; column++)
+        memcpy(line + column * bytes, source + column * stride, (size_t)bytes);
+}
+
+KERNEL(pack_strips) {
+    const struct strip_parameters *p = task->parameters;
+    const uint8_t *source = task->buffers[1];
+    int64_t bytes = p->group * p->bits / 8, stride = p->column_stride * p->bits / 8;
+    bool verbatim = p->source_bits == p->bits && !p->flip && (p->group == 1 || p->depth_stride == 1) &&
+                    p->column_stride * p->bits % 8 == 0;
+    uint8_t *line = (uint8_t *)task->buffers[0] + task->begin * p->lines * STRIP * bytes;
+    memset(line, 0, (size_t)((task->end - task->begin) * p->lines * STRIP * bytes));
+    for (int64_t column = task->begin * STRIP; column < task->end * STRIP; column += STRIP) {
+        int64_t columns = min_i64(STRIP, p->columns - column);
+        for (int64_t k = 0; k < p->lines * p->group; k += p->group, line += STRIP * bytes) {
+            int64_t start = column * p->column_stride + k * p->depth_stride;
+            if (!verbatim || k + p->group > p->depth)
+                pack_line(p, line, source, start, columns, min_i64(p->group, p->depth - k));
+            else if (bytes == 2)
+                copy_line(line, source + start * 2, stride, columns, 2);
+            else
+                copy_line(line, source + start * p->bits / 8, stride, columns, 4);
+        }
+    }
+    return FAULT_NONE;
+}
+
+enum { C, A, CODES, SCALES, ZEROS, BIAS, RESIDUAL };
+
+static struct narrow_weights weights_of(const struct task *task) {
+    const struct narrow_parameters *p = task->parameters;
+    return (struct narrow_weights){&p->format, task->buffers[CODES], task->buffers[SCALES],
+                                   task->buffers[ZEROS]};
+}
+
+/* A part of C with its bias and residual, cut off at the edges. */
+static struct product part_of(const struct task *task, int64_t row, int64_t rows, int64_t column,
+                              int64_t columns) {
+    const struct narrow_parameters *p = task->parameters;
+    float *const *buffers = (float *const *)task->buffers;
+    int64_t width = p->format.columns;
+    struct product part =
+        gemm_plain(buffers[C] + row * width + column, width, NULL, p->format.depth, NULL,
+                   min_i64(rows, p->rows - row), min_i64(columns, width - column), p->format.depth);
+    part.bias = buffers[BIAS] ? buffers[BIAS] + column : NULL;
+    part.residual = buffers[RESIDUAL] ? buffers[RESIDUAL] + row * width + column : NULL;
+    part.residual_stride = width;
+    return part;
+}
+
+KERNEL(matmul_narrow_rows) {
+    const struct narrow_parameters *p = task->parameters;
+    const struct narrow_weights weights = weights_of(task);
+    const float *a = task->buffers[A];
+    float *staged = task->scratch;
+    int64_t stride = staged_floats(&p->format);
+    for (int64_t row = 0; row < p->rows && !task->resumed; row++)
+        task->isa->narrow->stage(&p->format, staged + row * stride, a + row * p->format.depth);
+    for (int64_t column = task->begin * NARROW_UNIT; column < task->end * NARROW_UNIT;
+         column += NARROW_UNIT) {
+        for (int64_t row = 0; row < p->rows; row += NARROW_FEW_ROWS) {
+            struct product part = part_of(task, row, NARROW_FEW_ROWS, column, NARROW_UNIT);
+            part.a = staged + row * stride;
+            part.a_stride = stride;
+            task->isa->narrow->multiply(&part, &weights, column);
+            activate_any_rows(task->isa, p->activation, part.c, part.rows, part.columns, part.c_stride);
+        }
+    }
+    return FAULT_NONE;
+}
+
+static void multiply_panel(const struct task *task, int64_t row, int64_t column) {
+    const struct narrow_parameters *p = task->parameters;
+    const struct narrow_weights weights = weights_of(task);
+    struct product part = part_of(task, row, p->block_rows, column, task->isa->gemm->panel);
+    part.b = task->scratch;
+    for (int64_t first = 0; first < p->format.depth; first += p->chunk) {
+        part.a = (const float *)task->buffers[A] + row * p->format.depth + first;
+        part.run = min_i64(p->chunk, p->format.depth - first);
+        if (first + part.run == p->format.depth)
+            part.activation = p->activation;
+        task->isa->narrow->widen(task->scratch, &weights, column, part.columns, first, part.run);
+        gemm_panels(task->isa, &part, 0, 1);
+        part.bias = NULL;
+        part.residual = part.c;
+    }
+}
+
+KERNEL(matmul_narrow_panels) {
+    const struct narrow_parameters *p = task->parameters;
+    int64_t across = divide_up(p->format.columns, NARROW_UNIT);
+    for (int64_t unit = task->begin; unit < task->end; unit++) {
+        int64_t column = unit % across * NARROW_UNIT, end = min_i64(column + NARROW_UNIT, p->format.columns);
+        for (; column < end; column += task->isa->gemm->panel)
+            multiply_panel(task, unit / across * p->block_rows, column);
+    }
+    return FAULT_NONE;
+}

@@ -1,0 +1,95 @@
+/* The float32 matrix product with weights that stay narrow in memory: 4-bit or 8-bit codes with a scale for
+ * each block of the depth, float16, or bfloat16.
+ *
+ * Codes, scales and zero points are each packed into strips of STRIP columns, as [strip, line, column]. An
+ * element of a line is a 32-bit word, which holds as many neighbours along the depth as fit, the first in its
+ * lowest bits. Only float16 is one to an element, because that is how CPUs widen it. Padding is zero. */
+#ifndef KERNELS_NARROW_H
+#define KERNELS_NARROW_H
+
+#include "kernels/gemm.h"
+
+enum {
+    STRIP = 16,
+    NARROW_STEP = 8,            /* a strip's depth is padded to a multiple of this */
+    NARROW_BLOCK_MULTIPLE = 16, /* of a block's depth */
+    NARROW_UNIT = 64,           /* columns: whole strips, and whole panels on any instruction set */
+    NARROW_FEW_ROWS = 4,        /* that share weights which are widened in registers */
+};
+
+enum narrow_coding { NARROW_NIBBLES, NARROW_BYTES, NARROW_FLOAT16, NARROW_BFLOAT16 };
+enum narrow_zeros { ZEROS_UNIFORM, ZEROS_CODES, ZEROS_FLOATS };
+
+/* A weight is (code - zero) * scale, where codes are unsigned. Floats have no scales, and are one block. */
+struct narrow_format {
+    int64_t depth, columns, block, blocks;
+    int64_t code_bytes, scale_bytes, zero_bytes; /* of one strip */
+    int32_t coding, zeros;
+    int32_t half_scales; /* float16, and not float32 */
+    float uniform_zero;
+};
+
+ALWAYS_INLINE int narrow_bits(enum narrow_coding coding) {
+    return coding == NARROW_NIBBLES ? 4 : coding == NARROW_BYTES ? 8 : 16;
+}
+
+/* Of an array of codes of 2, 4 or 8 bits, the first in the lowest bits of a byte. */
+static inline uint32_t narrow_code(const uint8_t *codes, int64_t index, int bits) {
+    uint64_t bit = (uint64_t)index * (uint64_t)bits;
+    return (uint32_t)codes[bit / 8] >> bit % 8 & ((1U << bits) - 1);
+}
+
+/* Packs a matrix of codes, or of the bits of floats. A unit is a strip. Buffers: the strips, the matrix. */
+struct strip_parameters {
+    int64_t columns, depth, lines;
+    int64_t column_stride, depth_stride; /* in codes */
+    int32_t source_bits, bits;           /* that a code takes before and after */
+    int32_t group;                       /* codes in an element */
+    uint32_t flip;                       /* the sign bit of signed codes, to make them unsigned */
+};
+
+extern const struct kernel pack_strips;
+
+/* A unit is NARROW_UNIT columns of a block of rows. Buffers: c, a, codes, scales, zero points, bias,
+ * residual; any of the last four may be NULL. Matrices are dense. */
+struct narrow_parameters {
+    struct narrow_format format;
+    int64_t rows, block_rows;
+    int64_t chunk; /* of the depth, to widen into scratch at a time; a multiple of NARROW_STEP */
+    struct activation activation;
+};
+
+/* For a few rows, all in one block, weights are widened in registers. */
+extern const struct kernel matmul_narrow_rows;
+
+/* For many, they are widened a panel at a time, for the float32 kernel. */
+extern const struct kernel matmul_narrow_panels;
+
+/* The floats that `stage` writes for a row: its padded elements, then its sum over each block. */
+static inline int64_t staged_depth(const struct narrow_format *format) {
+    return divide_up(format->depth, MAX_LANES) * MAX_LANES;
+}
+
+static inline int64_t staged_floats(const struct narrow_format *format) {
+    return staged_depth(format) + divide_up(format->blocks, MAX_LANES) * MAX_LANES;
+}
+
+struct narrow_weights {
+    const struct narrow_format *format;
+    const uint8_t *codes, *scales, *zeros;
+};
+
+struct narrow_functions {
+    /* Makes a row of A ready for `multiply`. */
+    void (*stage)(const struct narrow_format *format, float *staged, const float *row);
+
+    /* For at most NARROW_FEW_ROWS staged rows, and columns from `column`. It applies no activation. */
+    void (*multiply)(const struct product *product, const struct narrow_weights *weights, int64_t column);
+
+    /* Writes a float32 panel of `columns` from `column`, for the depth [first, first + count). Both ends are
+     * multiples of NARROW_STEP, or else the last is rounded up to one. */
+    void (*widen)(float *panel, const struct narrow_weights *weights, int64_t column, int64_t columns,
+                  int64_t first, int64_t count);
+};
+
+#endif

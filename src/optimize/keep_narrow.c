@@ -1,0 +1,97 @@
+/* A product becomes a NarrowLinear if it is a MatMulNBits, or if its weights come from a Cast of float16 or
+ * bfloat16, or from a DequantizeLinear in blocks along the depth. They then never take the room of float32.
+ */
+#include "optimize/narrow.h"
+
+enum { CODES, SCALES, ZEROS };
+
+static bool is_matrix(const struct value *value, type_set types) {
+    return value_is_weight(value) && value->fact.shape.rank == 2 && fact_count(&value->fact) > 0 &&
+           type_in(value->fact.type, types);
+}
+
+/* Small matrices stay in cache anyway, and those of few columns have faster kernels in float32. */
+static bool is_worth_keeping(const struct value *matrix, int depth_axis) {
+    enum { FEWEST_WEIGHTS = 16 << 10, FEWEST_COLUMNS = 16 };
+    return fact_count(&matrix->fact) >= FEWEST_WEIGHTS &&
+           fact_dim(&matrix->fact, !depth_axis) >= FEWEST_COLUMNS;
+}
+
+static bool is_in_blocks(const struct node *node, int depth_axis) {
+    enum { BLOCK_MULTIPLE = 16 };
+    int64_t block = attribute_int(node, "block_size", 0), axis = attribute_int(node, "axis", 1);
+    const struct value *codes = node->inputs[CODES], *scales = node->inputs[SCALES];
+    const struct value *zeros = node_input(node, ZEROS);
+    return block > 0 && block <= INT32_MAX && block % BLOCK_MULTIPLE == 0 &&
+           (axis == depth_axis || axis == depth_axis - 2) &&
+           is_matrix(codes, BYTE_INTEGERS | INT4S | INT2S) && is_matrix(scales, FLOATS) &&
+           fact_dim(&scales->fact, depth_axis) == divide_up(fact_dim(&codes->fact, depth_axis), block) &&
+           fact_dim(&scales->fact, !depth_axis) == fact_dim(&codes->fact, !depth_axis) &&
+           (!zeros || (is_matrix(zeros, 1U << codes->fact.type) &&
+                       shape_equal(&zeros->fact.shape, &scales->fact.shape)));
+}
+
+static bool casts_to_float32(const struct node *node) {
+    return node_is(node, "Cast") && node->outputs[0]->fact.type == ORUN_FLOAT32;
+}
+
+static bool can_take_narrow(const struct node *product, const struct node *widening) {
+    bool plain = node_is(product, "MatMul") ||
+                 (node_is(product, "Gemm") && attribute_float(product, "alpha", 1) == 1 &&
+                  attribute_float(product, "beta", 1) == 1 && !attribute_int(product, "transA", 0));
+    int depth_axis = attribute_int(product, "transB", 0) != 0;
+    if (!plain || !fact_has_rank(&product->outputs[0]->fact))
+        return false;
+    if (node_is(widening, "DequantizeLinear"))
+        return is_in_blocks(widening, depth_axis);
+    return casts_to_float32(widening) && is_matrix(widening->inputs[0], TYPE(FLOAT16) | TYPE(BFLOAT16)) &&
+           is_worth_keeping(widening->inputs[0], depth_axis);
+}
+
+bool widens_for_products(const struct node *node) {
+    bool in_blocks = node_is(node, "DequantizeLinear") && attribute_int(node, "block_size", 0);
+    if (!(in_blocks || casts_to_float32(node)) || node->inputs[0]->fact.shape.rank != 2)
+        return false;
+    size_t left = node->outputs[0]->use_count;
+    for (const struct node *reader = node->next; reader && left; reader = reader->next)
+        left -= node_input(reader, 1) == node->outputs[0] && can_take_narrow(reader, node);
+    return !left;
+}
+
+static struct value *from_widening(struct rewriter *rewriter, const struct node *root) {
+    const struct node *widening = root->inputs[1]->producer;
+    if (casts_to_float32(widening) && node_is(widening->inputs[0]->producer, "DequantizeLinear"))
+        widening = widening->inputs[0]->producer;
+    if (!can_take_narrow(root, widening))
+        return NULL;
+    int transposed = attribute_int(root, "transB", 0) != 0;
+    struct value *codes = widening->inputs[CODES];
+    struct new_node linear = {
+        "NarrowLinear",
+        {root->inputs[0], codes, NULL, NULL, node_input(widening, SCALES), node_input(widening, ZEROS)},
+        INTERNAL_DOMAIN,
+        .attributes = {int_attribute(rewriter, "N", fact_dim(&codes->fact, !transposed)),
+                       int_attribute(rewriter, "transB", transposed)}};
+    if (attribute_find(widening, "block_size"))
+        linear.attributes[2] = *attribute_find(widening, "block_size");
+    struct value *product = rewrite_add(rewriter, &linear);
+    return node_input(root, 2) ? ADD_NODE(rewriter, "Add", {product, root->inputs[2]}) : product;
+}
+
+static struct value *from_nbits(struct rewriter *rewriter, const struct node *root) {
+    enum { A, B, NBITS_SCALES, NBITS_ZEROS, GROUP_INDICES, BIAS };
+    if (node_input(root, GROUP_INDICES) || !root->inputs[A]->fact.type)
+        return NULL;
+    return ADD_NODE(rewriter, "NarrowLinear",
+                    {widen_half(rewriter, root->inputs[A]), root->inputs[B],
+                     widen_half(rewriter, node_input(root, BIAS)), NULL, root->inputs[NBITS_SCALES],
+                     node_input(root, NBITS_ZEROS)},
+                    INTERNAL_DOMAIN, .like = root);
+}
+
+void rewrite_keep_narrow(struct rewriter *rewriter, struct node *root) {
+    if (node_named(root, "MatMulNBits"))
+        replace_with_wide(rewriter, 0, from_nbits(rewriter, root));
+    else if (node_is(root, "MatMul") || node_is(root, "Gemm"))
+        rewrite_replace(rewriter, from_widening(rewriter, root));
+}
