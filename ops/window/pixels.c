@@ -6,12 +6,16 @@ int64_t pixel_stride(const struct view *image) {
     int64_t channels = image->shape.dims[1];
     if (image->type != ORUN_FLOAT32 || (channels > 1 && image->strides[1] != 1))
         return 0;
-    struct view pixels = view_select(image, 1, 0);
-    struct loop loop;
-    loop_over(&loop, &(const struct view *){&pixels}, 1);
-    if (!loop.rank)
-        return channels;
-    return loop.rank == 1 && loop.axes[0].strides[0] >= channels ? loop.axes[0].strides[0] : 0;
+    int64_t stride = 0, pixels = 1;
+    for (int axis = image->shape.rank - 1; axis >= 0; axis--) {
+        if (axis == 1 || image->shape.dims[axis] == 1)
+            continue;
+        stride = pixels > 1 ? stride : image->strides[axis];
+        if (stride < channels || image->strides[axis] != stride * pixels)
+            return 0;
+        pixels *= image->shape.dims[axis];
+    }
+    return pixels > 1 ? stride : channels;
 }
 
 struct view lower_pixels(struct lowering *lower, const struct view *image) {

@@ -5,6 +5,13 @@
 
 #include <string.h>
 
+union stage_parameters {
+    struct matmul_parameters matmul;
+    struct chain_parameters chain;
+    struct convolution_parameters convolution;
+    struct window_parameters window;
+};
+
 /* The rows of the input that some rows of the output read. */
 static struct range rows_read(const struct window_axis *axis, struct range rows) {
     int64_t end = window_start(axis, rows.end - 1) + (axis->kernel - 1) * axis->dilation + 1;
@@ -69,7 +76,7 @@ static void run_stage(const struct task *task, int64_t index, struct range rows,
     height.before = read.first - window_start(&stage->axis, rows.first);
     height.after += stage->axis.input - read.first - height.input;
     union stage_parameters parameters;
-    memcpy(&parameters, &stage->parameters, (size_t)stage->parameter_bytes);
+    memcpy(&parameters, (const char *)task->parameters + stage->parameters, (size_t)stage->parameter_bytes);
     struct task band = {&parameters, buffers, .scratch = scratch + stage->scratch, task->isa, resumed};
     crop(stage->kind, &parameters, &height, &band)->run(&band);
 }

@@ -19,20 +19,16 @@ enum { STAGE_NONE = -1, STAGE_OWN_ROWS = -2, STAGE_EARLIER_ROWS = -3 };
 /* A row is one of an image for a window, and one of a matrix or a loop for the others. Buffer 0 is the
  * output, and buffer 1 is the one that a window slides over. */
 struct stage {
-    int32_t kind, parameter_bytes;
-    int8_t buffers[STAGE_BUFFERS];  /* places among the step's */
-    int64_t pitches[STAGE_BUFFERS]; /* bytes from one row to the next; 0 for weights */
-    struct window_axis axis;        /* over the rows of one image */
+    int32_t kind;
+    int32_t parameters, parameter_bytes; /* where its own lie, from the start of the pipeline's */
+    int8_t buffers[STAGE_BUFFERS];       /* places among the step's */
+    int64_t pitches[STAGE_BUFFERS];      /* bytes from one row to the next; 0 for weights */
+    struct window_axis axis;             /* over the rows of one image */
     int64_t scratch, rows; /* offsets in the scratch: of the kernel's own, and of the rows that it makes */
-    union stage_parameters {
-        struct matmul_parameters matmul;
-        struct chain_parameters chain;
-        struct convolution_parameters convolution;
-        struct window_parameters window;
-    } parameters;
 };
 
-/* A unit is `unit_rows` rows of the last stage in one image. The scratch starts with a pipeline_state. */
+/* A unit is `unit_rows` rows of the last stage in one image. The parameters of the stages follow these, and
+ * the scratch starts with a pipeline_state. */
 struct pipeline_parameters {
     int64_t unit_rows, band_units, stage_count;
     struct stage stages[PIPELINE_STAGES];

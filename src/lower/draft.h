@@ -30,7 +30,7 @@ struct step {
     const void *parameters;
     size_t parameter_bytes;
     int buffer_count;
-    struct buffer_place places[STEP_BUFFERS];
+    struct buffer_place *places;
     int64_t units;
     size_t scratch_bytes;
     double flops, bytes;
@@ -43,8 +43,7 @@ struct home {
     struct home *whole;
     int axis;
     int64_t start;
-    bool placed;
-    struct view view;
+    const struct view *view; /* once it is placed */
 };
 
 /* The head of a list that only grows, and that threads share: the forms derived from one node's weights. */

@@ -24,13 +24,20 @@ struct view lower_new_in(struct lowering *lower, orun_type type, const orun_shap
 
 static struct view place(struct lowering *lower, struct home *home, struct layout layout, int depth) {
     enum { DEEPEST = 256 };
-    if (home->placed)
-        return home->view;
-    home->placed = true;
-    if (!home->whole || depth == DEEPEST)
-        return home->view = lower_new_in(lower, home->fact->type, &home->fact->shape, layout);
-    struct view whole = place(lower, home->whole, layout, depth + 1);
-    return home->view = view_slice(&whole, home->axis, home->start, home->fact->shape.dims[home->axis], 1);
+    if (home->view)
+        return *home->view;
+    struct view view;
+    if (!home->whole || depth == DEEPEST) {
+        view = lower_new_in(lower, home->fact->type, &home->fact->shape, layout);
+    } else {
+        view = place(lower, home->whole, layout, depth + 1);
+        view = view_slice(&view, home->axis, home->start, home->fact->shape.dims[home->axis], 1);
+    }
+    if (home->whole || depth) {
+        home->view = pool_copy(lower->pool, &view, sizeof view);
+        lower->draft->exhausted |= !home->view;
+    }
+    return view;
 }
 
 struct view lower_destination(struct lowering *lower, int output, struct layout layout) {
@@ -79,17 +86,19 @@ void lower_step(struct lowering *lower, const struct step_request *request) {
                         .flops = request->flops,
                         .bytes = request->bytes,
                         .node = lower->node};
-    for (int i = 0; i < STEP_BUFFERS; i++) {
+    for (step.buffer_count = STEP_BUFFERS; step.buffer_count && !request->buffers[step.buffer_count - 1];)
+        step.buffer_count--;
+    step.places = POOL_NEW(draft->pool, struct buffer_place, (size_t)step.buffer_count);
+    for (int i = 0; step.places && i < step.buffer_count; i++) {
         const struct view *view = request->buffers[i];
         step.places[i].buffer = -1;
         if (!view)
             continue;
         step.places[i] =
             (struct buffer_place){view->buffer, view->offset * (int64_t)orun_type_size(view->type)};
-        step.buffer_count = i + 1;
         step.bytes += request->bytes ? 0 : bytes_touched(view);
     }
-    draft->exhausted = !step.parameters || !LIST_PUSH(draft->pool, draft->steps, step);
+    draft->exhausted = !step.parameters || !step.places || !LIST_PUSH(draft->pool, draft->steps, step);
 }
 
 void lower_copy(struct lowering *lower, const struct view *to, const struct view *from) {

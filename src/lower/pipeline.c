@@ -193,7 +193,9 @@ static int64_t reserve(struct step *step, size_t bytes) {
 static void add_stage(struct step *step, struct stage *stage, const struct candidate *c, int link,
                       bool last) {
     *stage = c->stage;
-    memcpy(&stage->parameters, c->step->parameters, c->step->parameter_bytes);
+    stage->parameters = (int32_t)step->parameter_bytes;
+    memcpy((char *)step->parameters + stage->parameters, c->step->parameters, c->step->parameter_bytes);
+    step->parameter_bytes += c->step->parameter_bytes;
     stage->parameter_bytes = (int32_t)c->step->parameter_bytes;
     stage->scratch = reserve(step, c->step->scratch_bytes);
     stage->rows = reserve(step, last ? 0 : (size_t)(c->span * stage->pitches[0]));
@@ -212,12 +214,18 @@ static void add_stage(struct step *step, struct stage *stage, const struct candi
 }
 
 static struct step join(struct draft *draft, struct candidate *stages, int count) {
-    size_t size = offsetof(struct pipeline_parameters, stages) + (size_t)count * sizeof(struct stage);
-    struct pipeline_parameters *p = POOL_NEW(draft->pool, struct pipeline_parameters, 1);
-    struct step step = {&pipeline, p, size, .scratch_bytes = sizeof(struct pipeline_state),
+    size_t size = sizeof(struct pipeline_parameters);
+    for (int i = 0; i < count; i++)
+        size += stages[i].step->parameter_bytes;
+    struct pipeline_parameters *p = pool_allocate(draft->pool, 1, size);
+    struct step step = {&pipeline,
+                        p,
+                        sizeof *p,
+                        .places = POOL_NEW(draft->pool, struct buffer_place, STEP_BUFFERS),
+                        .scratch_bytes = sizeof(struct pipeline_state),
                         .node = stages[count - 1].step->node};
-    draft->exhausted |= !p;
-    if (!p)
+    draft->exhausted |= !p || !step.places;
+    if (draft->exhausted)
         return step;
     choose_unit(draft, stages, count);
     int64_t images = count_images(stages, count);
