@@ -79,6 +79,13 @@ static double winograd_cycles(const struct isa *isa, const struct winograd_param
     return with_streaming(cycles, points * (double)form->inputs * (double)form->outputs);
 }
 
+/* Rounding errors grow over those of a plain sum by a factor for each axis, which depends on its points.
+ * Twenty times keeps deep networks well within the usual tolerances, and no tile over MOST_TILE_POINTS. */
+static bool is_accurate(const struct winograd_form *form) {
+    static const float growth[MOST_POINTS + 1] = {[1] = 1, [4] = 1.6F, [6] = 2.9F, [8] = 6.8F, [10] = 18.5F};
+    return growth[form->points[0]] * growth[form->points[1]] <= 20;
+}
+
 /* Finds the fastest form, and returns whether it takes fewer cycles than `to_beat`. */
 static bool choose_form(const struct isa *isa, struct winograd_parameters *best, int64_t images,
                         double to_beat) {
@@ -90,7 +97,7 @@ static bool choose_form(const struct isa *isa, struct winograd_parameters *best,
         most[axis] = kernel == 1 ? 1 : MOST_POINTS;
     }
     for (points[0] = fewest[0]; points[0] <= most[0]; points[0] += 2) {
-        for (points[1] = fewest[1]; points[1] <= most[1]; points[1] += 2) {
+        for (points[1] = fewest[1]; points[1] <= most[1] && is_accurate(&p.form); points[1] += 2) {
             choose_blocks(isa, &p, images);
             double cycles = winograd_cycles(isa, &p);
             if (cycles < to_beat) {

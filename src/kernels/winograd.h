@@ -9,8 +9,7 @@
 
 #include "kernels/window.h"
 
-/* More points would round too coarsely in float32. */
-enum { FEWEST_POINTS = 4, MOST_POINTS = 8 };
+enum { FEWEST_POINTS = 4, MOST_POINTS = 10, MOST_TILE_POINTS = 48 };
 
 /* Channels that go through both passes of a transform together. No panel is wider. */
 enum { WINOGRAD_CHUNK = 64 };
@@ -44,7 +43,7 @@ struct winograd_scratch {
         int64_t block; /* whose inputs are in `matrices` */
         float line[MAX_LANES];
     };
-    float between[MOST_POINTS * MOST_POINTS * WINOGRAD_CHUNK];
+    float between[MOST_TILE_POINTS * WINOGRAD_CHUNK];
     float matrices[]; /* [point, tile, channel]: the results for one panel, and the inputs */
 };
 

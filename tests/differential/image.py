@@ -152,7 +152,10 @@ def draw_resize_for_peers(rng):
     scales = np.float32([1, 1, pick(rng, [0.5, 1.5, 2, 4]), pick(rng, [0.5, 0.75, 2])])
     roi = np.float32([0, 0, 0.125, -0.25, 1, 1, 1.25, 0.75])
     sizes = (scales * x.shape).astype(np.int64)
-    return Draw(op("Resize", x, roi, np.float32([]), sizes, opset=opset, **attributes), **tolerances(x.dtype))
+    if attributes["mode"] == "nearest":  # onnx.reference would weigh its one neighbour by 0 at the edge
+        attributes.pop("exclude_outside", None)
+    no_scales = np.float32([]) if opset < 13 else None
+    return Draw(op("Resize", x, roi, no_scales, sizes, opset=opset, **attributes), **tolerances(x.dtype))
 
 
 def draw_upsample(rng):

@@ -5,8 +5,8 @@ import pytest
 
 from harness import ISAS, ORT, Const, Model, node, op, rand, some
 
-# The sums here have a deviation of 1/3. The largest tiles err by up to 5e-5 of that, and plain sums by 2e-6.
-ATOL = 3e-5
+# The sums here have a deviation of 1/3. The largest tiles err by up to 3e-5 of that, and plain sums by 2e-6.
+ATOL = 1.5e-5
 
 
 def weights(*shape, seed=0):
@@ -23,12 +23,12 @@ def check(model, count=1, **options):
     model.check(atol=ATOL, **options)
 
 
-@pytest.mark.parametrize("size", range(2, 8))
+@pytest.mark.parametrize("size", range(2, 10))
 @pytest.mark.parametrize("form", ["square", "column", "row", "1-D"])
 def test_each_kernel(form, size):
     kernel = {"square": (size, size), "column": (size, 1), "row": (1, size), "1-D": (size,)}[form]
     x = (1, 128, 127) if form == "1-D" else (1, 64, 17, 19) if form == "square" else (1, 128, 13, 14)
-    check(conv(x, x[1], kernel, auto_pad="SAME_UPPER"))
+    check(conv(x, x[1], kernel, auto_pad="SAME_UPPER"), count=form != "square" or size < 6)
 
 
 # input, output channels, kernel, attributes

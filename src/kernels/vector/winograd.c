@@ -11,7 +11,8 @@ enum { MOST_PAIRS = MOST_POINTS / 2 - 1 };
 /* Points near 1 and their reciprocals keep the powers, and so the rounding errors, small. All the
  * coefficients of the input and output transforms are exact in float32. */
 ALWAYS_INLINE float point(int pairs, int pair) {
-    const float points[MOST_PAIRS][MOST_PAIRS] = {{1}, {0.625F, 1.5F}, {0.5F, 1, 2}};
+    const float points[MOST_PAIRS][MOST_PAIRS] = {
+        {1}, {0.625F, 1.5F}, {0.5F, 1, 2}, {0.5F, 0.875F, 1.125F, 2.25F}};
     return points[pairs - 1][pair];
 }
 
@@ -154,6 +155,9 @@ ALWAYS_INLINE void transform_lines(struct pass pass, enum transform kind, int pa
 PASSES(1)
 PASSES(2)
 PASSES(3)
+PASSES(4)
 
-const struct winograd_functions FOR_ISA(winograd) = {
-    {{INPUTS_1, TAPS_1, OUTPUTS_1}, {INPUTS_2, TAPS_2, OUTPUTS_2}, {INPUTS_3, TAPS_3, OUTPUTS_3}}};
+const struct winograd_functions FOR_ISA(winograd) = {{{INPUTS_1, TAPS_1, OUTPUTS_1},
+                                                      {INPUTS_2, TAPS_2, OUTPUTS_2},
+                                                      {INPUTS_3, TAPS_3, OUTPUTS_3},
+                                                      {INPUTS_4, TAPS_4, OUTPUTS_4}}};
