@@ -9,11 +9,31 @@ struct passes {
     struct layout layout;
     struct view image; /* as the passes so far have left it */
     struct sampling samplings[MAX_RANK];
+    int axes_left;
 };
 
 static bool is_resampled(const struct resize_axis *axis) {
     return axis->from != axis->to || axis->scale.numerator != axis->scale.denominator || axis->start != 0 ||
            axis->end != 1;
+}
+
+/* The result of a pass, and the elements from one of its columns to the next. The last pass may write into a
+ * part of a larger image. */
+static struct view new_image(struct passes *passes, const orun_shape *shape, int place, int64_t *pitch) {
+    struct lowering *lower = passes->lower;
+    if (!passes->axes_left && passes->image.type == lower_type(lower, 0)) {
+        struct view y = lower_destination(lower, 0, passes->layout), spaced = y;
+        view_lay_out(&spaced, passes->layout);
+        for (int64_t i = place, stride = y.strides[passes->layout.axes[place]]; i >= 0; i--) {
+            spaced.strides[passes->layout.axes[i]] = stride;
+            stride *= shape->dims[passes->layout.axes[i]];
+        }
+        if (view_equal(&y, &spaced) && y.strides[passes->layout.axes[place]] >= *pitch) {
+            *pitch = y.strides[passes->layout.axes[place]];
+            return y;
+        }
+    }
+    return lower_new_in(lower, passes->image.type, shape, passes->layout);
 }
 
 /* Resamples the axis at a place in the layout, and if `paired` the one outside it too. */
@@ -28,6 +48,7 @@ static void add_pass(struct passes *passes, int place, bool paired) {
         int8_t axis = passes->layout.axes[i];
         passes->samplings[axis] = sample_axis(lower, passes->resize, &passes->resize->axes[axis], component);
         shape.dims[axis] = passes->resize->axes[axis].to;
+        passes->axes_left--;
     }
     struct sampling columns = passes->samplings[passes->layout.axes[place]];
     struct sampling rows = paired ? passes->samplings[passes->layout.axes[place - 1]]
@@ -37,10 +58,10 @@ static void add_pass(struct passes *passes, int place, bool paired) {
         inner *= shape.dims[passes->layout.axes[i]];
 
     bool nearest = passes->resize->mode == RESIZE_NEAREST;
-    int64_t bytes = inner * (int64_t)orun_type_size(x->type);
-    struct view y = lower_new_in(lower, x->type, &shape, passes->layout);
-    struct resample_parameters parameters = {rows.axis, columns.axis,
-                                             nearest ? bytes : bytes / (int64_t)orun_type_size(component)};
+    int64_t size = (int64_t)orun_type_size(x->type), bytes = inner * size, pitch = inner;
+    int64_t parts = nearest ? size : size / (int64_t)orun_type_size(component);
+    struct view y = new_image(passes, &shape, place, &pitch);
+    struct resample_parameters parameters = {rows.axis, columns.axis, inner * parts, pitch * parts};
     lower_step(lower, &(struct step_request){
                           nearest                     ? &resample_nearest
                           : component == ORUN_FLOAT32 ? &resample_float32
@@ -95,14 +116,15 @@ static struct layout choose_layout(const struct view *x, const struct resize *re
 
 orun_status lower_resize(struct lowering *lower, const struct resize *resize) {
     const struct view *x = lower_input(lower, 0);
-    bool changes = false;
+    int changed = 0;
     for (int axis = 0; axis < x->shape.rank; axis++)
-        changes |= is_resampled(&resize->axes[axis]);
-    if (!changes) {
+        changed += is_resampled(&resize->axes[axis]);
+    if (!changed) {
         lower_output(lower, 0, x);
         return ORUN_OK;
     }
-    struct passes passes = {lower, resize, .layout = choose_layout(x, resize, lower->isa->lanes)};
+    struct passes passes = {lower, resize, .layout = choose_layout(x, resize, lower->isa->lanes),
+                            .axes_left = changed};
     orun_type type = resize->mode == RESIZE_NEAREST ? x->type : interpolated_type(x->type);
     passes.image = lower_in_layout(lower, x, type, passes.layout);
 

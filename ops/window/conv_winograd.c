@@ -49,6 +49,8 @@ static void choose_blocks(const struct isa *isa, struct winograd_parameters *p, 
     int64_t rows = min_i64(MOST, CACHED / (point_count(form) * (input_row + output_row)));
     rows = max_i64(rows, weights > LARGE ? FEWEST_FOR_LARGE : FEWEST);
     int64_t blocks = max_i64(1, (p->tiles + rows / 2) / rows);
+    if (p->panels == 1 && p->tiles >= 2 * FEWEST && weights <= LARGE)
+        blocks += blocks % 2; /* so that two threads have as much each */
     p->block_tiles = min_i64(p->tiles, divide_up(divide_up(p->tiles, blocks), ROW_MULTIPLE) * ROW_MULTIPLE);
     /* An odd number of cache lines apart, the points of a tile fall into different sets. */
     p->input_point = (divide_up(p->block_tiles * input_row, MAX_LANES) | 1) * MAX_LANES;

@@ -5,34 +5,34 @@
 #include <string.h>
 
 ALWAYS_INLINE void pick_blocks(char *to, const char *from, const struct span *spans, int64_t count,
-                               int64_t size) {
+                               int64_t size, int64_t pitch) {
     for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * size, from + spans[i].first * size, (size_t)size);
+        memcpy(to + i * pitch, from + spans[i].first * size, (size_t)size);
 }
 
-static void pick(char *to, const char *from, const struct span *spans, int64_t count, int64_t size) {
-    if (size == 1)
-        pick_blocks(to, from, spans, count, 1);
-    else if (size == 4)
-        pick_blocks(to, from, spans, count, 4);
+static void pick(char *to, const char *from, const struct span *spans, const struct resample_parameters *p) {
+    if (p->inner == 1)
+        pick_blocks(to, from, spans, p->columns.to, 1, p->pitch);
+    else if (p->inner == 4)
+        pick_blocks(to, from, spans, p->columns.to, 4, p->pitch);
     else
-        pick_blocks(to, from, spans, count, size);
+        pick_blocks(to, from, spans, p->columns.to, p->inner, p->pitch);
 }
 
 KERNEL(resample_nearest) {
     const struct resample_parameters *parameters = task->parameters;
     const struct span *rows = task->buffers[RESAMPLE_ROW_SPANS];
     int64_t from_row = parameters->columns.from * parameters->inner,
-            to_row = parameters->columns.to * parameters->inner;
+            to_row = parameters->columns.to * parameters->pitch;
     int64_t image = task->begin / parameters->rows.to, row = task->begin % parameters->rows.to, previous = -1;
     for (int64_t unit = task->begin; unit < task->end; unit++) {
         char *to = (char *)task->buffers[RESAMPLE_Y] + unit * to_row;
         int64_t source = image * parameters->rows.from + rows[row].first;
-        if (source == previous)
+        if (source == previous && parameters->pitch == parameters->inner)
             memcpy(to, to - to_row, (size_t)to_row);
         else
             pick(to, (const char *)task->buffers[RESAMPLE_X] + source * from_row,
-                 task->buffers[RESAMPLE_COLUMN_SPANS], parameters->columns.to, parameters->inner);
+                 task->buffers[RESAMPLE_COLUMN_SPANS], parameters);
         previous = source;
         if (++row == parameters->rows.to) {
             row = 0;
@@ -50,7 +50,7 @@ static void blend_float64(void *to, const void *from, struct blend blend) {
             double sum = weights[0] * source[at];
             for (int64_t tap = 1; tap < blend.spans[i].count; tap++)
                 sum += weights[tap] * source[tap * blend.inner + at];
-            ((double *)to)[i * blend.inner + at] = sum;
+            ((double *)to)[i * blend.pitch + at] = sum;
         }
     }
 }
@@ -60,8 +60,12 @@ static enum fault blend_rows(const struct task *task, blend_function *blend, int
     const struct resampled_axis *rows = &parameters->rows, *columns = &parameters->columns;
     const struct span *spans = task->buffers[RESAMPLE_ROW_SPANS];
     const char *weights = task->buffers[RESAMPLE_ROW_WEIGHTS];
-    struct blend along = {task->buffers[RESAMPLE_COLUMN_SPANS], task->buffers[RESAMPLE_COLUMN_WEIGHTS],
-                          columns->to, columns->taps, parameters->inner};
+    struct blend along = {task->buffers[RESAMPLE_COLUMN_SPANS],
+                          task->buffers[RESAMPLE_COLUMN_WEIGHTS],
+                          columns->to,
+                          columns->taps,
+                          parameters->inner,
+                          parameters->pitch};
     int64_t width = columns->from * parameters->inner, image = task->begin / rows->to,
             row = task->begin % rows->to;
     for (int64_t unit = task->begin; unit < task->end; unit++) {
@@ -70,10 +74,10 @@ static enum fault blend_rows(const struct task *task, blend_function *blend, int
             from += spans[row].first * width * size;
         } else {
             blend(task->scratch, from,
-                  (struct blend){spans + row, weights + row * rows->taps * size, 1, 0, width});
+                  (struct blend){spans + row, weights + row * rows->taps * size, 1, 0, width, width});
             from = task->scratch;
         }
-        blend((char *)task->buffers[RESAMPLE_Y] + unit * columns->to * parameters->inner * size, from, along);
+        blend((char *)task->buffers[RESAMPLE_Y] + unit * columns->to * parameters->pitch * size, from, along);
         if (++row == rows->to) {
             row = 0;
             image++;

@@ -27,6 +27,7 @@ enum resample_buffer {
 struct resample_parameters {
     struct resampled_axis rows, columns;
     int64_t inner; /* in elements; for resample_nearest, in bytes */
+    int64_t pitch; /* the same, from one column of the output to the next */
 };
 
 /* Copies the first position of each span, and has no weights. */
@@ -39,7 +40,7 @@ extern const struct kernel resample_float32, resample_float64;
 struct blend {
     const struct span *spans;
     const void *weights;
-    int64_t count, taps, inner;
+    int64_t count, taps, inner, pitch;
 };
 
 typedef void blend_function(void *to, const void *from, struct blend blend);

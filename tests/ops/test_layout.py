@@ -120,6 +120,16 @@ def test_concats_along_two_axes_nest():
     assert copies(graph(*nodes)) == 1
 
 
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("axis", [1, 2])
+def test_a_resize_writes_its_part(mode, axis):
+    resizes = [
+        node("Resize", [source, "", "scales"], f"{source}2", mode=mode) for source in ("rolling", "depthwise")
+    ]
+    model = graph(*resizes, concat("rolling2 depthwise2", axis=axis), scales=np.float32([1, 1, 2, 3]))
+    assert copies(model) == 0
+
+
 def test_parts_move_when_shapes_change():
     model = graph(concat("winograd few rolling"))
     for axis in 0, 2, 3:

@@ -29,7 +29,7 @@ ALWAYS_INLINE void blend_span(float *restrict to, const float *from, const float
 
 ALWAYS_INLINE void blend_spans(float *to, const float *from, struct blend blend, int64_t inner) {
     const float *weights = blend.weights;
-    for (int64_t i = 0; i < blend.count; i++, to += inner, weights += blend.taps) {
+    for (int64_t i = 0; i < blend.count; i++, to += blend.pitch, weights += blend.taps) {
         struct span span = blend.spans[i];
         if (span.count == 2)
             blend_span(to, from + span.first * inner, weights, 2, inner);
