@@ -14,6 +14,13 @@ VALUES = {
     "v": rand(2, 3, 140, 5),
     "bias": rand(2, 1, 1, 140),
     "keep": rand(50, 140, dtype=bool),
+    "slope": rand(3, 50, 140),
+    "q3": rand(6, 50, 8),
+    "k3": rand(6, 8, 140),
+    "v3": rand(6, 140, 5),
+    "unfolded": Const([2, 3, 50, 140]),
+    "folded": Const([6, 50, 140]),
+    "least": Const(np.finfo("f").min),
     "half": Const(0.5),
     "three": Const(3.0),
     "zero": Const(0.0),
@@ -29,9 +36,11 @@ def graph(text, outputs=None, opset=21, dims=None, **changes):
     for output, name, *operands in (
         each.translate(str.maketrans("=(,)", "    ")).split() for each in text.split()
     ):
-        attributes = {each.split(":")[0]: int(each.split(":")[1]) for each in operands if ":" in each}
+        lists = (each.split(":") for each in operands if ":" in each)
+        attributes = {key: [*map(int, ints)] if ints[1:] else int(ints[0]) for key, *ints in lists}
         nodes.append(node(name, [each for each in operands if ":" not in each], output, **attributes))
     read = {name for each in nodes for name in each.input}
+    read -= {each.output[0] for each in nodes}
     return Model(
         nodes, {name: v for name, v in (VALUES | changes).items() if name in read}, outputs, opset, dims
     )
@@ -54,6 +63,63 @@ FORMS = {
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
 def test_each_form_is_recognized(text, dims):
     assert graph(text, dims=dims).check(atol=2e-6).operators() == ["FusedAttention"]
+
+
+MASKED_TWICE = {
+    "two biases": "a=MatMul(q,k) b=Add(a,bias) s=Add(slope,b)" + END,
+    "kept, then biased": "a=MatMul(q,k) b=Div(a,three) c=Where(keep,b,least) s=Add(c,bias)" + END,
+    "filled, then biased twice": "a=MatMul(q,k) b=Where(keep,three,a) c=Add(b,bias) s=Add(c,slope)" + GUARDED,
+}
+FOLDED = "a=MatMul(q3,k3) b=Reshape(a,unfolded) c=Add(b,bias) s=Reshape(c,folded) p=Softmax(s) y=MatMul(p,v3)"
+
+
+@pytest.mark.parametrize("text", [*MASKED_TWICE.values(), FOLDED], ids=[*MASKED_TWICE, "folded"])
+def test_masks_are_joined_before_they_reach_the_scores(text):
+    operators = graph(text).check(atol=2e-6).operators()
+    assert operators[-1] == "FusedAttention"
+    assert "MatMul" not in operators
+
+
+def test_a_lone_query_is_masked_twice():
+    changes = {"q": rand(2, 3, 1, 8), "keep": VALUES["keep"][:1], "rows": rand(2, 3, 140, 8)}
+    model = graph("k=Transpose(rows,perm:0:1:3:2) " + MASKED_TWICE["kept, then biased"], **changes)
+    assert model.check(atol=2e-6).operators()[-1] == "FusedAttention"
+
+
+def shared_heads(transposing, axis=2):
+    """Six heads of queries, for which two of keys and values are repeated."""
+    text = " ".join(
+        f"{x}1=Unsqueeze({x}0,axis) {x}2=Expand({x}1,spread) {x}3=Reshape({x}2,heads)" for x in "kv"
+    )
+    shapes = {
+        "axis": [axis],
+        "spread": [2, 2, 3, 9, 8] if axis == 2 else [2, 3, 2, 9, 8],
+        "heads": [2, 6, 9, 8],
+    }
+    shapes |= {"flat": [-1, 9, 8], "swapped": [2, 6, 8, 9]}
+    values = {
+        "q": rand(2, 6, 5, 8),
+        "k0": rand(2, 2, 9, 8),
+        "v0": rand(2, 2, 9, 8, seed=1),
+        "bias": rand(6, 1, 9),
+    }
+    text += f" {transposing} a=MatMul(q,t) s=Add(a,bias) p=Softmax(s) y=MatMul(p,v3)"
+    return graph(text, **values, **{name: Const(shape) for name, shape in shapes.items()}).check(atol=2e-6)
+
+
+@pytest.mark.parametrize(
+    "transposing",
+    ["t=Transpose(k3,perm:0:1:3:2)", "f=Reshape(k3,flat) g=Transpose(f,perm:0:2:1) t=Reshape(g,swapped)"],
+)
+def test_heads_share_keys_that_the_graph_repeats(transposing):
+    assert shared_heads(transposing).kernels() == ["attention_float32"]
+    assert "Expand" in shared_heads(transposing, axis=1).operators()
+
+
+def test_a_size_that_a_broadcast_leaves_open_is_still_followed():
+    text = "x=Add(q,r) a=Shape(x) b=Relu(x) c=Shape(b) y=Expand(half,a) z=Expand(three,c)"
+    model = graph(text, dims=SYMBOLIC, r=rand(2, 1, 50, 8)).check(sets=[{"q": rand(1, 3, 1, 8)}])
+    assert model.operators() == ["Add", "Shape", "Expand", "Expand"]
 
 
 def test_an_old_softmax_must_name_the_last_axis():
@@ -81,6 +147,7 @@ MISSES = {
     "scaled after the bias": ("a=MatMul(q,k) b=Add(a,bias) s=Mul(b,half)" + END, {}),
     "a fill that varies": ("a=MatMul(q,k) s=Where(keep,a,bias)" + END, {}),
     "a guard that is not zero": ("s=MatMul(q,k)" + GUARDED.replace("zero", "half"), {}),
+    "unfolded to a size that is left open": (FOLDED, {"unfolded": Const([2, -1, 50, 140])}),
     "a vector of values": (FORMS["bare"], {"v": rand(140)}),
     "a vector of queries": (FORMS["bare"], {"q": rand(8), "v": rand(140, 5)}),
     "float64": (FORMS["bare"], {name: np.float64(VALUES[name]) for name in "qkv"}),
@@ -98,7 +165,7 @@ def spoiled(name, index, number):
     return {name: value}
 
 
-@pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize("text", (FORMS | MASKED_TWICE).values(), ids=FORMS | MASKED_TWICE)
 def test_nan_and_infinity_come_out_as_without_the_rewrite(text):
     """ONNX Runtime's Softmax loses a NaN, so the yardstick is the graph as it is written."""
     model = graph(text)

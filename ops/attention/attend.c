@@ -77,22 +77,27 @@ static struct view lower_operand(struct lowering *lower, enum attention_operand 
                                  const struct view *given, orun_type type, const orun_shape *shape) {
     struct view view = without_repeats(*given);
     view = lower_as_type(lower, &view, operand == ATTENTION_LENGTHS ? ORUN_INT64 : type);
-    if (operand == ATTENTION_MASK)
+    if (operand == ATTENTION_MASK || operand == ATTENTION_BLANKS)
         view = transpose_if_shared(lower, &view, shape);
     return view_broadcast(&view, shape);
 }
 
 struct view lower_attention(struct lowering *lower, const struct attention *attention) {
     enum { SOFTMAX_FLOPS = 32 };
-    const struct view *given[ATTENTION_OPERANDS] = {NULL,         attention->q,    attention->k,
-                                                    attention->v, attention->mask, attention->lengths};
+    const struct view *given[ATTENTION_OPERANDS] = {NULL,
+                                                    attention->q,
+                                                    attention->k,
+                                                    attention->v,
+                                                    attention->mask,
+                                                    attention->lengths,
+                                                    attention->blanks};
     const orun_shape *q = &attention->q->shape, *v = &attention->v->shape, heads = broadcast_heads(given);
     struct attention_parameters p = {v->dims[v->rank - 2], q->dims[q->rank - 1], v->dims[v->rank - 1],
                                      attention->scoring,   attention->sight,     .stage = attention->stage};
     int64_t queries = q->dims[q->rank - 2];
     const int64_t sizes[ATTENTION_OPERANDS][2] = {
         {queries, p.columns},   {queries, p.depth}, {p.keys, p.depth}, {p.keys, p.columns},
-        {queries, p.sight.end}, {queries, 1},       {queries, p.keys}};
+        {queries, p.sight.end}, {queries, 1},       {queries, p.keys}, {queries, p.keys}};
     bool wide = attention->wide || !p.columns || !p.depth || !p.keys;
     orun_type type = wide ? ORUN_FLOAT64 : ORUN_FLOAT32;
     orun_shape shapes[ATTENTION_OPERANDS];

@@ -10,6 +10,7 @@ struct attention {
     const struct view *q, *k, *v; /* [..., queries, depth], [..., keys, depth] and [..., keys, columns] */
     const struct view *mask;      /* [..., queries, keys up to the sight's end], or NULL */
     const struct view *lengths;   /* [..., 1, 1], or NULL */
+    const struct view *blanks;    /* like the mask, and not 0 where a product is to count as 0; or NULL */
     struct scoring scoring;
     struct sight sight;
     bool wide;           /* compute in float64 */

@@ -39,6 +39,29 @@ static orun_status reach_fixed_point(struct inference *inference) {
     }
 }
 
+static orun_status name_dyn_sizes(struct inference *inference, struct value *value) {
+    if (!value || value->fact.kind != ORUN_TENSOR || value->fact.optional || inference->budget <= 0)
+        return ORUN_OK;
+    for (int axis = 0; axis < value->fact.shape.rank; axis++) {
+        if (value->fact.shape.dims[axis] != DIM_DYN)
+            continue;
+        struct fact fact = value->fact;
+        fact.shape.dims[axis] = dim_fresh(inference->symbols, dim_symbol(inference->symbols, "?"));
+        TRY(value_refine(inference, value, &fact, &note_of(inference, value)->self));
+        TRY(graph_settle(inference, value->graph));
+    }
+    return ORUN_OK;
+}
+
+/* In the order of the nodes, so that a size is named where it first appears. */
+static orun_status track_dyn_sizes(struct inference *inference) {
+    inference->may_bind = true;
+    FOR_EACH_NODE (node, inference->module->main)
+        for (int i = 0; i < node->output_count; i++)
+            TRY(name_dyn_sizes(inference, node->outputs[i]));
+    return reach_fixed_point(inference);
+}
+
 static orun_status infer_main(struct inference *inference, enum infer_trust trust, bool share_names) {
     struct graph *main = inference->module->main;
     if (!inference_prepare(inference))
@@ -47,6 +70,8 @@ static orun_status infer_main(struct inference *inference, enum infer_trust trus
     for (size_t i = 0; i < main->inputs.count; i++)
         TRY(seed_input(inference, main->inputs.items[i], share_names));
     TRY(reach_fixed_point(inference));
+    if (trust == TRUST_TRACKED)
+        TRY(track_dyn_sizes(inference));
     if (trust == TRUST_DECLARED)
         TRY(declarations_apply(inference));
     explain_dyn(inference, main);

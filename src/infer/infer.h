@@ -12,6 +12,10 @@ enum infer_trust {
     /* For facts that rewrites may rely on. Only the inputs' declared types and sizes count, as runs check
      * those. Files reuse one name for different sizes, so each open dimension is a symbol of its own. */
     TRUST_CHECKED,
+    /* The same, but a size that would stay Dyn gets a symbol of its own too, so that rewrites can tell where
+     * it recurs. A broadcast of two symbols would otherwise hide the length of a sequence from all that
+     * follows. */
+    TRUST_TRACKED,
     /* For facts to show. On the inputs one name is one size, and other declarations fill in what is Dyn. One
      * that contradicts the operators is dropped, with an entry in module->warnings. */
     TRUST_DECLARED

@@ -112,6 +112,16 @@ static const float *load_mask(const struct block *block, int64_t first, int64_t 
     return block->mask;
 }
 
+/* Zeroes the products where the blanks, which lie in the place of the mask, say so. */
+static void blank_out(const struct block *block, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, &block->scores[i], sizeof bits);
+        bits &= block->mask[i] == 0 ? UINT32_MAX : 0; /* with no branch to mispredict */
+        memcpy(&block->scores[i], &bits, sizeof bits);
+    }
+}
+
 /* Has a product read the rows of its left factor an element at a time, at the given offsets. */
 static void read_through_taps(struct product *product, const int64_t *taps) {
     product->taps = taps;
@@ -131,6 +141,10 @@ static void attend_to_tile(const struct block *block, struct running_softmax *so
     block->isa->gemm->multiply(&scores);
     if (p->scoring.capped)
         apply(block, VECTOR_TANH, block->scores, keys * width, 0);
+    if (block->matrices[ATTENTION_BLANKS]) {
+        load_transposed(block, block->mask, width, ATTENTION_BLANKS, first, keys);
+        blank_out(block, keys * width);
+    }
     softmax->mask = load_mask(block, first, keys, width);
     block->isa->attention->soften(softmax, &p->scoring);
     struct product values =
@@ -199,6 +213,10 @@ static void load_mask_alone(const struct block *block, int64_t query, int64_t fi
 /* Turns the products into weights, and returns their sum. */
 static float soften_alone(const struct block *block, int64_t query, int64_t first, int64_t keys) {
     int64_t lanes = block->isa->lanes, padded = whole_vectors(block->isa, keys);
+    if (block->matrices[ATTENTION_BLANKS]) {
+        load_row(block, block->mask, ATTENTION_BLANKS, query, first, keys);
+        blank_out(block, keys);
+    }
     load_mask_alone(block, query, first, keys);
     for (int64_t i = keys; i < padded; i++) {
         block->scores[i] = 0;

@@ -4,7 +4,7 @@
 
 #include "kernels/loop.h"
 
-/* The buffers, and the operands of the loop. The last three may be NULL. */
+/* The buffers, and the operands of the loop. The last four may be NULL. */
 enum attention_operand {
     ATTENTION_Y,
     ATTENTION_Q,
@@ -12,6 +12,7 @@ enum attention_operand {
     ATTENTION_V,
     ATTENTION_MASK,
     ATTENTION_LENGTHS, /* int64: the keys that are not padding, of which the queries are the last */
+    ATTENTION_BLANKS,  /* not 0 where a product counts as 0, even if it is NaN; for float32 only */
     ATTENTION_SCORES,  /* an output, for which the rows of K must be dense */
     ATTENTION_OPERANDS
 };

@@ -99,8 +99,9 @@ orun_status optimize_module(struct module *module, node_evaluator *evaluate, oru
     struct rewriter rewriter = {.reinfer = true};
     for (int sweeps = 0;; sweeps++) {
         remove_unread_nodes(module->main);
-        TRY(infer_module(module, TRUST_CHECKED, evaluate, error));
-        if (!rewriter.reinfer || sweeps == MOST_SWEEPS)
+        bool done = !rewriter.reinfer || sweeps == MOST_SWEEPS;
+        TRY(infer_module(module, done ? TRUST_CHECKED : TRUST_TRACKED, evaluate, error));
+        if (done)
             break;
         rewriter = (struct rewriter){module, evaluate, .reinfer = false};
         sweep(&rewriter, module->main);

@@ -238,3 +238,10 @@ unsigned kept_axes(const struct node *reduction) {
     }
     return axes;
 }
+
+bool has_shape(const struct value *value, orun_shape shape) {
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.dims[axis] == DIM_DYN)
+            return false;
+    return shape.rank >= 0 && shape_equal(&value->fact.shape, &shape);
+}

@@ -73,6 +73,9 @@ struct node *sole_producer(const struct rewriter *rewriter, const struct value *
 /* Whether a value is a weight of one real element, and which. `value` may be NULL. */
 bool is_scalar(const struct value *value, double *number);
 
+/* Whether a value is sure to have a shape, which may be symbolic. */
+bool has_shape(const struct value *value, orun_shape shape);
+
 /* Whether it is a float32 weight with no infinity or NaN. `value` may be NULL. */
 bool is_finite_weight(const struct value *value);
 
