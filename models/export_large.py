@@ -77,22 +77,21 @@ NETWORKS: dict[str, Callable[[argparse.Namespace], Export]] = {
 }
 
 
-def write_case(folder: Path, network: Any, x: Any, axes: dict[int, str]) -> None:
-    data, path = folder / "test_data_set_0", folder / "model.onnx"
-    data.mkdir(parents=True, exist_ok=True)
-    torch.onnx.export(
-        network.eval(),
-        (x,),
-        path,
-        input_names=["x"],
-        dynamic_axes={"x": axes},
-        opset_version=17,
-        dynamo=False,
-    )
-    onnx.save_tensor(numpy_helper.from_array(x.numpy(), "x"), data / "input_0.pb")
-    for index, y in enumerate(onnxruntime.InferenceSession(path).run(None, {"x": x.numpy()})):
+def write_data(folder: Path, inputs: dict[str, Any]) -> None:
+    data = folder / "test_data_set_0"
+    data.mkdir(exist_ok=True)
+    for index, (name, x) in enumerate(inputs.items()):
+        onnx.save_tensor(numpy_helper.from_array(x, name), data / f"input_{index}.pb")
+    for index, y in enumerate(onnxruntime.InferenceSession(folder / "model.onnx").run(None, inputs)):
         onnx.save_tensor(numpy_helper.from_array(y), data / f"output_{index}.pb")
     (folder / "data.json").write_text(json.dumps({"rtol": 1e-3, "atol": 1e-3}))
+
+
+def write_case(folder: Path, network: Any, x: Any, axes: dict[int, str]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    options = {"input_names": ["x"], "dynamic_axes": {"x": axes}, "opset_version": 17, "dynamo": False}
+    torch.onnx.export(network.eval(), (x,), folder / "model.onnx", **options)
+    write_data(folder, {"x": x.numpy()})
 
 
 def main() -> None:
