@@ -54,6 +54,9 @@ typedef struct orun_options {
     const orun_allocator *allocator; /* copied; the default is the C library's */
     const char *isa;  /* "scalar", "avx2" or "avx512"; the default is $ORUN_ISA, else the CPU's best */
     bool no_optimize; /* run the nodes as they are written */
+    /* ORUN_BFLOAT16 lets MatMul and Gemm with constant weights round their factors to bfloat16, on a CPU that
+     * multiplies those faster. The default is ORUN_FLOAT32. */
+    orun_type precision;
     const orun_dim_option *dims;
     size_t dim_count;
     const orun_shape_option *shapes;

@@ -36,29 +36,41 @@ static double flops(const struct rule *rule) {
     return 2 * (double)fact_count(rule->outputs[0]) * (double)narrow_depth(rule->node);
 }
 
-static void choose_kernel(const struct isa *isa, struct narrow_parameters *p, struct step_request *step) {
-    /* Up to SOME_ROWS, widening is much of the work, so its results should stay in the first-level cache. */
-    enum { FEW_ROWS = 3 * NARROW_FEW_ROWS, SOME_ROWS = 48, SHORT_CHUNK = 128, LONG_CHUNK = 768 };
+/* With fewer rows, reading the weights takes all the time, and rounding A would gain nothing. */
+static bool multiplies_in_bfloat16(const struct node *node, const struct narrow_parameters *p) {
+    return node->graph->module->bfloat16_products && p->format.coding == NARROW_BFLOAT16 &&
+           p->format.depth % 2 == 0 && p->rows > NARROW_FEW_ROWS;
+}
+
+static void choose_kernel(const struct lowering *lower, struct narrow_parameters *p,
+                          struct step_request *step) {
+    enum { MOST_STAGED_ROWS = 6 * NARROW_FEW_ROWS, LONGEST_CHUNK = 768 };
     const struct narrow_format *format = &p->format;
-    p->block_rows = p->rows;
-    if (p->rows <= FEW_ROWS) {
+    if (multiplies_in_bfloat16(lower->node, p)) {
+        p->block_rows = block_rows(p->rows, format->depth / 2, INT64_MAX);
+        step->kernel = &matmul_bfloat16;
+    } else if (p->rows <= MOST_STAGED_ROWS) {
+        p->block_rows = p->rows;
         step->kernel = &matmul_narrow_rows;
         step->scratch_bytes = (size_t)(p->rows * staged_floats(format)) * sizeof(float);
-        return;
+    } else {
+        p->block_rows = block_rows(p->rows, 1, INT64_MAX); /* the tallest, as each widens all the weights */
+        p->chunk =
+            divide_up(format->depth, divide_up(format->depth, LONGEST_CHUNK) * NARROW_STEP) * NARROW_STEP;
+        step->kernel = &matmul_narrow_panels;
+        step->scratch_bytes = (size_t)(p->chunk * lower->isa->gemm->panel) * sizeof(float);
     }
-    int64_t chunks = divide_up(format->depth, p->rows <= SOME_ROWS ? SHORT_CHUNK : LONG_CHUNK);
-    p->chunk = divide_up(format->depth, chunks * NARROW_STEP) * NARROW_STEP;
-    p->block_rows = block_rows(p->rows, 1, INT64_MAX);
-    step->kernel = &matmul_narrow_panels;
-    step->scratch_bytes = (size_t)(p->chunk * isa->gemm->panel) * sizeof(float);
+    step->units = divide_up(p->rows, p->block_rows) * divide_up(format->columns, NARROW_UNIT);
 }
 
 static orun_status lower(struct lowering *lower) {
     const struct narrow_inputs *inputs = inputs_of(lower->node);
-    struct view strips[PART_COUNT], bias, residual, a = lower_dense(lower, lower->inputs[A], ORUN_FLOAT32);
+    struct view strips[PART_COUNT], bias, residual, a = *lower->inputs[A];
     struct narrow_parameters parameters = {lower_narrow_weights(lower, strips),
                                            .rows = shape_product(&a.shape, 0, a.shape.rank - 1)};
     const struct narrow_format *format = &parameters.format;
+    a = lower_dense(lower, &a,
+                    multiplies_in_bfloat16(lower->node, &parameters) ? ORUN_BFLOAT16 : ORUN_FLOAT32);
     orun_shape shape = a.shape;
     shape.dims[shape.rank - 1] = format->columns;
     struct view c = lower_new(lower, ORUN_FLOAT32, &shape);
@@ -78,8 +90,7 @@ static orun_status lower(struct lowering *lower) {
         rest.residual = NULL;
     }
     TRY(read_activation(lower->rule, rest.residual ? &rest.activation : &parameters.activation));
-    choose_kernel(lower->isa, &parameters, &step);
-    step.units = divide_up(parameters.rows, parameters.block_rows) * divide_up(format->columns, NARROW_UNIT);
+    choose_kernel(lower, &parameters, &step);
     lower_step(lower, &step);
     c = lower_epilogue(lower, &c, &rest);
     lower_output(lower, 0, &c);

@@ -34,9 +34,16 @@ static struct strip_parameters describe(const struct node *node, enum narrow_par
     int64_t depth = part == PART_CODES ? narrow_depth(node) : blocks;
     int bits = stored_bits(node, type), group = type == ORUN_FLOAT16 ? 1 : 32 / bits;
     int64_t padded = part == PART_CODES ? divide_up(depth, NARROW_STEP) * NARROW_STEP : depth;
-    struct strip_parameters strips = {columns, depth, divide_up(padded, group),
-                                      depth,   1,     8 * (int32_t)orun_type_size(type),
-                                      bits,    group, type_in(type, SIGNED_CODES) ? 1U << (bits - 1) : 0};
+    struct strip_parameters strips = {columns,
+                                      depth,
+                                      divide_up(padded, group),
+                                      0,
+                                      depth,
+                                      1,
+                                      8 * (int32_t)orun_type_size(type),
+                                      bits,
+                                      group,
+                                      type_in(type, SIGNED_CODES) ? 1U << (bits - 1) : 0};
     if (has_packed_codes(node) && type == ORUN_UINT8) {
         int64_t in_byte = 8 / packed_bits(node);
         strips.source_bits = (int32_t)packed_bits(node);
@@ -87,15 +94,20 @@ orun_status check_narrow_part(const struct node *node, enum narrow_part part, co
     return ORUN_OK;
 }
 
-static int64_t strip_bytes(const struct strip_parameters *strips) {
-    return strips->lines * STRIP * strips->group * strips->bits / 8;
+static int64_t strip_width(const struct isa *isa) {
+    return (int64_t)STRIP_VECTORS * isa->lanes;
+}
+
+static int64_t strip_bytes(const struct isa *isa, const struct strip_parameters *strips) {
+    return strips->lines * strip_width(isa) * strips->group * strips->bits / 8;
 }
 
 static struct view pack(struct lowering *lower, enum narrow_part part, const struct view *weight) {
     struct view source = lower_dense(lower, weight, stored_type(part, weight->type));
     struct strip_parameters parameters = describe(lower->node, part, source.type);
-    int64_t count = divide_up(parameters.columns, STRIP);
-    orun_shape shape = {2, {count, strip_bytes(&parameters) / (int64_t)sizeof(uint32_t)}};
+    parameters.width = strip_width(lower->isa);
+    int64_t count = divide_up(parameters.columns, parameters.width);
+    orun_shape shape = {2, {count, strip_bytes(lower->isa, &parameters) / (int64_t)sizeof(uint32_t)}};
     struct view strips = lower_new(lower, ORUN_UINT32, &shape);
     lower_step(lower, &(struct step_request){&pack_strips, PARAMETERS(parameters),
                                              .buffers = {&strips, &source}, .units = count});
@@ -139,7 +151,7 @@ struct narrow_format lower_narrow_weights(struct lowering *lower, struct view st
             continue;
         types[part] = stored_type(part, input->type);
         struct strip_parameters described = describe(node, part, types[part]);
-        bytes[part] = strip_bytes(&described);
+        bytes[part] = strip_bytes(lower->isa, &described);
         strips[part] = lower_packed(lower, input_of(node, part), packers[part]);
     }
     orun_type codes = types[PART_CODES], zeros = types[PART_ZEROS];

@@ -3,6 +3,7 @@
 
 #include "api/load.h"
 #include "base/os.h"
+#include "kernels/narrow.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +67,11 @@ static orun_status make_ready(orun_model *model, struct module *module, const or
     model->program.module = module;
     const struct isa *isa = NULL;
     TRY(choose_isa(options->isa, &isa, error));
+    orun_type precision = options->precision;
+    if (precision && precision != ORUN_FLOAT32 && precision != ORUN_BFLOAT16)
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "the precision must be float32 or bfloat16");
+    module->bfloat16_products =
+        precision == ORUN_BFLOAT16 && !options->no_optimize && narrow_has_bfloat16(isa);
     if (!name_ports(model, module))
         return FAIL_MEMORY(error);
     if (module->defaults.count) {

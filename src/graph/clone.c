@@ -63,6 +63,8 @@ static bool clone_graph(struct module *copy, const struct graph *graph) {
 struct module *module_clone(const struct module *module) {
     struct module *copy = module_create(&module->pool.allocator, module->find_op);
     bool ok = copy != NULL;
+    if (ok)
+        copy->bfloat16_products = module->bfloat16_products;
     for (size_t i = 1; ok && i < module->graphs.count; i++)
         ok = graph_create(copy, NULL) != NULL;
     for (size_t i = 0; ok && i < module->values.count; i++)

@@ -66,6 +66,7 @@ struct module {
     LIST(orun_opset) opsets;
     LIST(orun_metadata) metadata;
     LIST(const char *) warnings;
+    bool bfloat16_products; /* the caller allows products to round their factors to bfloat16, and it pays */
 };
 
 #define FOR_EACH_NODE(each, graph) for (struct node * (each) = (graph)->first; (each); (each) = (each)->next)

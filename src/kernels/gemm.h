@@ -32,6 +32,10 @@ struct product {
     const float *b;
     enum product_form form;
     bool ahead; /* the panel after this one is next, and is not in cache, so it is fetched meanwhile */
+    /* Where B is widened from a narrower form: the address to fetch from instead, and its bits to a weight.
+     */
+    uintptr_t narrow_ahead;
+    int narrow_bits;
     float *c;
     int64_t c_stride;
 

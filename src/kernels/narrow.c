@@ -35,11 +35,11 @@ KERNEL(pack_strips) {
     int64_t bytes = p->group * p->bits / 8, stride = p->column_stride * p->bits / 8;
     bool verbatim = p->source_bits == p->bits && !p->flip && (p->group == 1 || p->depth_stride == 1) &&
                     p->column_stride * p->bits % 8 == 0;
-    uint8_t *line = (uint8_t *)task->buffers[0] + task->begin * p->lines * STRIP * bytes;
-    memset(line, 0, (size_t)((task->end - task->begin) * p->lines * STRIP * bytes));
-    for (int64_t column = task->begin * STRIP; column < task->end * STRIP; column += STRIP) {
-        int64_t columns = min_i64(STRIP, p->columns - column);
-        for (int64_t k = 0; k < p->lines * p->group; k += p->group, line += STRIP * bytes) {
+    uint8_t *line = (uint8_t *)task->buffers[0] + task->begin * p->lines * p->width * bytes;
+    memset(line, 0, (size_t)((task->end - task->begin) * p->lines * p->width * bytes));
+    for (int64_t column = task->begin * p->width; column < task->end * p->width; column += p->width) {
+        int64_t columns = min_i64(p->width, p->columns - column);
+        for (int64_t k = 0; k < p->lines * p->group; k += p->group, line += p->width * bytes) {
             int64_t start = column * p->column_stride + k * p->depth_stride;
             if (!verbatim || k + p->group > p->depth)
                 pack_line(p, line, source, start, columns, min_i64(p->group, p->depth - k));
@@ -101,9 +101,13 @@ static void multiply_panel(const struct task *task, int64_t row, int64_t column)
     const struct narrow_weights weights = weights_of(task);
     struct product part = part_of(task, row, p->block_rows, column, task->isa->gemm->panel);
     part.b = task->scratch;
+    part.narrow_bits = narrow_bits(p->format.coding);
+    int64_t width = task->isa->gemm->panel, strips = (column + width) / STRIP_VECTORS / task->isa->lanes;
+    uintptr_t next_panel = (uintptr_t)weights.codes + (uintptr_t)(strips * p->format.code_bytes);
     for (int64_t first = 0; first < p->format.depth; first += p->chunk) {
         part.a = (const float *)task->buffers[A] + row * p->format.depth + first;
         part.run = min_i64(p->chunk, p->format.depth - first);
+        part.narrow_ahead = next_panel + (uintptr_t)(first * width * part.narrow_bits / 8);
         if (first + part.run == p->format.depth)
             part.activation = p->activation;
         task->isa->narrow->widen(task->scratch, &weights, column, part.columns, first, part.run);
@@ -120,6 +124,28 @@ KERNEL(matmul_narrow_panels) {
         int64_t column = unit % across * NARROW_UNIT, end = min_i64(column + NARROW_UNIT, p->format.columns);
         for (; column < end; column += task->isa->gemm->panel)
             multiply_panel(task, unit / across * p->block_rows, column);
+    }
+    return FAULT_NONE;
+}
+
+bool narrow_has_bfloat16(const struct isa *isa) {
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx512bf16"))
+        return false;
+#endif
+    return isa->narrow->multiply_pairs != NULL;
+}
+
+KERNEL(matmul_bfloat16) {
+    const struct narrow_parameters *p = task->parameters;
+    const struct narrow_weights weights = weights_of(task);
+    int64_t across = divide_up(p->format.columns, NARROW_UNIT);
+    for (int64_t unit = task->begin; unit < task->end; unit++) {
+        int64_t row = unit / across * p->block_rows, column = unit % across * NARROW_UNIT;
+        struct product part = part_of(task, row, p->block_rows, column, NARROW_UNIT);
+        const uint16_t *a = (const uint16_t *)task->buffers[A] + row * p->format.depth;
+        task->isa->narrow->multiply_pairs(&part, a, &weights, column);
+        activate_any_rows(task->isa, p->activation, part.c, part.rows, part.columns, part.c_stride);
     }
     return FAULT_NONE;
 }

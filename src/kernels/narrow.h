@@ -1,7 +1,7 @@
 /* The float32 matrix product with weights that stay narrow in memory: 4-bit or 8-bit codes with a scale for
  * each block of the depth, float16, or bfloat16.
  *
- * Codes, scales and zero points are each packed into strips of STRIP columns, as [strip, line, column]. An
+ * Codes, scales and zero points are each packed into strips two vectors wide, as [strip, line, column]. An
  * element of a line is a 32-bit word, which holds as many neighbours along the depth as fit, the first in its
  * lowest bits. Only float16 is one to an element, because that is how CPUs widen it. Padding is zero. */
 #ifndef KERNELS_NARROW_H
@@ -10,7 +10,7 @@
 #include "kernels/gemm.h"
 
 enum {
-    STRIP = 16,
+    STRIP_VECTORS = 2,
     NARROW_STEP = 8,            /* a strip's depth is padded to a multiple of this */
     NARROW_BLOCK_MULTIPLE = 16, /* of a block's depth */
     NARROW_UNIT = 64,           /* columns: whole strips, and whole panels on any instruction set */
@@ -41,7 +41,7 @@ static inline uint32_t narrow_code(const uint8_t *codes, int64_t index, int bits
 
 /* Packs a matrix of codes, or of the bits of floats. A unit is a strip. Buffers: the strips, the matrix. */
 struct strip_parameters {
-    int64_t columns, depth, lines;
+    int64_t columns, depth, lines, width;
     int64_t column_stride, depth_stride; /* in codes */
     int32_t source_bits, bits;           /* that a code takes before and after */
     int32_t group;                       /* codes in an element */
@@ -64,6 +64,12 @@ extern const struct kernel matmul_narrow_rows;
 
 /* For many, they are widened a panel at a time, for the float32 kernel. */
 extern const struct kernel matmul_narrow_panels;
+
+/* For A and weights that are both bfloat16, of an even depth, if narrow_has_bfloat16. Sums are float32. */
+extern const struct kernel matmul_bfloat16;
+
+/* Whether this CPU multiplies bfloat16 within this instruction set. */
+bool narrow_has_bfloat16(const struct isa *isa);
 
 /* The floats that `stage` writes for a row: its padded elements, then its sum over each block. */
 static inline int64_t staged_depth(const struct narrow_format *format) {
@@ -90,6 +96,10 @@ struct narrow_functions {
      * multiples of NARROW_STEP, or else the last is rounded up to one. */
     void (*widen)(float *panel, const struct narrow_weights *weights, int64_t column, int64_t columns,
                   int64_t first, int64_t count);
+
+    /* For NARROW_UNIT columns of matmul_bfloat16, with no activation. NULL on most instruction sets. */
+    void (*multiply_pairs)(const struct product *product, const uint16_t *a,
+                           const struct narrow_weights *weights, int64_t column);
 };
 
 #endif

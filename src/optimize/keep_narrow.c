@@ -1,6 +1,6 @@
 /* A product becomes a NarrowLinear if it is a MatMulNBits, or if its weights come from a Cast of float16 or
  * bfloat16, or from a DequantizeLinear in blocks along the depth. They then never take the room of float32.
- */
+ * Where the caller allows bfloat16 products, float weights become that. */
 #include "optimize/narrow.h"
 
 enum { CODES, SCALES, ZEROS };
@@ -35,13 +35,21 @@ static bool casts_to_float32(const struct node *node) {
     return node_is(node, "Cast") && node->outputs[0]->fact.type == ORUN_FLOAT32;
 }
 
+static bool is_plain_product(const struct node *node) {
+    return (node_is(node, "MatMul") ||
+            (node_is(node, "Gemm") && attribute_float(node, "alpha", 1) == 1 &&
+             attribute_float(node, "beta", 1) == 1 && !attribute_int(node, "transA", 0))) &&
+           fact_has_rank(&node->outputs[0]->fact);
+}
+
+static int depth_axis_of(const struct node *product) {
+    return attribute_int(product, "transB", 0) != 0;
+}
+
 static bool can_take_narrow(const struct node *product, const struct node *widening) {
-    bool plain = node_is(product, "MatMul") ||
-                 (node_is(product, "Gemm") && attribute_float(product, "alpha", 1) == 1 &&
-                  attribute_float(product, "beta", 1) == 1 && !attribute_int(product, "transA", 0));
-    int depth_axis = attribute_int(product, "transB", 0) != 0;
-    if (!plain || !fact_has_rank(&product->outputs[0]->fact))
+    if (!is_plain_product(product))
         return false;
+    int depth_axis = depth_axis_of(product);
     if (node_is(widening, "DequantizeLinear"))
         return is_in_blocks(widening, depth_axis);
     return casts_to_float32(widening) && is_matrix(widening->inputs[0], TYPE(FLOAT16) | TYPE(BFLOAT16)) &&
@@ -58,24 +66,40 @@ bool widens_for_products(const struct node *node) {
     return !left;
 }
 
-static struct value *from_widening(struct rewriter *rewriter, const struct node *root) {
-    const struct node *widening = root->inputs[1]->producer;
-    if (casts_to_float32(widening) && node_is(widening->inputs[0]->producer, "DequantizeLinear"))
-        widening = widening->inputs[0]->producer;
-    if (!can_take_narrow(root, widening))
-        return NULL;
-    int transposed = attribute_int(root, "transB", 0) != 0;
-    struct value *codes = widening->inputs[CODES];
+/* `blocks` is the DequantizeLinear of codes that are integers. */
+static struct value *add_product(struct rewriter *rewriter, struct value *codes, const struct node *blocks) {
+    const struct node *root = rewriter->root;
+    int transposed = depth_axis_of(root);
     struct new_node linear = {
         "NarrowLinear",
-        {root->inputs[0], codes, NULL, NULL, node_input(widening, SCALES), node_input(widening, ZEROS)},
+        {root->inputs[0], codes, NULL, NULL, blocks ? blocks->inputs[SCALES] : NULL,
+         blocks ? node_input(blocks, ZEROS) : NULL},
         INTERNAL_DOMAIN,
-        .attributes = {int_attribute(rewriter, "N", fact_dim(&codes->fact, !transposed)),
+        .attributes = {int_attribute(rewriter, "N", fact_dim(&root->inputs[1]->fact, !transposed)),
                        int_attribute(rewriter, "transB", transposed)}};
-    if (attribute_find(widening, "block_size"))
-        linear.attributes[2] = *attribute_find(widening, "block_size");
+    if (blocks)
+        linear.attributes[2] = *attribute_find(blocks, "block_size");
     struct value *product = rewrite_add(rewriter, &linear);
     return node_input(root, 2) ? ADD_NODE(rewriter, "Add", {product, root->inputs[2]}) : product;
+}
+
+static struct value *from_product(struct rewriter *rewriter, const struct node *root) {
+    struct value *weights = root->inputs[1];
+    const struct node *widening = weights->producer;
+    if (casts_to_float32(widening) && node_is(widening->inputs[0]->producer, "DequantizeLinear"))
+        widening = widening->inputs[0]->producer;
+    bool narrow = can_take_narrow(root, widening);
+    if (narrow && node_is(widening, "DequantizeLinear"))
+        return add_product(rewriter, widening->inputs[CODES], widening);
+    bool rounds = rewriter->module->bfloat16_products;
+    if (narrow)
+        weights = widening->inputs[0];
+    else if (!rounds || !is_matrix(weights, TYPE(FLOAT32)) || !is_worth_keeping(weights, depth_axis_of(root)))
+        return NULL;
+    if (rounds && weights->fact.type != ORUN_BFLOAT16)
+        weights = ADD_NODE(rewriter, "Cast", {weights},
+                           .attributes = {int_attribute(rewriter, "to", ORUN_BFLOAT16)});
+    return add_product(rewriter, weights, NULL);
 }
 
 static struct value *from_nbits(struct rewriter *rewriter, const struct node *root) {
@@ -92,6 +116,6 @@ static struct value *from_nbits(struct rewriter *rewriter, const struct node *ro
 void rewrite_keep_narrow(struct rewriter *rewriter, struct node *root) {
     if (node_named(root, "MatMulNBits"))
         replace_with_wide(rewriter, 0, from_nbits(rewriter, root));
-    else if (node_is(root, "MatMul") || node_is(root, "Gemm"))
-        rewrite_replace(rewriter, from_widening(rewriter, root));
+    else if (is_plain_product(root))
+        rewrite_replace(rewriter, from_product(rewriter, root));
 }

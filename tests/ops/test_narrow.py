@@ -1,11 +1,13 @@
 """Products and look-ups with narrow weights, against the same arithmetic in float64."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16, int4, uint4
 from onnx import TensorProto
 
-from harness import ORT, SYMBOLIC, Const, Default, Model, node, op, rand
+from harness import ISAS, ORT, SYMBOLIC, Const, Default, Model, cli, node, op, rand
 
 MICROSOFT = "com.microsoft"
 ROUNDING = {np.float32: 1e-5, np.float16: 2**-10, bfloat16: 2**-7}
@@ -81,7 +83,7 @@ def test_matmul_nbits_takes_any_sizes(rows, depth, columns, block):
     check(op("MatMulNBits", a, *constants([*inputs, None, bias]), **attributes), a @ matrix + bias)
 
 
-@pytest.mark.parametrize("rows", [1, 20])
+@pytest.mark.parametrize("rows", [1, 30])
 @pytest.mark.parametrize("zeros", ["packed", "float"])
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16])
 def test_matmul_nbits_takes_halves(dtype, zeros, rows):
@@ -162,7 +164,7 @@ def dequantized_product(quantized, scales, zeros, a, *, axis, block=32, product=
     return Model(nodes, {"a": a} | {name: Const(part) for name, part in parts.items()})
 
 
-@pytest.mark.parametrize("rows", [1, 20])
+@pytest.mark.parametrize("rows", [1, 30])
 @pytest.mark.parametrize("has_zeros", [False, True])
 @pytest.mark.parametrize(("dtype", "bits"), [(int4, 4), (uint4, 4), (np.int8, 8), (np.uint8, 8)])
 def test_weights_dequantized_in_blocks_stay_narrow(dtype, bits, has_zeros, rows):
@@ -205,6 +207,52 @@ def test_a_cast_weight_stays_narrow_unless_something_else_reads_it(outputs, oper
     nodes = [node("Cast", "b", "w", to=TensorProto.FLOAT), node("MatMul", "a w", "y")]
     model = Model(nodes, {"a": a, "b": Const(b)}, outputs=outputs).check(atol=2e-5)
     assert model.operators() == operators
+
+
+HAS_BFLOAT16 = "avx512" in ISAS and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
+@pytest.mark.skipif(not HAS_BFLOAT16, reason="this CPU does not multiply bfloat16")
+@pytest.mark.parametrize("kind", [Const, Default])
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns", "rounds_a"),
+    [
+        (5, 300, 64, True),
+        (500, 202, 97, True),
+        (13, 1000, 17, True),
+        (4, 300, 70, False),
+        (30, 301, 70, False),
+    ],
+)
+def test_bfloat16_precision_rounds_the_factors_and_nothing_else(rows, depth, columns, rounds_a, kind):
+    a, b, bias, residual = rand(rows, depth), rand(depth, columns), rand(columns), rand(rows, columns)
+    nodes = [node("Gemm", "a b bias", "p"), node("Add", "p residual", "sum"), node("Relu", "sum", "y")]
+    model = Model(nodes, {"a": a, "b": Const(b), "bias": kind(bias), "residual": residual})
+    product = wide(a.astype(bfloat16) if rounds_a else a) @ wide(b.astype(bfloat16))
+    for threads in 1, 2:
+        (y,) = model.run(
+            "--precision", "bf16", "--threads", threads, **{"bias": bias} if kind is Default else {}
+        )
+        np.testing.assert_allclose(y, np.maximum(product + bias + residual, 0), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("isa", "flags"),
+    [
+        (None, ""),
+        (None, "--precision f32"),
+        ("scalar", "--precision bf16"),
+        (None, "--precision bf16 --no-optimize"),
+    ],
+)
+def test_products_are_otherwise_float32(isa, flags):
+    a, b = rand(8, 200), rand(200, 100)
+    (y,) = op("MatMul", a, Const(b)).run(*flags.split(), isa=isa)
+    np.testing.assert_allclose(y, wide(a) @ b, atol=2e-5)
+
+
+def test_an_unknown_precision_is_bad_usage():
+    assert "f32 or bf16" in cli("model.onnx", "--precision", "f16", code=2).stderr
 
 
 def gather(data, indices, scales, zeros, kind=Const, **attributes):

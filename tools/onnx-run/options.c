@@ -33,6 +33,7 @@ enum key {
     SHAPE,
     THREADS,
     NO_OPTIMIZE,
+    PRECISION,
     VERSION
 };
 
@@ -62,6 +63,7 @@ static const struct entry {
     {SHAPE, RUN | INFO | BENCH, "shape", "NAME=1,3,?,W", "replace the shape of an input"},
     {THREADS, RUN | BENCH | TEST, "threads", "N", "how many threads to use (default: one for each CPU)"},
     {NO_OPTIMIZE, RUN | BENCH | TEST, "no-optimize", NULL, "run the nodes as they are written"},
+    {PRECISION, RUN | BENCH | TEST, "precision", "P", "f32 (default), or bf16 for faster, rougher products"},
     {HELP, ~0U, "help", NULL, "show this help"},
     {VERSION, ~0U, "version", NULL, "show the version"},
 };
@@ -145,6 +147,13 @@ static orun_status parse_dim(struct task *task, const char *text, orun_dim_optio
     return parse_integer(task, size, 0, INT64_MAX, &dim->size);
 }
 
+static orun_status parse_precision(struct task *task, const char *text, orun_type *precision) {
+    *precision = strcmp(text, "bf16") == 0  ? ORUN_BFLOAT16
+                 : strcmp(text, "f32") == 0 ? ORUN_FLOAT32
+                                            : ORUN_DYN_TYPE;
+    return *precision ? ORUN_OK : FAIL(task, "expected f32 or bf16, not %s", quote(task, text));
+}
+
 /* The lists in `orun_options` are read-only, so the parser keeps them writable here. */
 struct parser {
     struct options *options;
@@ -181,6 +190,8 @@ static orun_status set_argument(struct task *task, const struct parser *parser, 
         return parse_count(task, text, &options->threads);
     case SECONDS:
         return parse_seconds(task, text, &options->seconds);
+    case PRECISION:
+        return parse_precision(task, text, &options->load.precision);
     case DIM:
         return parse_dim(task, text, &parser->dims[options->load.dim_count++]);
     default: {

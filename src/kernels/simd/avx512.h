@@ -50,6 +50,14 @@ ALWAYS_INLINE vec vec_bfloat16(vec words, bool upper) {
     return _mm512_castsi512_ps(upper ? _mm512_and_si512(bits, _mm512_set1_epi32(-0x10000))
                                      : _mm512_slli_epi32(bits, 16));
 }
+/* Adds to each lane the two products of its bfloat16 halves, with subnormals as zero. Only a CPU that passes
+ * narrow_has_bfloat16 may run it. */
+#define HAS_BFLOAT16_DOTS
+ALWAYS_INLINE vec vec_dot_bfloat16(vec sum, vec a, vec b) {
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
 ALWAYS_INLINE vec vec_add(vec a, vec b) {
     return _mm512_add_ps(a, b);
 }

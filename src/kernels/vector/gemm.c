@@ -173,6 +173,9 @@ ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
     if (vectors == PANEL_VECTORS && p->ahead) {
         ahead.address += (uintptr_t)(p->tap_count * p->run) * ROW_BYTES;
         ahead.step = (uintptr_t)min_i64(CACHE_LINE, divide_up(ROW_BYTES / FETCHES, divide_up(p->rows, rows)));
+    } else if (p->narrow_ahead) {
+        int64_t bytes = (int64_t)ROW_BYTES / FETCHES * p->narrow_bits / 32;
+        ahead = (struct lookahead){p->narrow_ahead, (uintptr_t)divide_up(bytes, divide_up(p->rows, rows))};
     }
     int64_t row = 0;
     while (p->rows - row > 4)
