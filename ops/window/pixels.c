@@ -78,6 +78,7 @@ static struct view repeat_channels(struct lowering *lower, const struct view *x,
 void lower_window(struct lowering *lower, const struct view *y, const struct view *x,
                   const struct window *window, struct window_parameters parameters,
                   const struct view *weights, const struct view *bias) {
+    enum { CACHED_FLOATS = 1 << 20 };
     const struct window_axis *axes = parameters.axes;
     window_in_three_axes(window, parameters.axes, WIDTH);
     parameters.channels = y->shape.dims[1];
@@ -91,6 +92,7 @@ void lower_window(struct lowering *lower, const struct view *y, const struct vie
     }
     parameters.x_pixel = pixel_stride(&input);
     parameters.y_pixel = pixel_stride(y);
+    parameters.cold = view_count(x) + view_count(y) > CACHED_FLOATS;
     int64_t lines =
         min_i64(axes[DEPTH].kernel, axes[DEPTH].input) * min_i64(axes[HEIGHT].kernel, axes[HEIGHT].input);
     struct step_request step = {

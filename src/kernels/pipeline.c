@@ -26,9 +26,9 @@ static int64_t earlier_pitch(const struct stage *stage) {
 }
 
 /* Makes the parameters those of an image with this height, and gives the task its units. */
-static const struct kernel *crop(enum stage_kind kind, union stage_parameters *p,
+static const struct kernel *crop(const struct stage *stage, union stage_parameters *p,
                                  const struct window_axis *height, struct task *task) {
-    switch (kind) {
+    switch (stage->kind) {
     case STAGE_MATMUL:
         p->matmul.loop.axes[0].size = height->output;
         task->end = loop_turns(&p->matmul.loop) * p->matmul.panels;
@@ -48,6 +48,7 @@ static const struct kernel *crop(enum stage_kind kind, union stage_parameters *p
         return &depthwise;
     default:
         p->window.axes[HEIGHT] = *height;
+        p->window.cold &= stage->buffers[0] != STAGE_OWN_ROWS || stage->buffers[1] != STAGE_EARLIER_ROWS;
         task->end = window_tile_count(height, task->isa->rolling->forms[p->window.form].rows);
         return &rolling_depthwise;
     }
@@ -78,7 +79,7 @@ static void run_stage(const struct task *task, int64_t index, struct range rows,
     union stage_parameters parameters;
     memcpy(&parameters, (const char *)task->parameters + stage->parameters, (size_t)stage->parameter_bytes);
     struct task band = {&parameters, buffers, .scratch = scratch + stage->scratch, task->isa, resumed};
-    crop(stage->kind, &parameters, &height, &band)->run(&band);
+    crop(stage, &parameters, &height, &band)->run(&band);
 }
 
 /* Has a stage make these rows, with the earlier stages making what it reads. */

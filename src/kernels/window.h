@@ -86,6 +86,7 @@ struct window_parameters {
     /* For the kernels of rolling.h: which form, and how many channels of the output each of the input makes.
      */
     int64_t form, repeats;
+    int32_t cold; /* the images are too large to be in cache, so the next band is fetched meanwhile */
     struct window_axis axes[WINDOW_AXES];
     struct activation activation;
 };

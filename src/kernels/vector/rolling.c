@@ -8,6 +8,7 @@ enum { MOST_ROWS = 4, WIDEST = 7, MOST_LINES = 8, WHOLE = !PARTS_ARE_FREE };
 /* What stays the same along the band. */
 struct lane {
     const float *lines[MOST_LINES];
+    const float *later; /* the first row that only the next band reads */
     float *y;
     vec_part part, sources;
     int32_t order[LANES]; /* with repeats, the source of each channel */
@@ -49,6 +50,7 @@ ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane 
     const int64_t x_end = width->input * p->x_pixel, y_end = width->output * p->y_pixel;
     const int64_t y_row = p->axes[HEIGHT].dilation * y_end, rows = band->rows.outputs;
     const struct bounds bounds = bounds_of(p->activation);
+    const bool fetches = p->cold;
     open_windows sums;
     UNROLLED_FOR (i, ages * form.rows)
         sums[i / form.rows][i % form.rows] = lane->initial;
@@ -57,6 +59,10 @@ ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane 
         UNROLLED_FOR (phase, form.stride) {
             if (__builtin_expect((uint64_t)at < (uint64_t)x_end, 1))
                 add_column(sums, lane, at, phase, form);
+            if (fetches) {
+                UNROLLED_FOR (line, form.rows * form.stride)
+                    __builtin_prefetch(lane->later + at + line * x_end, 0, 2);
+            }
             at += x_step;
         }
         UNROLLED_FOR (row, form.rows) {
@@ -65,6 +71,8 @@ ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane 
                 oldest = vec_clamp(oldest, bounds.low, bounds.high);
             if (__builtin_expect(to >= 0 && (row == 0 || row < rows), 1))
                 vec_store_if(lane->y + row * y_row + to, oldest, WHOLE, lane->part);
+            if (fetches)
+                __builtin_prefetch(lane->y + (form.rows + row) * y_row + to, 0, 2);
             UNROLLED_FOR (i, ages - 1)
                 sums[ages - 1 - i][row] = sums[ages - 2 - i][row];
             sums[0][row] = lane->initial;
@@ -101,6 +109,7 @@ ALWAYS_INLINE void roll(const struct rolling_band *band, struct rolling_form for
             int64_t row = band->rows.input + line * p->axes[HEIGHT].dilation;
             lane.lines[line] = inside ? band->x + row * x_row + source : band->padding;
         }
+        lane.later = band->x + (band->rows.input + lines) * x_row + source;
         int64_t at = channel;
         UNROLLED_FOR (i, form.kernel) {
             UNROLLED_FOR (j, form.kernel) {
