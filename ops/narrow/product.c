@@ -42,13 +42,36 @@ static bool multiplies_in_bfloat16(const struct node *node, const struct narrow_
            p->format.depth % 2 == 0 && p->rows > NARROW_FEW_ROWS;
 }
 
-static void choose_kernel(const struct lowering *lower, struct narrow_parameters *p,
-                          struct step_request *step) {
+static bool multiplies_in_bytes(const struct lowering *lower, const struct narrow_format *format) {
+    enum { INT8_LEVEL = 4, LONGEST_BLOCK = 1 << 16 /* whose sum fits 32 bits */ };
+    return lower->optimized && attribute_int(lower->node, "accuracy_level", 0) == INT8_LEVEL &&
+           format->block <= LONGEST_BLOCK && narrow_has_bytes(lower->isa);
+}
+
+static struct view round_to_bytes(struct lowering *lower, const struct view *a,
+                                  const struct narrow_parameters *p) {
+    struct view rounded =
+        lower_new(lower, ORUN_FLOAT32, &(orun_shape){2, {p->rows, rounded_floats(&p->format)}});
+    lower_step(lower,
+               &(struct step_request){&round_rows_to_bytes, PARAMETERS(p->format), .buffers = {&rounded, a},
+                                      .units = p->rows, .flops = 8 * (double)view_count(a)});
+    return rounded;
+}
+
+/* Returns A as the kernel takes it. */
+static struct view choose_kernel(struct lowering *lower, struct narrow_parameters *p,
+                                 struct step_request *step) {
     enum { MOST_STAGED_ROWS = 6 * NARROW_FEW_ROWS, LONGEST_CHUNK = 768 };
     const struct narrow_format *format = &p->format;
-    if (multiplies_in_bfloat16(lower->node, p)) {
+    bool in_bfloat16 = multiplies_in_bfloat16(lower->node, p);
+    struct view a = lower_dense(lower, lower->inputs[A], in_bfloat16 ? ORUN_BFLOAT16 : ORUN_FLOAT32);
+    if (in_bfloat16) {
         p->block_rows = block_rows(p->rows, format->depth / 2, INT64_MAX);
         step->kernel = &matmul_bfloat16;
+    } else if (multiplies_in_bytes(lower, format)) {
+        a = round_to_bytes(lower, &a, p);
+        p->block_rows = block_rows(p->rows, rounded_floats(format), INT64_MAX);
+        step->kernel = &matmul_narrow_bytes;
     } else if (p->rows <= MOST_STAGED_ROWS) {
         p->block_rows = p->rows;
         step->kernel = &matmul_narrow_rows;
@@ -61,6 +84,7 @@ static void choose_kernel(const struct lowering *lower, struct narrow_parameters
         step->scratch_bytes = (size_t)(p->chunk * lower->isa->gemm->panel) * sizeof(float);
     }
     step->units = divide_up(p->rows, p->block_rows) * divide_up(format->columns, NARROW_UNIT);
+    return a;
 }
 
 static orun_status lower(struct lowering *lower) {
@@ -69,8 +93,6 @@ static orun_status lower(struct lowering *lower) {
     struct narrow_parameters parameters = {lower_narrow_weights(lower, strips),
                                            .rows = shape_product(&a.shape, 0, a.shape.rank - 1)};
     const struct narrow_format *format = &parameters.format;
-    a = lower_dense(lower, &a,
-                    multiplies_in_bfloat16(lower->node, &parameters) ? ORUN_BFLOAT16 : ORUN_FLOAT32);
     orun_shape shape = a.shape;
     shape.dims[shape.rank - 1] = format->columns;
     struct view c = lower_new(lower, ORUN_FLOAT32, &shape);
@@ -90,7 +112,7 @@ static orun_status lower(struct lowering *lower) {
         rest.residual = NULL;
     }
     TRY(read_activation(lower->rule, rest.residual ? &rest.activation : &parameters.activation));
-    choose_kernel(lower, &parameters, &step);
+    a = choose_kernel(lower, &parameters, &step);
     lower_step(lower, &step);
     c = lower_epilogue(lower, &c, &rest);
     lower_output(lower, 0, &c);
@@ -101,7 +123,6 @@ static orun_status lower(struct lowering *lower) {
 #define PRODUCT .since = 1, .prepare = prepare_narrow_weights, .lower = lower, .flops = flops
 #define HINTS "bits:int accuracy_level:int weight_prepacked:int"
 
-/* `accuracy_level` is the least that will do, and float32 is the most. */
 const struct op op_matmul_nbits = {
     .domain = "com.microsoft",
     .name = "MatMulNBits",

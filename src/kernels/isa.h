@@ -8,6 +8,7 @@
 #define ISA_GROUPS(GROUP) \
     GROUP(gemm)           \
     GROUP(narrow)         \
+    GROUP(rounded)        \
     GROUP(rolling)        \
     GROUP(winograd)       \
     GROUP(window)         \

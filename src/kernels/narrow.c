@@ -128,24 +128,52 @@ KERNEL(matmul_narrow_panels) {
     return FAULT_NONE;
 }
 
-bool narrow_has_bfloat16(const struct isa *isa) {
 #ifdef __x86_64__
-    if (!__builtin_cpu_supports("avx512bf16"))
-        return false;
+#define CPU_SUPPORTS(feature) __builtin_cpu_supports(feature)
+#else
+#define CPU_SUPPORTS(feature) false
 #endif
-    return isa->narrow->multiply_pairs != NULL;
+
+bool narrow_has_bfloat16(const struct isa *isa) {
+    return isa->rounded->multiply_pairs && CPU_SUPPORTS("avx512bf16");
 }
 
-KERNEL(matmul_bfloat16) {
+bool narrow_has_bytes(const struct isa *isa) {
+    return isa->rounded->multiply_bytes && CPU_SUPPORTS("avx512vnni");
+}
+
+KERNEL(round_rows_to_bytes) {
+    const struct narrow_format *format = task->parameters;
+    for (int64_t row = task->begin; row < task->end; row++)
+        task->isa->rounded->round_to_bytes(format, (float *)task->buffers[0] + row * rounded_floats(format),
+                                           (const float *)task->buffers[1] + row * format->depth);
+    return FAULT_NONE;
+}
+
+static enum fault multiply_rounded(const struct task *task) {
     const struct narrow_parameters *p = task->parameters;
     const struct narrow_weights weights = weights_of(task);
     int64_t across = divide_up(p->format.columns, NARROW_UNIT);
     for (int64_t unit = task->begin; unit < task->end; unit++) {
         int64_t row = unit / across * p->block_rows, column = unit % across * NARROW_UNIT;
         struct product part = part_of(task, row, p->block_rows, column, NARROW_UNIT);
-        const uint16_t *a = (const uint16_t *)task->buffers[A] + row * p->format.depth;
-        task->isa->narrow->multiply_pairs(&part, a, &weights, column);
+        if (p->format.coding == NARROW_BFLOAT16) {
+            const uint16_t *a = (const uint16_t *)task->buffers[A] + row * part.a_stride;
+            task->isa->rounded->multiply_pairs(&part, a, &weights, column);
+        } else {
+            part.a_stride = rounded_floats(&p->format);
+            part.a = (const float *)task->buffers[A] + row * part.a_stride;
+            task->isa->rounded->multiply_bytes(&part, &weights, column);
+        }
         activate_any_rows(task->isa, p->activation, part.c, part.rows, part.columns, part.c_stride);
     }
     return FAULT_NONE;
+}
+
+KERNEL(matmul_bfloat16) {
+    return multiply_rounded(task);
+}
+
+KERNEL(matmul_narrow_bytes) {
+    return multiply_rounded(task);
 }

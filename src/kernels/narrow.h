@@ -68,8 +68,14 @@ extern const struct kernel matmul_narrow_panels;
 /* For A and weights that are both bfloat16, of an even depth, if narrow_has_bfloat16. Sums are float32. */
 extern const struct kernel matmul_bfloat16;
 
-/* Whether this CPU multiplies bfloat16 within this instruction set. */
+/* For weights with scales, if narrow_has_bytes. The first rounds A to int8, with a scale for each block. Its
+ * unit is a row, its parameters are the format, and its buffers the result and A. The second takes that
+ * result as A. */
+extern const struct kernel round_rows_to_bytes, matmul_narrow_bytes;
+
+/* Whether this CPU multiplies these types within this instruction set. */
 bool narrow_has_bfloat16(const struct isa *isa);
+bool narrow_has_bytes(const struct isa *isa);
 
 /* The floats that `stage` writes for a row: its padded elements, then its sum over each block. */
 static inline int64_t staged_depth(const struct narrow_format *format) {
@@ -78,6 +84,11 @@ static inline int64_t staged_depth(const struct narrow_format *format) {
 
 static inline int64_t staged_floats(const struct narrow_format *format) {
     return staged_depth(format) + divide_up(format->blocks, MAX_LANES) * MAX_LANES;
+}
+
+/* The room of a row that is rounded: its padded bytes, the scale of each block, and minus the sum of each. */
+static inline int64_t rounded_floats(const struct narrow_format *format) {
+    return staged_depth(format) / 4 + 2 * format->blocks;
 }
 
 struct narrow_weights {
@@ -96,10 +107,15 @@ struct narrow_functions {
      * multiples of NARROW_STEP, or else the last is rounded up to one. */
     void (*widen)(float *panel, const struct narrow_weights *weights, int64_t column, int64_t columns,
                   int64_t first, int64_t count);
+};
 
-    /* For NARROW_UNIT columns of matmul_bfloat16, with no activation. NULL on most instruction sets. */
+/* NULL on most instruction sets. The products are of NARROW_UNIT columns, and apply no activation. */
+struct rounded_functions {
     void (*multiply_pairs)(const struct product *product, const uint16_t *a,
                            const struct narrow_weights *weights, int64_t column);
+    void (*round_to_bytes)(const struct narrow_format *format, float *rounded, const float *row);
+    void (*multiply_bytes)(const struct product *product, const struct narrow_weights *weights,
+                           int64_t column);
 };
 
 #endif

@@ -209,10 +209,43 @@ def test_a_cast_weight_stays_narrow_unless_something_else_reads_it(outputs, oper
     assert model.operators() == operators
 
 
-HAS_BFLOAT16 = "avx512" in ISAS and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+def needs(flag):
+    present = "avx512" in ISAS and flag in Path("/proc/cpuinfo").read_text()
+    return pytest.mark.skipif(not present, reason=f"this CPU has no {flag}")
 
 
-@pytest.mark.skipif(not HAS_BFLOAT16, reason="this CPU does not multiply bfloat16")
+def rounded_to_bytes(a, block):
+    starts = np.arange(0, a.shape[1], block)
+    scales = (np.maximum.reduceat(abs(a), starts, 1) / np.float32(127)).repeat(block, 1)[:, : a.shape[1]]
+    return wide(np.rint(a / scales)) * scales
+
+
+@needs("avx512_vnni")
+@pytest.mark.parametrize("zeros", [None, "packed", "float"])
+@pytest.mark.parametrize("bits", [2, 4, 8])
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns", "block"), [(1, 301, 70, 32), (6, 3, 5, 16), (503, 200, 97, 128)]
+)
+def test_accuracy_level_4_rounds_each_block_of_a_to_int8(rows, depth, columns, block, bits, zeros):
+    inputs, attributes, matrix = nbits(depth, columns, bits, block, zeros)
+    a, bias = rand(rows, depth), rand(columns)
+    model = op("MatMulNBits", a, *constants([*inputs, None, bias]), accuracy_level=4, **attributes)
+    np.testing.assert_allclose(model.run()[0], rounded_to_bytes(a, block) @ matrix + bias, atol=2e-5)
+    np.testing.assert_allclose(model.run("--no-optimize")[0], a @ matrix + bias, atol=2e-5)
+
+
+@pytest.mark.parametrize("level", [0, 4])
+@pytest.mark.parametrize("rows", [4, 30])
+def test_nan_and_infinity_stay_in_their_rows_and_do_not_turn_finite(rows, level):
+    inputs, attributes, _ = nbits()
+    a = np.zeros((rows, 80), np.float32)
+    a[0, 3], a[1, 79], a[2] = np.nan, np.inf, 1e-42
+    (y,) = op("MatMulNBits", a, *constants(inputs), accuracy_level=level, **attributes).run()
+    assert not np.isfinite(y[:2]).any()
+    np.testing.assert_allclose(y[2:], 0, atol=1e-38)
+
+
+@needs("avx512_bf16")
 @pytest.mark.parametrize("kind", [Const, Default])
 @pytest.mark.parametrize(
     ("rows", "depth", "columns", "rounds_a"),

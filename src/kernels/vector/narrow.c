@@ -2,19 +2,11 @@
  *
  * A code is masked out of its word but not shifted down, which saves one instruction in four. It is then too
  * large by a power of two, and the factor that it meets is made smaller by as much. */
-#include "kernels/narrow.h"
-
-#include "kernels/simd/simd.h"
+#include "kernels/vector/strips.h"
 
 #include <string.h>
 
-enum {
-    VECTORS = STRIP_VECTORS,
-    STRIP = VECTORS * LANES,
-    MOST_CHAINS = 4, /* of sums for one result, to hide the latency of a multiply-add */
-    CACHE_LINE = 64,
-    FETCH_AHEAD = 4096, /* bytes */
-};
+enum { MOST_CHAINS = 4 }; /* of sums for one result, to hide the latency of a multiply-add */
 
 /* What makes up for the place of code k in its word. The highest is shifted, as it would be read as signed.
  */
@@ -29,22 +21,6 @@ ALWAYS_INLINE bool has_scales(enum narrow_coding coding) {
     return coding == NARROW_NIBBLES || coding == NARROW_BYTES;
 }
 
-ALWAYS_INLINE int64_t step_bytes(enum narrow_coding coding) {
-    return (int64_t)NARROW_STEP * STRIP * narrow_bits(coding) / 8;
-}
-
-/* Strips lie one after another, so this reaches into the next, or past the end. */
-ALWAYS_INLINE void fetch_ahead(const uint8_t *step, enum narrow_coding coding) {
-    UNROLLED_FOR (line, step_bytes(coding) / CACHE_LINE) {
-        uintptr_t address = (uintptr_t)step + FETCH_AHEAD + (uintptr_t)line * CACHE_LINE;
-        __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
-    }
-}
-
-ALWAYS_INLINE vec load_words(const uint8_t *lines, int64_t line, int64_t lane) {
-    return vec_load((const float *)lines + line * STRIP + lane);
-}
-
 /* Code k of a step, in its place. */
 ALWAYS_INLINE vec placed_code(const uint8_t *step, int64_t lane, int k, enum narrow_coding coding) {
     if (coding == NARROW_FLOAT16)
@@ -55,31 +31,6 @@ ALWAYS_INLINE vec placed_code(const uint8_t *step, int64_t lane, int k, enum nar
         return vec_bfloat16(words, k % 2);
     return shift + bits == 32 ? vec_field(words, shift, UINT32_MAX)
                               : vec_field(words, 0, ((1U << bits) - 1) << shift);
-}
-
-static struct narrow_weights strip_at(const struct narrow_weights *weights, int64_t column) {
-    const struct narrow_format *format = weights->format;
-    int64_t strip = column / STRIP;
-    return (struct narrow_weights){format, weights->codes + strip * format->code_bytes,
-                                   weights->scales ? weights->scales + strip * format->scale_bytes : NULL,
-                                   weights->zeros ? weights->zeros + strip * format->zero_bytes : NULL};
-}
-
-ALWAYS_INLINE vec scale_of(const struct narrow_weights *strip, int64_t block, int64_t lane) {
-    return strip->format->half_scales
-               ? vec_load_float16((const uint16_t *)strip->scales + block * STRIP + lane)
-               : load_words(strip->scales, block, lane);
-}
-
-ALWAYS_INLINE vec zero_of(const struct narrow_weights *strip, int64_t block, int64_t lane,
-                          enum narrow_coding coding) {
-    const int bits = narrow_bits(coding), group = 32 / bits;
-    if (strip->format->zeros == ZEROS_UNIFORM)
-        return vec_set(strip->format->uniform_zero);
-    if (strip->format->zeros == ZEROS_FLOATS)
-        return load_words(strip->zeros, block, lane);
-    return vec_field(load_words(strip->zeros, block / group, lane), (int)(block % group) * bits,
-                     (1U << bits) - 1);
 }
 
 /* The zero points are taken off once for a block, as sum(x * (code - zero)) = sum(x * code) - zero * sum(x).
@@ -128,25 +79,6 @@ ALWAYS_INLINE void sum_block(sums sum, const float *const *a, const uint8_t *cod
             sum[i][v] = partial[0][i][v];
             UNROLLED_FOR (chain, chains - 1)
                 sum[i][v] = vec_add(sum[i][v], partial[chain + 1][i][v]);
-        }
-    }
-}
-
-/* For a strip of at most `rows`. */
-ALWAYS_INLINE void store_results(const struct product *p, vec (*total)[VECTORS], int64_t column, int rows) {
-    UNROLLED_FOR (v, VECTORS) {
-        const int64_t at = column + (int64_t)v * LANES;
-        if (at >= p->columns)
-            return;
-        vec_part part = vec_first(min_i64(LANES, p->columns - at));
-        vec bias = p->bias ? vec_load_part(p->bias + at, part) : vec_set(0);
-        UNROLLED_FOR (row, rows) {
-            if (row == p->rows)
-                break;
-            vec x = vec_add(total[row][v], bias);
-            if (p->residual)
-                x = vec_add(x, vec_load_part(p->residual + row * p->residual_stride + at, part));
-            vec_store_part(p->c + row * p->c_stride + at, x, part);
         }
     }
 }
@@ -259,56 +191,4 @@ static void widen(float *panel, const struct narrow_weights *weights, int64_t co
     }
 }
 
-#ifdef HAS_BFLOAT16_DOTS
-enum { DOT_ROWS = 6, DOT_STRIPS = NARROW_UNIT / STRIP };
-
-/* With fewer rows or strips left than a tile has, the last is computed again. */
-static void dot_tile(const struct product *p, const uint16_t *rows, const uint8_t *const *strips,
-                     uintptr_t ahead, uintptr_t ahead_step) {
-    const uint16_t *a[DOT_ROWS];
-    vec sum[DOT_STRIPS][DOT_ROWS][VECTORS];
-    UNROLLED_FOR (i, DOT_ROWS) {
-        a[i] = rows + min_i64(i, p->rows - 1) * p->a_stride;
-        UNROLLED_FOR (v, DOT_STRIPS * VECTORS)
-            sum[v / VECTORS][i][v % VECTORS] = vec_set(0);
-    }
-    for (int64_t line = 0, lines = p->run / 2; line < lines; line++, ahead += ahead_step) {
-        __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-        vec weights[DOT_STRIPS * VECTORS];
-        UNROLLED_FOR (v, DOT_STRIPS * VECTORS)
-            weights[v] = load_words(strips[v / VECTORS], line, (int64_t)(v % VECTORS) * LANES);
-        UNROLLED_FOR (i, DOT_ROWS) {
-            float pair;
-            memcpy(&pair, a[i] + 2 * line, sizeof pair);
-            UNROLLED_FOR (v, DOT_STRIPS * VECTORS)
-                sum[v / VECTORS][i][v % VECTORS] =
-                    vec_dot_bfloat16(sum[v / VECTORS][i][v % VECTORS], vec_set(pair), weights[v]);
-        }
-    }
-    UNROLLED_FOR (strip, DOT_STRIPS)
-        store_results(p, sum[strip], (int64_t)strip * STRIP, DOT_ROWS);
-}
-
-static void multiply_bfloat16_pairs(const struct product *product, const uint16_t *a,
-                                    const struct narrow_weights *weights, int64_t column) {
-    const uint8_t *strips[DOT_STRIPS];
-    UNROLLED_FOR (i, DOT_STRIPS)
-        strips[i] = strip_at(weights, column + min_i64((int64_t)i * STRIP, product->columns - 1)).codes;
-    /* Each tile fetches its share of the next unit's weights. */
-    uintptr_t ahead = (uintptr_t)strips[0] + (uintptr_t)(DOT_STRIPS * weights->format->code_bytes);
-    int64_t step =
-        min_i64(CACHE_LINE, divide_up((int64_t)NARROW_UNIT * 4, divide_up(product->rows, DOT_ROWS)));
-    struct product tile = *product;
-    for (int64_t row = 0; row < product->rows; row += DOT_ROWS) {
-        tile.rows = min_i64(DOT_ROWS, product->rows - row);
-        tile.c = product->c + row * product->c_stride;
-        tile.residual = product->residual ? product->residual + row * product->residual_stride : NULL;
-        dot_tile(&tile, a + row * product->a_stride, strips, ahead, (uintptr_t)step);
-        ahead += (uintptr_t)(step * (product->run / 2));
-    }
-}
-#else
-#define multiply_bfloat16_pairs NULL
-#endif
-
-const struct narrow_functions FOR_ISA(narrow) = {stage, multiply, widen, multiply_bfloat16_pairs};
+const struct narrow_functions FOR_ISA(narrow) = {stage, multiply, widen};
