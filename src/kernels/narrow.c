@@ -56,8 +56,9 @@ enum { C, A, CODES, SCALES, ZEROS, BIAS, RESIDUAL };
 
 static struct narrow_weights weights_of(const struct task *task) {
     const struct narrow_parameters *p = task->parameters;
-    return (struct narrow_weights){&p->format, task->buffers[CODES], task->buffers[SCALES],
-                                   task->buffers[ZEROS]};
+    const uint8_t *codes = task->buffers[CODES], *scales = task->buffers[SCALES],
+                  *zeros = task->buffers[ZEROS];
+    return (struct narrow_weights){&p->format, codes, scales ? scales : codes, zeros ? zeros : codes};
 }
 
 /* A part of C with its bias and residual, cut off at the edges. */

@@ -93,7 +93,7 @@ static inline int64_t rounded_floats(const struct narrow_format *format) {
 
 struct narrow_weights {
     const struct narrow_format *format;
-    const uint8_t *codes, *scales, *zeros;
+    const uint8_t *codes, *scales, *zeros; /* never NULL: a part that is left out has no bytes */
 };
 
 struct narrow_functions {

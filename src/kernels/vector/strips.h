@@ -32,8 +32,8 @@ static inline struct narrow_weights strip_at(const struct narrow_weights *weight
     const struct narrow_format *format = weights->format;
     int64_t strip = column / STRIP;
     return (struct narrow_weights){format, weights->codes + strip * format->code_bytes,
-                                   weights->scales ? weights->scales + strip * format->scale_bytes : NULL,
-                                   weights->zeros ? weights->zeros + strip * format->zero_bytes : NULL};
+                                   weights->scales + strip * format->scale_bytes,
+                                   weights->zeros + strip * format->zero_bytes};
 }
 
 ALWAYS_INLINE vec scale_of(const struct narrow_weights *strip, int64_t block, int64_t lane) {
