@@ -38,7 +38,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/optional.cmake)
 
 # Plain loops are worth the compiler's vectorizer.
 file(GLOB loops CONFIGURE_DEPENDS src/kernels/*.c ops/*/*_kernel.c src/kernels/vector/convert.c
-     src/kernels/vector/plain.c)
+     src/kernels/vector/integer.c src/kernels/vector/plain.c)
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;$<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>")
 
@@ -48,18 +48,28 @@ set_source_files_properties(src/kernels/vector/chain.c PROPERTIES COMPILE_OPTION
 
 # The vector kernels, once per instruction set. No other file gets these flags.
 file(GLOB vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
-macro(add_instruction_set name)
-  add_library(onnxrun_${name} OBJECT ${vector_sources})
+macro(add_vector_objects name header files)
+  add_library(onnxrun_${name} OBJECT ${files})
   target_link_libraries(onnxrun_${name} PRIVATE onnxrun_internal)
-  target_compile_definitions(onnxrun_${name} PRIVATE ISA=${name} ISA_HEADER="kernels/simd/${name}.h")
+  target_compile_definitions(onnxrun_${name} PRIVATE ISA=${name} ISA_HEADER="kernels/simd/${header}.h")
   target_compile_options(onnxrun_${name} PRIVATE ${ARGN})
   list(APPEND objects $<TARGET_OBJECTS:onnxrun_${name}>)
   list(APPEND object_targets onnxrun_${name})
 endmacro()
-add_instruction_set(scalar)
+add_vector_objects(scalar scalar "${vector_sources}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_instruction_set(avx2 -mavx2 -mfma -mf16c)
-  add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+  set(avx2 -mavx2 -mfma -mf16c)
+  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+  add_vector_objects(avx2 avx2 "${vector_sources}" ${avx2})
+  add_vector_objects(avx512 avx512 "${vector_sources}" ${avx512})
+  add_vector_objects(avx512_vnni avx512 src/kernels/vector/dots.c ${avx512} -mavx512vnni)
+
+  include(CheckCSourceCompiles)
+  check_c_source_compiles("int main(void) { return __builtin_cpu_supports(\"avxvnni\"); }" HAVE_AVX_VNNI)
+  if(HAVE_AVX_VNNI)
+    add_vector_objects(avx2_vnni avx2 src/kernels/vector/dots.c ${avx2} -mavxvnni)
+    target_compile_definitions(onnxrun_internal INTERFACE HAVE_AVX_VNNI)
+  endif()
 endif()
 
 # With every internal function still linkable, for the tests.

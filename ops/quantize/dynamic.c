@@ -17,25 +17,27 @@ static orun_status infer(struct rule *rule) {
 }
 
 /* One end of the range, which always holds 0, as a scalar. */
-static struct view range_end(struct lowering *lower, enum reducer reducer, float low, float high) {
-    const struct view *x = lower->inputs[0];
+static struct view range_end(struct lowering *lower, const struct view *x, enum reducer reducer, float low,
+                             float high) {
     struct view end = lower_reduce(lower, reducer, x, axes_between(0, x->shape.rank));
     end.shape.rank = 0;
     return lower_vector(lower, ORUN_FLOAT32, VECTOR_CLAMP, &end, NULL, low, high);
 }
 
-static orun_status lower(struct lowering *lower) {
-    struct view low = range_end(lower, REDUCE_MIN, -INFINITY, 0),
-                high = range_end(lower, REDUCE_MAX, 0, INFINITY);
+struct view lower_dynamic_quantize(struct lowering *lower, const struct view *x, struct view *scale,
+                                   struct view *zero) {
+    struct view low = range_end(lower, x, REDUCE_MIN, -INFINITY, 0),
+                high = range_end(lower, x, REDUCE_MAX, 0, INFINITY);
     struct view below = lower_vector(lower, ORUN_FLOAT32, VECTOR_NEGATE, &low, NULL, 0, 0);
-    struct view scale = lower_new(lower, ORUN_FLOAT32, &low.shape);
-    lower_map(lower,
-              &(struct map_request){&map_scale_of_range,
-                                    .operands = {{.view = &scale}, {.view = &below}, {.view = &high}}});
-    struct view zero =
-        lower_quantize(lower, ORUN_UINT8, &below, (struct quantization){&scale, NULL}, ORUN_FLOAT32, 0);
-    struct view y = lower_quantize(lower, ORUN_UINT8, lower->inputs[0], (struct quantization){&scale, &zero},
-                                   ORUN_FLOAT32, 0);
+    *scale = lower_new(lower, ORUN_FLOAT32, &low.shape);
+    lower_map(lower, &(struct map_request){&map_scale_of_range,
+                                           .operands = {{.view = scale}, {.view = &below}, {.view = &high}}});
+    *zero = lower_quantize(lower, ORUN_UINT8, &below, (struct quantization){scale, NULL}, ORUN_FLOAT32, 0);
+    return lower_quantize(lower, ORUN_UINT8, x, (struct quantization){scale, zero}, ORUN_FLOAT32, 0);
+}
+
+static orun_status lower(struct lowering *lower) {
+    struct view scale, zero, y = lower_dynamic_quantize(lower, lower->inputs[0], &scale, &zero);
     lower_output(lower, Y, &y);
     lower_output(lower, SCALE, &scale);
     lower_output(lower, ZERO, &zero);

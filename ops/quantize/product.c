@@ -1,128 +1,33 @@
-/* MatMulInteger, QLinearMatMul, ConvInteger and QLinearConv.
- *
- * A product of two centered bytes is at most 255^2, so float32 holds a sum of EXACT_TERMS of them exactly, in
- * any order. Each product is cut along its depth into such parts, which the float32 kernels compute, and the
- * parts are added up in int32. */
-#include "ops/elementwise/elementwise.h"
+/* The operators that multiply quantized tensors: MatMulInteger, QLinearMatMul, ConvInteger and QLinearConv;
+ * QGemm, MatMulIntegerToFloat and DynamicQuantizeMatMul of com.microsoft; and QuantizedMatMul and
+ * QuantizedConv, which rewrites make. */
+#include "ops/quantize/product.h"
+
+#include "lower/elementwise.h"
+#include "ops/linear/fused.h"
 #include "ops/linear/matmul.h"
 #include "ops/quantize/quantize.h"
 #include "ops/window/conv.h"
-
-enum {
-    EXACT_TERMS = 256,
-    MOST_PARTS = 256 /* to keep a plan small; a deeper product is one part, in integers */
-};
 
 /* Where an operator has its inputs, with ABSENT for those that it has not. */
 enum { LEFT, RIGHT, RESULT, ABSENT = 15 };
 
 struct places {
-    int tensors[2], zeros[3], scales[3], bias;
+    int tensors[2], zeros[3], scales[3], sum_bias, bias, residual;
 };
 
-static const struct places integer_places = {{0, 1}, {2, 3, ABSENT}, {ABSENT, ABSENT, ABSENT}, ABSENT};
-static const struct places scaled_places = {{0, 3}, {2, 5, 7}, {1, 4, 6}, 8};
+static const struct places integer_places = {{0, 1}, {2, 3, ABSENT}, {ABSENT, ABSENT, ABSENT},
+                                             ABSENT, ABSENT,         ABSENT};
+static const struct places scaled_places = {{0, 3}, {2, 5, 7}, {1, 4, 6}, 8, 9, 10};
+static const struct places gemm_places = {{0, 3}, {2, 5, 8}, {1, 4, 7}, 6, ABSENT, ABSENT};
+static const struct places to_float_places = {{0, 1}, {4, 5, ABSENT}, {2, 3, ABSENT}, ABSENT, 6, ABSENT};
+static const struct places dynamic_places = {{0, 1}, {ABSENT, 3, ABSENT}, {ABSENT, 2, ABSENT}, ABSENT, 4,
+                                             ABSENT};
 
 static orun_status rule_single_parameters(struct rule *rule, int side) {
     const struct places *places = rule->node->op->data;
     TRY(rule_single(rule, rule_input(rule, places->scales[side])));
     return rule_single(rule, rule_input(rule, places->zeros[side]));
-}
-
-/* How a depth of `count` items is cut, if each has `terms` terms. */
-struct parts {
-    int64_t items;
-    orun_type type; /* to compute in */
-};
-
-static struct parts cut_depth(int64_t count, int64_t terms) {
-    int64_t most = EXACT_TERMS / terms;
-    if (!most || divide_up(count, most) > MOST_PARTS)
-        return (struct parts){count, ORUN_INT32};
-    return (struct parts){count ? divide_up(count, divide_up(count, most)) : 1, ORUN_FLOAT32};
-}
-
-/* A part of the right factor. */
-struct cut {
-    int64_t axis, first, count;
-    int64_t trailing; /* the axes after the one that its zero point lies along */
-    int64_t groups;   /* of a convolution, or 0 for a matrix product */
-};
-
-static struct view center_cut(struct lowering *lower, const struct view *w, const struct view *zero,
-                              const struct cut *cut) {
-    struct view part = view_slice(w, (int)cut->axis, cut->first, cut->count, 1);
-    if (!zero)
-        return part;
-    struct view placed = along_axis(*zero, (int)cut->trailing);
-    return lower_center(lower, &part, &placed);
-}
-
-/* A weight_deriver. */
-static struct view pack_cut(struct lowering *lower, const struct view *w, const void *recipe) {
-    const struct places *places = lower->node->op->data;
-    const struct value *given = node_input(lower->node, places->zeros[RIGHT]);
-    const struct cut *cut = recipe;
-    struct view zero;
-    if (given) {
-        orun_value tensor = fact_tensor(&given->fact);
-        zero = lower_held(lower, &tensor);
-    }
-    struct view part = center_cut(lower, w, given ? &zero : NULL, cut);
-    return cut->groups ? conv_pack(lower, &part, cut->groups)
-                       : lower_panels(lower, &part, part.shape.rank - 2);
-}
-
-/* Whether the right factor can be centered and packed once, for all runs. */
-static bool is_fixed(const struct lowering *lower, const struct view *w, struct parts parts) {
-    const struct places *places = lower->node->op->data;
-    const struct value *zero = node_input(lower->node, places->zeros[RIGHT]);
-    return value_is_weight(lower->node->inputs[places->tensors[RIGHT]]) && (!zero || value_is_weight(zero)) &&
-           parts.type == ORUN_FLOAT32 && view_count(w) && w->shape.rank < MAX_RANK;
-}
-
-/* The centered part, in the type to compute in; or if it is fixed, its shape and the address of its packed
- * form.
- */
-static struct view right_part(struct lowering *lower, const struct view *w, const struct cut *cut,
-                              orun_type type, bool fixed) {
-    const struct places *places = lower->node->op->data;
-    if (!fixed) {
-        struct view part = center_cut(lower, w, lower_input(lower, places->zeros[RIGHT]), cut);
-        return lower_as_type(lower, &part, type);
-    }
-    struct view packed = lower_derived(lower, w, pack_cut, cut, sizeof *cut);
-    packed.shape = w->shape;
-    packed.shape.dims[cut->axis] = cut->count;
-    view_lay_out(&packed, layout_row_major());
-    return packed;
-}
-
-/* `sum` is NULL for the first part, which stays in the type that it was computed in. */
-static struct view add_part(struct lowering *lower, const struct view *sum, const struct view *part) {
-    if (!sum)
-        return *part;
-    struct view total = lower_new_in(lower, ORUN_INT32, &sum->shape, layout_of(sum));
-    lower_map(lower,
-              &(struct map_request){&map_add_int32,
-                                    .operands = {{.view = &total}, {sum, ORUN_INT32}, {part, ORUN_INT32}}});
-    return total;
-}
-
-/* Makes the output of a sum. `left_scale` is NULL if the operator gives the sum itself. */
-static void finish(struct lowering *lower, struct view sum, const struct view *left_scale,
-                   const struct view *right_scale) {
-    const struct places *places = lower->node->op->data;
-    struct view scale, zero;
-    if (sum.type != ORUN_FLOAT32)
-        sum = lower_as_type(lower, &sum, ORUN_INT32);
-    if (left_scale)
-        sum = lower_requantize(
-            lower, &sum, left_scale, right_scale,
-            (struct quantization){lower_axis_parameter(lower, places->scales[RESULT], 0, &scale),
-                                  lower_axis_parameter(lower, places->zeros[RESULT], 0, &zero)});
-    sum = lower_reshape(lower, &sum, lower_shape(lower, 0));
-    lower_output(lower, 0, &sum);
 }
 
 /* There may be one for each row of the left factor, or for each column of the right, in each matrix. */
@@ -137,46 +42,81 @@ static orun_status rule_matrix_parameter(struct rule *rule, struct fact *paramet
     return rule_broadcasts_to(rule, parameter, factor);
 }
 
-static orun_status infer_quantized_matmul(struct rule *rule) {
+/* For an operator that gives bytes if it has their scale and zero point, and else float32. */
+static orun_status rule_result_type(struct rule *rule) {
     const struct places *places = rule->node->op->data;
-    struct fact *factors[] = {rule->inputs[places->tensors[LEFT]], rule->inputs[places->tensors[RIGHT]]};
-    TRY(infer_matmul(rule, factors[LEFT], factors[RIGHT], rule->outputs[0]));
+    const struct fact *zero = rule_input(rule, places->zeros[RESULT]);
+    if (!zero != !rule_input(rule, places->scales[RESULT]))
+        return RULE_FAIL(rule, "the result has a scale or a zero point, but not both");
+    return rule_type(rule, rule->outputs[0], zero ? zero->type : ORUN_FLOAT32);
+}
+
+static orun_status rule_matrix_parameters(struct rule *rule, struct fact *const *factors,
+                                          struct fact *product) {
+    const struct places *places = rule->node->op->data;
     for (int side = LEFT; side <= RIGHT; side++) {
         TRY(rule_matrix_parameter(rule, rule_input(rule, places->scales[side]), factors[side], side));
         TRY(rule_matrix_parameter(rule, rule_input(rule, places->zeros[side]), factors[side], side));
     }
+    TRY(rule_broadcasts_to(rule, rule_input(rule, places->sum_bias), product));
+    TRY(rule_broadcasts_to(rule, rule_input(rule, places->bias), product));
     return rule_single_parameters(rule, RESULT);
 }
 
-static orun_status lower_quantized_matmul(struct lowering *lower) {
-    const struct places *places = lower->node->op->data;
-    struct view a = as_matrix(lower->inputs[places->tensors[LEFT]], true), a_zero, a_scale;
-    struct view b = as_matrix(lower->inputs[places->tensors[RIGHT]], false), b_scale, sum;
-    int64_t depth = a.shape.dims[a.shape.rank - 1];
-    bool integers = type_in(a.type, BYTE_INTEGERS) && type_in(b.type, BYTE_INTEGERS);
-    struct parts parts = integers ? cut_depth(depth, 1) : (struct parts){max_i64(depth, 1), ORUN_FLOAT32};
-    bool fixed = is_fixed(lower, &b, parts);
-    a = lower_center(lower, &a, lower_axis_parameter(lower, places->zeros[LEFT], 1, &a_zero));
-    a = lower_as_type(lower, &a, parts.type);
-    for (int64_t first = 0; !first || first < depth; first += parts.items) {
-        struct cut cut = {b.shape.rank - 2, first, .count = min_i64(parts.items, depth - first)};
-        struct view left = view_slice(&a, a.shape.rank - 1, first, cut.count, 1);
-        struct view right = right_part(lower, &b, &cut, parts.type, fixed);
-        struct view part =
-            fixed ? lower_matmul_packed(lower, &left, &right, &right.shape, &(struct epilogue){0})
-                  : lower_matmul(lower, &left, &right, NULL);
-        sum = add_part(lower, first ? &sum : NULL, &part);
-    }
-    finish(lower, sum, lower_axis_parameter(lower, places->scales[LEFT], 1, &a_scale),
-           lower_axis_parameter(lower, places->scales[RIGHT], 0, &b_scale));
-    return ORUN_OK;
+static orun_status infer_quantized_matmul(struct rule *rule) {
+    const struct places *places = rule->node->op->data;
+    struct fact *factors[] = {rule->inputs[places->tensors[LEFT]], rule->inputs[places->tensors[RIGHT]]};
+    TRY(infer_matmul(rule, factors[LEFT], factors[RIGHT], rule->outputs[0]));
+    return rule_matrix_parameters(rule, factors, rule->outputs[0]);
+}
+
+static bool is_transposed(const struct node *node, int side) {
+    return attribute_int(node, side == LEFT ? "transA" : "transB", 0);
+}
+
+/* A copy of what is known of a factor, as it is multiplied. */
+static struct fact factor_fact(const struct rule *rule, int side) {
+    const struct places *places = rule->node->op->data;
+    const struct fact *given = rule->inputs[places->tensors[side]];
+    if (!is_transposed(rule->node, side))
+        return *given;
+    return (struct fact){.type = given->type, .shape = {2, {fact_dim(given, 1), fact_dim(given, 0)}}};
+}
+
+static orun_status infer_gemm(struct rule *rule) {
+    TRY(rule_result_type(rule));
+    TRY(rule_single_parameters(rule, LEFT));
+    for (int side = LEFT; side <= RIGHT; side++)
+        TRY(rule_rank(rule, rule->inputs[gemm_places.tensors[side]], 2));
+    struct fact a = factor_fact(rule, LEFT), b = factor_fact(rule, RIGHT);
+    TRY(infer_matmul(rule, &a, &b, rule->outputs[0]));
+    return rule_matrix_parameters(rule, (struct fact *[]){&a, &b}, rule->outputs[0]);
+}
+
+/* The rewrite has checked the parameters, which may have any rank. */
+static orun_status infer_fused_matmul(struct rule *rule) {
+    TRY(rule_result_type(rule));
+    struct fact spare, *product = fused_product(rule, scaled_places.residual, &spare),
+                       b = factor_fact(rule, RIGHT);
+    TRY(infer_matmul(rule, rule->inputs[0], &b, product));
+    return infer_fused(rule, scaled_places.residual, product);
+}
+
+static double product_flops(const struct rule *rule) {
+    return 2 * (double)fact_count(rule->outputs[0]) *
+           (double)fact_dim(rule->inputs[0], is_transposed(rule->node, LEFT) ? 0 : -1);
 }
 
 static orun_status read_conv(struct rule *rule, struct window *window) {
     const struct places *places = rule->node->op->data;
-    struct fact *w = rule->inputs[places->tensors[RIGHT]];
-    TRY(infer_conv(rule, rule->inputs[places->tensors[LEFT]], w, rule_input(rule, places->bias),
-                   rule->outputs[0], window));
+    struct fact *x = rule->inputs[places->tensors[LEFT]], *w = rule->inputs[places->tensors[RIGHT]];
+    if (rule->node->op->domain) {
+        TRY(rule_result_type(rule));
+        struct fact spare, *product = fused_product(rule, places->residual, &spare);
+        TRY(infer_conv(rule, x, w, NULL, product, window));
+        return infer_fused(rule, places->residual, product);
+    }
+    TRY(infer_conv(rule, x, w, rule_input(rule, places->sum_bias), rule->outputs[0], window));
     TRY(rule_axis_parameter(rule, rule_input(rule, places->scales[RIGHT]), w, 0));
     TRY(rule_axis_parameter(rule, rule_input(rule, places->zeros[RIGHT]), w, 0));
     TRY(rule_single_parameters(rule, LEFT));
@@ -194,50 +134,124 @@ static double conv_flops(const struct rule *rule) {
     return 2 * (double)fact_count(rule->outputs[0]) * (double)shape_product(w, 1, w->rank);
 }
 
-/* The channels [first, first + count) of each group. */
-static struct view channels_of_groups(struct lowering *lower, const struct view *x, int64_t groups,
-                                      int64_t first, int64_t count) {
-    if (count * groups == x->shape.dims[1])
-        return *x;
-    struct view grouped = view_split_axis(x, 1, groups);
-    grouped = view_slice(&grouped, 2, first, count, 1);
-    orun_shape shape = x->shape;
-    shape.dims[1] = groups * count;
-    return lower_reshape(lower, &grouped, &shape);
+/* The fact of an input: in a plan, or with a NULL rule as it holds for every run. NULL if it is left out. */
+static const struct fact *input_fact(const struct node *node, const struct rule *rule, int input) {
+    return !node_input(node, input) ? NULL : rule ? rule->inputs[input] : &node->inputs[input]->fact;
 }
 
-static orun_status sum_convolution(struct lowering *lower, struct view x, struct view w, struct view *sum) {
-    struct view x_part, w_part, part;
-    struct conv conv = {.groups = attribute_int(lower->node, "group", 1), .x = &x_part, .w = &w_part};
-    TRY(read_conv(lower->rule, &conv.window));
-    int64_t channels = w.shape.dims[1];
-    struct parts parts = cut_depth(channels, shape_product(&w.shape, 2, w.shape.rank));
-    if (!channels || x.shape.rank == MAX_RANK)
-        parts = (struct parts){max_i64(channels, 1), ORUN_INT32};
-    x = lower_as_type(lower, &x, parts.type);
-    conv.packed = is_fixed(lower, &w, parts) && conv_can_pack(parts.type, &w.shape, conv.groups);
-    for (int64_t first = 0; !first || first < channels; first += parts.items) {
-        struct cut cut = {1, first, min_i64(parts.items, channels - first), w.shape.rank - 1, conv.groups};
-        x_part = channels_of_groups(lower, &x, conv.groups, first, cut.count);
-        w_part = right_part(lower, &w, &cut, parts.type, conv.packed);
-        TRY(lower_conv(lower, &conv, &part));
-        *sum = add_part(lower, first ? sum : NULL, &part);
+static bool is_single(const struct fact *fact) {
+    return !fact || fact_count(fact) == 1;
+}
+
+static bool is_convolution(const struct node *node) {
+    return node->op->flops == conv_flops;
+}
+
+static bool suits_kernels(const struct node *node, const struct rule *rule) {
+    const struct places *places = node->op->data;
+    const struct fact *x = input_fact(node, rule, places->tensors[LEFT]),
+                      *w = input_fact(node, rule, places->tensors[RIGHT]);
+    const struct fact *y = rule ? rule->outputs[0] : &node->outputs[0]->fact;
+    if (!x->type || !y->type || type_in(x->type, FLOAT8S) || type_in(y->type, FLOAT8S) ||
+        !type_in(w->type, BYTE_INTEGERS) || fact_count(w) <= 0)
+        return false;
+    if (is_convolution(node))
+        return conv_can_pack(ORUN_FLOAT32, &w->shape, attribute_int(node, "group", 1));
+    for (int i = 0; i < 2; i++) {
+        const struct fact *bias = input_fact(node, rule, i ? places->bias : places->sum_bias);
+        if (!is_single(bias) && (fact_count(bias) < 0 || fact_count(bias) != fact_dim(bias, -1)))
+            return false;
     }
+    return w->shape.rank == 2 && is_single(input_fact(node, rule, places->zeros[LEFT])) &&
+           is_single(input_fact(node, rule, places->scales[LEFT]));
+}
+
+/* As the kernels have them, with the columns first. */
+static struct view columns_first(const struct node *node, const struct view *w) {
+    return is_convolution(node) || is_transposed(node, RIGHT) ? *w : view_swap_axes(w, 0, 1);
+}
+
+static struct view pack(struct lowering *lower, const struct view *weight) {
+    struct view w = columns_first(lower->node, weight);
+    return pack_byte_weights(lower, &w);
+}
+
+static orun_status prepare(struct preparation *preparation) {
+    const struct places *places = preparation->node->op->data;
+    return prepare_can_pack(preparation, places->tensors[RIGHT]) && suits_kernels(preparation->node, NULL)
+               ? prepare_pack(preparation, places->tensors[RIGHT], pack)
+               : ORUN_OK;
+}
+
+static struct byte_operand read_operand(const struct lowering *lower, int side) {
+    const struct places *places = lower->node->op->data;
+    return (struct byte_operand){side == RESULT ? NULL : lower->inputs[places->tensors[side]],
+                                 lower_input(lower, places->scales[side]),
+                                 lower_input(lower, places->zeros[side])};
+}
+
+static orun_status read_layer(const struct lowering *lower, struct byte_layer *layer) {
+    const struct places *places = lower->node->op->data;
+    *layer = (struct byte_layer){read_operand(lower, LEFT),
+                                 read_operand(lower, RIGHT),
+                                 read_operand(lower, RESULT),
+                                 lower->node->inputs[places->tensors[RIGHT]]->packed,
+                                 lower_input(lower, places->sum_bias),
+                                 lower_input(lower, places->bias),
+                                 lower_input(lower, places->residual),
+                                 .type = type_in(lower_type(lower, 0), FLOATS) ? ORUN_FLOAT32
+                                                                               : lower_type(lower, 0)};
+    return read_activation(lower->rule, &layer->activation);
+}
+
+static orun_status lower_matmul_of(struct lowering *lower, struct byte_layer layer) {
+    const struct node *node = lower->node;
+    struct view x = is_transposed(node, LEFT) ? view_swap_axes(layer.x.bytes, 0, 1) : *layer.x.bytes, w, y;
+    layer.x.bytes = &x;
+    if (suits_kernels(node, lower->rule)) {
+        w = columns_first(node, layer.w.bytes);
+        layer.w.bytes = &w;
+        TRY(lower_byte_matmul(lower, layer, &y));
+    } else {
+        x = as_matrix(&x, true);
+        w = is_transposed(node, RIGHT) ? view_swap_axes(layer.w.bytes, 0, 1)
+                                       : as_matrix(layer.w.bytes, false);
+        layer.w.bytes = &w;
+        y = lower_from_sums(lower, lower_any_matmul_sums(lower, layer.x, layer.w), &layer, 0);
+    }
+    y = lower_reshape(lower, &y, lower_shape(lower, 0));
+    lower_output(lower, 0, &y);
     return ORUN_OK;
 }
 
-/* The input is centered before it is padded, so the padding stands for its zero point. */
+static orun_status lower_quantized_matmul(struct lowering *lower) {
+    struct byte_layer layer;
+    struct view bytes, scale, zero;
+    TRY(read_layer(lower, &layer));
+    if (layer.x.bytes->type == ORUN_FLOAT32) {
+        bytes = lower_dynamic_quantize(lower, layer.x.bytes, &scale, &zero);
+        layer.x = (struct byte_operand){&bytes, &scale, &zero};
+    } else if (attribute_find(lower->node, "alpha")) {
+        scale = lower_vector(lower, ORUN_FLOAT32, VECTOR_AFFINE, layer.x.scale, NULL,
+                             attribute_float(lower->node, "alpha", 1), 0);
+        layer.x.scale = &scale;
+    }
+    return lower_matmul_of(lower, layer);
+}
+
 static orun_status lower_quantized_conv(struct lowering *lower) {
-    const struct places *places = lower->node->op->data;
-    const struct view *x = lower->inputs[places->tensors[LEFT]], *w = lower->inputs[places->tensors[RIGHT]];
-    int spatial = x->shape.rank - 2;
-    struct view x_zero, x_scale, w_scale, bias, sum;
-    struct view image = lower_center(lower, x, lower_axis_parameter(lower, places->zeros[LEFT], 0, &x_zero));
-    TRY(sum_convolution(lower, image, *w, &sum));
-    if (lower_axis_parameter(lower, places->bias, spatial, &bias))
-        sum = add_part(lower, &sum, &bias);
-    finish(lower, sum, lower_axis_parameter(lower, places->scales[LEFT], 0, &x_scale),
-           lower_axis_parameter(lower, places->scales[RIGHT], spatial, &w_scale));
+    struct byte_layer layer;
+    struct window window;
+    struct view y;
+    TRY(read_layer(lower, &layer));
+    TRY(read_conv(lower->rule, &window));
+    if (suits_kernels(lower->node, lower->rule)) {
+        TRY(lower_byte_conv(lower, layer, &window, &y));
+    } else {
+        TRY(lower_any_conv_sums(lower, layer.x, layer.w, &window, &y));
+        y = lower_from_sums(lower, y, &layer, window.rank);
+    }
+    lower_output(lower, 0, &y);
     return ORUN_OK;
 }
 
@@ -247,13 +261,14 @@ static orun_status lower_quantized_conv(struct lowering *lower) {
     }
 #define INTEGER_SIGNATURE \
     .since = 10, .inputs = "ABA?B?", .outputs = "i", .types = TYPES(BYTE_RULES), .data = &integer_places
-#define MATMUL .infer = infer_quantized_matmul, .lower = lower_quantized_matmul, .flops = matmul_flops
-#define CONV                                                                                     \
-    .attributes = CONV_ATTRIBUTES, .infer = infer_quantized_conv, .lower = lower_quantized_conv, \
-    .flops = conv_flops
+#define PRODUCT .prepare = prepare, .lower = lower_quantized_matmul, .flops = product_flops
+#define MATMUL .infer = infer_quantized_matmul, PRODUCT
+#define CONV \
+    .prepare = prepare, .infer = infer_quantized_conv, .lower = lower_quantized_conv, .flops = conv_flops
 
 const struct op op_matmul_integer = {.name = "MatMulInteger", INTEGER_SIGNATURE, MATMUL};
-const struct op op_conv_integer = {.name = "ConvInteger", INTEGER_SIGNATURE, CONV};
+const struct op op_conv_integer = {
+    .name = "ConvInteger", INTEGER_SIGNATURE, .attributes = CONV_ATTRIBUTES, CONV};
 
 const struct op op_qlinear_matmul = {
     .name = "QLinearMatMul",
@@ -272,6 +287,61 @@ const struct op op_qlinear_conv = {
     .inputs = "AfABfBfYi?",
     .outputs = "Y",
     .types = TYPES(BYTE_RULES),
+    .attributes = CONV_ATTRIBUTES,
     CONV,
     .data = &scaled_places,
 };
+
+#define ANY_BYTES              \
+    {'A', BYTE_INTEGERS, 1}, { \
+        'B', BYTE_INTEGERS, 1  \
+    }
+#define BYTES_OR_FLOATS TYPES(ANY_BYTES, {'Y', BYTE_INTEGERS, 1}, {'R', BYTE_INTEGERS | TYPE(FLOAT32), 1})
+
+const struct op op_qgemm = {
+    .domain = "com.microsoft",
+    .name = "QGemm",
+    .since = 1,
+    .inputs = "AfABfBi?f?Y?",
+    .outputs = "R",
+    .types = BYTES_OR_FLOATS,
+    .attributes = "alpha:float transA:int transB:int",
+    .infer = infer_gemm,
+    PRODUCT,
+    .data = &gemm_places,
+};
+
+const struct op op_matmul_integer_to_float = {
+    .domain = "com.microsoft",
+    .name = "MatMulIntegerToFloat",
+    .since = 1,
+    .inputs = "ABTTA?B?T?",
+    .outputs = "T",
+    .types = TYPES(ANY_BYTES, {'T', TYPE(FLOAT32) | TYPE(FLOAT16), 1}),
+    MATMUL,
+    .data = &to_float_places,
+};
+
+const struct op op_dynamic_quantize_matmul = {
+    .domain = "com.microsoft",
+    .name = "DynamicQuantizeMatMul",
+    .since = 1,
+    .inputs = "fBfB?f?",
+    .outputs = "f",
+    .types = TYPES({'B', BYTE_INTEGERS, 1}),
+    MATMUL,
+    .data = &dynamic_places,
+};
+
+#define FUSED                                                                               \
+    .domain = INTERNAL_DOMAIN, .since = 1, .inputs = "Af?A?BfB?f?Y?i?f?f?", .outputs = "R", \
+    .types = BYTES_OR_FLOATS, .data = &scaled_places
+#define ACTIVATION "activation:string activation_params:floats"
+
+const struct op op_quantized_matmul = {.name = "QuantizedMatMul",
+                                       FUSED,
+                                       .attributes = "transB:int " ACTIVATION,
+                                       .infer = infer_fused_matmul,
+                                       PRODUCT};
+const struct op op_quantized_conv = {
+    .name = "QuantizedConv", FUSED, .attributes = CONV_ATTRIBUTES ACTIVATION, CONV};

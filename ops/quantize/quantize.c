@@ -52,17 +52,6 @@ struct view lower_dequantize(struct lowering *lower, orun_type type, const struc
     return lower_vector(lower, type, VECTOR_MULTIPLY, &centered, quantization.scale, 0, 0);
 }
 
-struct view lower_requantize(struct lowering *lower, const struct view *product,
-                             const struct view *left_scale, const struct view *right_scale,
-                             struct quantization result) {
-    struct view factor = lower_vector(lower, ORUN_FLOAT32, VECTOR_MULTIPLY, left_scale, right_scale, 0, 0);
-    factor = lower_vector(lower, ORUN_FLOAT32, VECTOR_DIVIDE, &factor, result.scale, 0, 0);
-    struct view scaled = lower_vector(lower, ORUN_FLOAT32, VECTOR_MULTIPLY, product, &factor, 0, 0);
-    struct view one = lower_scalar(lower, ORUN_FLOAT32, 1);
-    return lower_quantize(lower, result.zero->type, &scaled, (struct quantization){&one, result.zero},
-                          ORUN_FLOAT32, 0);
-}
-
 struct view along_axis(struct view parameter, int trailing) {
     if (view_count(&parameter) == 1)
         parameter.shape.rank = 0;

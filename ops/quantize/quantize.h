@@ -13,17 +13,16 @@ struct quantization {
 struct view lower_quantize(struct lowering *lower, orun_type type, const struct view *x,
                            struct quantization quantization, orun_type precision, unsigned flags);
 
+/* To uint8, with the scale and the zero point that suit the range of `x`. */
+struct view lower_dynamic_quantize(struct lowering *lower, const struct view *x, struct view *scale,
+                                   struct view *zero);
+
 /* x - zero in float32, which is exact for integers of up to 16 bits. With no `zero` it is `x`, in any type.
  */
 struct view lower_center(struct lowering *lower, const struct view *x, const struct view *zero);
 
 struct view lower_dequantize(struct lowering *lower, orun_type type, const struct view *x,
                              struct quantization quantization);
-
-/* Quantizes a product of centered factors, whose scale is that of the one times that of the other. */
-struct view lower_requantize(struct lowering *lower, const struct view *product,
-                             const struct view *left_scale, const struct view *right_scale,
-                             struct quantization result);
 
 /* A scale or a zero point for one axis of a tensor, with `trailing` axes of size 1 after its own. One with a
  * single element is a scalar. */

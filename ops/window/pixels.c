@@ -2,9 +2,9 @@
 #include "kernels/rolling.h"
 #include "ops/window/window.h"
 
-int64_t pixel_stride(const struct view *image) {
+int64_t pixel_spacing(const struct view *image) {
     int64_t channels = image->shape.dims[1];
-    if (image->type != ORUN_FLOAT32 || (channels > 1 && image->strides[1] != 1))
+    if (channels > 1 && image->strides[1] != 1)
         return 0;
     int64_t stride = 0, pixels = 1;
     for (int axis = image->shape.rank - 1; axis >= 0; axis--) {
@@ -16,6 +16,10 @@ int64_t pixel_stride(const struct view *image) {
         pixels *= image->shape.dims[axis];
     }
     return pixels > 1 ? stride : channels;
+}
+
+int64_t pixel_stride(const struct view *image) {
+    return image->type == ORUN_FLOAT32 ? pixel_spacing(image) : 0;
 }
 
 struct view lower_pixels(struct lowering *lower, const struct view *image) {

@@ -51,6 +51,25 @@ static struct view lower_plain(struct lowering *lower, const struct window *wind
     return y;
 }
 
+/* Padding far wider than the image would only fill the scratch. */
+static bool suits_bytes(const struct view *x, const struct window_axis *width) {
+    enum { SLACK = 16 };
+    return x->type == ORUN_UINT8 &&
+           max_i64(max_i64(width->before, width->after), width->stride) <= width->input + SLACK;
+}
+
+static struct view lower_bytes(struct lowering *lower, struct window_parameters *p) {
+    struct layout layout = layout_channels_last(lower->inputs[0]->shape.rank);
+    struct view x = lower_in_layout(lower, lower->inputs[0], ORUN_UINT8, layout);
+    struct view y = lower_new_in(lower, ORUN_UINT8, lower_shape(lower, 0), layout);
+    p->channels = x.shape.dims[1];
+    lower_step(lower, &(struct step_request){
+                          &pool_bytes, PARAMETERS(*p), .buffers = {&y, &x},
+                          .units = x.shape.dims[0] * p->axes[DEPTH].output * p->axes[HEIGHT].output,
+                          .scratch_bytes = 2 * (size_t)byte_pool_line(p), .flops = flops(lower->rule)});
+    return y;
+}
+
 static orun_status lower(struct lowering *lower) {
     enum pool_kind kind = *(const enum pool_kind *)lower->node->op->data;
     const struct view *x = lower_input(lower, 0);
@@ -63,6 +82,8 @@ static orun_status lower(struct lowering *lower) {
     struct view y;
     if (plain) {
         y = lower_plain(lower, &window, kind);
+    } else if (suits_bytes(x, &fast.axes[WIDTH])) {
+        y = lower_bytes(lower, &fast);
     } else {
         y = lower_destination(lower, 0, layout_channels_last(x->shape.rank));
         y = lower_new_pixels(lower, &y, &y.shape);

@@ -16,4 +16,14 @@ struct pool_parameters {
 
 extern const struct kernel pool_float64;
 
+/* MaxPool on dense, channels-last uint8. It takes window_parameters, and a unit is a row of the output.
+ * Buffers: y, x. The scratch holds two lines. */
+extern const struct kernel pool_bytes;
+
+/* With its padding, and a stride more for a last window that overhangs that. */
+static inline int64_t byte_pool_line(const struct window_parameters *p) {
+    const struct window_axis *width = &p->axes[WIDTH];
+    return (width->before + width->input + width->after + width->stride) * p->channels;
+}
+
 #endif

@@ -52,6 +52,9 @@ orun_shape window_output_shape(const struct window *window, int64_t batch, int64
  * channels together, and are evenly spaced. This gives the spacing in floats, or 0 for any other view. */
 int64_t pixel_stride(const struct view *image);
 
+/* The same for an image of any type, in its elements. */
+int64_t pixel_spacing(const struct view *image);
+
 /* The image itself if those kernels can read it, and otherwise a copy. */
 struct view lower_pixels(struct lowering *lower, const struct view *image);
 

@@ -1,6 +1,8 @@
 /* Asks the CPU which instruction sets it runs. */
 #include "kernels/isa.h"
 
+#include "kernels/integer.h"
+
 extern const struct isa isa_avx2, isa_avx512;
 
 const struct isa *isa_available(int index) {
@@ -13,4 +15,18 @@ const struct isa *isa_available(int index) {
         return &isa_avx512;
 #endif
     return index == 0 ? &isa_scalar : NULL;
+}
+
+const struct dots_functions *isa_dots(const struct isa *isa) {
+#ifdef __x86_64__
+    extern const struct dots_functions dots_avx512_vnni, dots_avx2_vnni;
+    if (isa == &isa_avx512 && __builtin_cpu_supports("avx512vnni"))
+        return &dots_avx512_vnni;
+#ifdef HAVE_AVX_VNNI
+    /* A CPU with AVX-512 runs AVX2 only on request, which is then for the plain instructions. */
+    if (isa == &isa_avx2 && __builtin_cpu_supports("avxvnni") && !__builtin_cpu_supports("avx512f"))
+        return &dots_avx2_vnni;
+#endif
+#endif
+    return isa->dots;
 }

@@ -9,6 +9,8 @@
     GROUP(gemm)           \
     GROUP(narrow)         \
     GROUP(rounded)        \
+    GROUP(dots)           \
+    GROUP(integer)        \
     GROUP(rolling)        \
     GROUP(winograd)       \
     GROUP(window)         \

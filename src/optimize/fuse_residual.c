@@ -1,8 +1,7 @@
 /* A layer adds the other operand of an Add as it stores its results. */
 #include "optimize/layer.h"
 
-/* A broadcast addend would gain nothing. Where that only shows in a run, the layer still gets it right. */
-static bool may_have_one_shape(const struct fact *a, const struct fact *b) {
+bool may_have_one_shape(const struct fact *a, const struct fact *b) {
     for (int axis = 0; axis < a->shape.rank; axis++)
         if ((fact_dim(a, axis) == 1) != (fact_dim(b, axis) == 1))
             return false;

@@ -23,4 +23,7 @@ struct new_node layer_copy(const struct layer *layer);
  * channel or one for all. */
 bool is_per_channel(const struct layer *layer, const struct value *value);
 
+/* A broadcast residual would gain nothing. Where that only shows in a run, the layer still gets it right. */
+bool may_have_one_shape(const struct fact *a, const struct fact *b);
+
 #endif

@@ -103,7 +103,7 @@ orun_status optimize_module(struct module *module, node_evaluator *evaluate, oru
         TRY(infer_module(module, done ? TRUST_CHECKED : TRUST_TRACKED, evaluate, error));
         if (done)
             break;
-        rewriter = (struct rewriter){module, evaluate, .reinfer = false};
+        rewriter = (struct rewriter){module, evaluate, .first_sweep = !sweeps};
         sweep(&rewriter, module->main);
         if (rewriter.exhausted)
             return FAIL_MEMORY(error);

@@ -17,6 +17,7 @@ struct rewriter {
     bool fired;
     bool reinfer; /* a change has made more facts knowable, and so more rewrites possible */
     bool exhausted;
+    bool first_sweep;
     struct table sizes[2]; /* by rank, then by symbolic elements: the values that this sweep has passed */
 };
 
@@ -26,7 +27,7 @@ typedef void rewrite(struct rewriter *rewriter, struct node *root);
 #include "optimize/rewrites.inc"
 #undef REWRITE
 
-enum { NEW_NODE_INPUTS = 6, NEW_NODE_ATTRIBUTES = 3, NEW_NODE_OPSET = 21 };
+enum { NEW_NODE_INPUTS = 11, NEW_NODE_ATTRIBUTES = 3, NEW_NODE_OPSET = 21 };
 
 struct new_node {
     const char *name;

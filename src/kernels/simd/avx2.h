@@ -199,4 +199,88 @@ ALWAYS_INLINE void vec_transpose(vec rows[LANES]) {
     exchange_halves(rows + 3, rows + 7);
 }
 
+typedef __m256i ivec;
+
+ALWAYS_INLINE ivec ivec_set(int32_t x) {
+    return _mm256_set1_epi32(x);
+}
+ALWAYS_INLINE ivec ivec_load(const void *from) {
+    return _mm256_loadu_si256(from);
+}
+ALWAYS_INLINE void ivec_store(void *to, ivec x) {
+    _mm256_storeu_si256(to, x);
+}
+ALWAYS_INLINE ivec ivec_subtract(ivec a, ivec b) {
+    return _mm256_sub_epi32(a, b);
+}
+ALWAYS_INLINE ivec ivec_multiply(ivec a, ivec b) {
+    return _mm256_mullo_epi32(a, b);
+}
+ALWAYS_INLINE vec ivec_to_float(ivec x) {
+    return _mm256_cvtepi32_ps(x);
+}
+
+#ifdef __AVXVNNI__
+enum { DOTS_ARE_NATIVE = 1 };
+
+/* With the intrinsic, GCC copies each sum to another register and back. */
+ALWAYS_INLINE ivec ivec_dot(ivec sum, ivec a, ivec b) {
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+#else
+enum { DOTS_ARE_NATIVE = 0 };
+
+/* In 16 bits, because the instruction that multiplies bytes saturates. */
+ALWAYS_INLINE ivec ivec_dot(ivec sum, ivec a, ivec b) {
+    ivec even = _mm256_madd_epi16(_mm256_and_si256(a, _mm256_set1_epi16(0xff)),
+                                  _mm256_srai_epi16(_mm256_slli_epi16(b, 8), 8));
+    ivec odd = _mm256_madd_epi16(_mm256_srli_epi16(a, 8), _mm256_srai_epi16(b, 8));
+    return _mm256_add_epi32(sum, _mm256_add_epi32(even, odd));
+}
+#endif
+
+ALWAYS_INLINE ivec bytes_load(const uint8_t *from, int64_t count) {
+    if (count == sizeof(ivec))
+        return ivec_load(from);
+    ivec x = ivec_set(0);
+    __builtin_memcpy(&x, from, (size_t)count);
+    return x;
+}
+
+ALWAYS_INLINE void bytes_store(uint8_t *to, ivec x, int64_t count) {
+    vec_store_part((float *)to, _mm256_castsi256_ps(x), vec_first(count / 4));
+    if (count & 3) {
+        uint8_t bytes[sizeof x];
+        ivec_store(bytes, x);
+        for (int64_t i = count & -4; i < count; i++)
+            to[i] = bytes[i];
+    }
+}
+
+/* To make up for unpacking, which works within halves. */
+ALWAYS_INLINE ivec evens_first(ivec x) {
+    return _mm256_permutevar8x32_epi32(x, _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+}
+
+ALWAYS_INLINE ivec bytes_round(const vec four[4], int32_t zero, int32_t low) {
+    ivec offset = _mm256_set1_epi16((int16_t)zero);
+    ivec first = _mm256_packs_epi32(_mm256_cvtps_epi32(four[0]), _mm256_cvtps_epi32(four[1]));
+    ivec second = _mm256_packs_epi32(_mm256_cvtps_epi32(four[2]), _mm256_cvtps_epi32(four[3]));
+    ivec bytes = _mm256_packus_epi16(_mm256_adds_epi16(first, offset), _mm256_adds_epi16(second, offset));
+    return _mm256_max_epu8(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)),
+                           _mm256_set1_epi8((char)low));
+}
+
+ALWAYS_INLINE void bytes_interleave(ivec four[4]) {
+    ivec a = evens_first(four[0]), b = evens_first(four[1]), c = evens_first(four[2]),
+         d = evens_first(four[3]);
+    ivec low_ab = _mm256_unpacklo_epi8(a, b), high_ab = _mm256_unpackhi_epi8(a, b);
+    ivec low_cd = _mm256_unpacklo_epi8(c, d), high_cd = _mm256_unpackhi_epi8(c, d);
+    four[0] = _mm256_unpacklo_epi16(low_ab, low_cd);
+    four[1] = _mm256_unpackhi_epi16(low_ab, low_cd);
+    four[2] = _mm256_unpacklo_epi16(high_ab, high_cd);
+    four[3] = _mm256_unpackhi_epi16(high_ab, high_cd);
+}
+
 #endif

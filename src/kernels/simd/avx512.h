@@ -194,4 +194,77 @@ ALWAYS_INLINE void vec_transpose(vec rows[LANES]) {
     transpose_quarters(rows + 3);
 }
 
+typedef __m512i ivec;
+
+ALWAYS_INLINE ivec ivec_set(int32_t x) {
+    return _mm512_set1_epi32(x);
+}
+ALWAYS_INLINE ivec ivec_load(const void *from) {
+    return _mm512_loadu_si512(from);
+}
+ALWAYS_INLINE void ivec_store(void *to, ivec x) {
+    _mm512_storeu_si512(to, x);
+}
+ALWAYS_INLINE ivec ivec_subtract(ivec a, ivec b) {
+    return _mm512_sub_epi32(a, b);
+}
+ALWAYS_INLINE ivec ivec_multiply(ivec a, ivec b) {
+    return _mm512_mullo_epi32(a, b);
+}
+ALWAYS_INLINE vec ivec_to_float(ivec x) {
+    return _mm512_cvtepi32_ps(x);
+}
+
+#ifdef __AVX512VNNI__
+enum { DOTS_ARE_NATIVE = 1 };
+
+/* With the intrinsic, GCC copies each sum to another register and back. */
+ALWAYS_INLINE ivec ivec_dot(ivec sum, ivec a, ivec b) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+#else
+enum { DOTS_ARE_NATIVE = 0 };
+
+/* In 16 bits, because the instruction that multiplies bytes saturates. */
+ALWAYS_INLINE ivec ivec_dot(ivec sum, ivec a, ivec b) {
+    ivec even = _mm512_madd_epi16(_mm512_and_si512(a, _mm512_set1_epi16(0xff)),
+                                  _mm512_srai_epi16(_mm512_slli_epi16(b, 8), 8));
+    ivec odd = _mm512_madd_epi16(_mm512_srli_epi16(a, 8), _mm512_srai_epi16(b, 8));
+    return _mm512_add_epi32(sum, _mm512_add_epi32(even, odd));
+}
+#endif
+
+ALWAYS_INLINE ivec bytes_load(const uint8_t *from, int64_t count) {
+    return _mm512_maskz_loadu_epi8(UINT64_MAX >> (64 - count), from);
+}
+ALWAYS_INLINE void bytes_store(uint8_t *to, ivec x, int64_t count) {
+    _mm512_mask_storeu_epi8(to, UINT64_MAX >> (64 - count), x);
+}
+
+/* As a square of 4x4, to make up for packing and unpacking, which work within quarters. */
+ALWAYS_INLINE ivec transpose_lanes(ivec x) {
+    return _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+                                    x);
+}
+
+ALWAYS_INLINE ivec bytes_round(const vec four[4], int32_t zero, int32_t low) {
+    ivec offset = _mm512_set1_epi16((int16_t)zero);
+    ivec first = _mm512_packs_epi32(_mm512_cvtps_epi32(four[0]), _mm512_cvtps_epi32(four[1]));
+    ivec second = _mm512_packs_epi32(_mm512_cvtps_epi32(four[2]), _mm512_cvtps_epi32(four[3]));
+    ivec bytes = _mm512_packus_epi16(_mm512_adds_epi16(first, offset), _mm512_adds_epi16(second, offset));
+    return _mm512_max_epu8(transpose_lanes(bytes), _mm512_set1_epi8((char)low));
+}
+
+ALWAYS_INLINE void bytes_interleave(ivec four[4]) {
+    ivec a = transpose_lanes(four[0]), b = transpose_lanes(four[1]), c = transpose_lanes(four[2]),
+         d = transpose_lanes(four[3]);
+    ivec low_ab = _mm512_unpacklo_epi8(a, b), high_ab = _mm512_unpackhi_epi8(a, b);
+    ivec low_cd = _mm512_unpacklo_epi8(c, d), high_cd = _mm512_unpackhi_epi8(c, d);
+    four[0] = _mm512_unpacklo_epi16(low_ab, low_cd);
+    four[1] = _mm512_unpackhi_epi16(low_ab, low_cd);
+    four[2] = _mm512_unpacklo_epi16(high_ab, high_cd);
+    four[3] = _mm512_unpackhi_epi16(high_ab, high_cd);
+}
+
 #endif

@@ -185,4 +185,65 @@ ALWAYS_INLINE void vec_transpose(vec rows[LANES]) {
     (void)rows;
 }
 
+/* LANES integers of 32 bits, which wrap; or four times as many bytes. */
+typedef uint32_t ivec;
+
+/* Whether ivec_dot is one instruction. */
+enum { DOTS_ARE_NATIVE = 0 };
+
+ALWAYS_INLINE ivec ivec_set(int32_t x) {
+    return (ivec)x;
+}
+ALWAYS_INLINE ivec ivec_load(const void *from) {
+    ivec x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+ALWAYS_INLINE void ivec_store(void *to, ivec x) {
+    memcpy(to, &x, sizeof x);
+}
+ALWAYS_INLINE ivec ivec_subtract(ivec a, ivec b) {
+    return a - b;
+}
+ALWAYS_INLINE ivec ivec_multiply(ivec a, ivec b) {
+    return a * b;
+}
+ALWAYS_INLINE vec ivec_to_float(ivec x) {
+    return (float)(int32_t)x;
+}
+
+/* Adds to each lane the exact products of its four unsigned bytes in `a` and its four signed ones in `b`. */
+ALWAYS_INLINE ivec ivec_dot(ivec sum, ivec a, ivec b) {
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (ivec)((uint8_t)(a >> shift) * (int8_t)(b >> shift));
+    return sum;
+}
+
+/* The first `count` bytes, from 1 to all. The memory of the others is not touched. */
+ALWAYS_INLINE ivec bytes_load(const uint8_t *from, int64_t count) {
+    ivec x = 0;
+    memcpy(&x, from, (size_t)count);
+    return x;
+}
+ALWAYS_INLINE void bytes_store(uint8_t *to, ivec x, int64_t count) {
+    memcpy(to, &x, (size_t)count);
+}
+
+/* Rounds halves to even, adds `zero`, and clamps to [low, 255]. NaN gives `low`. No lane is above 2^30. */
+ALWAYS_INLINE ivec bytes_round(const vec four[4], int32_t zero, int32_t low) {
+    uint8_t bytes[4];
+    for (int i = 0; i < 4; i++)
+        bytes[i] = (uint8_t)vec_min(vec_max(vec_round(four[i]) + (float)zero, (float)low), UINT8_MAX);
+    return ivec_load(bytes);
+}
+
+/* Afterwards, lane i of the four laid end to end holds what was byte i of each. */
+ALWAYS_INLINE void bytes_interleave(ivec four[4]) {
+    uint8_t from[4][4], to[4][4];
+    memcpy(from, four, sizeof from);
+    for (int i = 0; i < 16; i++)
+        to[i / 4][i % 4] = from[i % 4][i / 4];
+    memcpy(four, to, sizeof to);
+}
+
 #endif

@@ -1,0 +1,92 @@
+/* The register tiles of the products of bytes. This file is compiled once more for VNNI. */
+#include "kernels/integer.h"
+#include "kernels/simd/simd.h"
+
+#include <string.h>
+
+/* A dot product that takes several instructions needs registers for its parts. */
+enum {
+    TILE_SUMS = DOTS_ARE_NATIVE ? REGISTERS * 3 / 4 : REGISTERS / 2,
+    TALLEST = 8,
+    VECTOR_BYTES = LANES * QUAD
+};
+
+typedef ivec sums[TALLEST][BYTE_PANEL_VECTORS];
+
+ALWAYS_INLINE ivec spread_quad(const uint8_t *from) {
+    int32_t quad;
+    memcpy(&quad, from, sizeof quad);
+    return ivec_set(quad);
+}
+
+/* With `apart`, each column has its own quad of A. */
+ALWAYS_INLINE void add_step(sums sum, const uint8_t *const *a, int64_t k, const int8_t *b, int rows,
+                            int vectors, bool apart) {
+    /* The shorter side of the tile is the one to hold in registers. */
+    UNROLLED_FOR (n, rows * vectors) {
+        int i = rows >= vectors ? n / vectors : n % rows, v = rows >= vectors ? n % vectors : n / rows;
+        ivec x = apart ? ivec_load(a[i] + k + v * VECTOR_BYTES) : spread_quad(a[i] + k);
+        sum[i][v] = ivec_dot(sum[i][v], x, ivec_load(b + v * VECTOR_BYTES));
+    }
+}
+
+/* With fewer than `rows` left, the last is computed again. */
+ALWAYS_INLINE void tile(struct byte_product *p, int64_t row, int rows, int vectors, bool apart) {
+    const uint8_t *a[TALLEST];
+    sums sum;
+    UNROLLED_FOR (i, rows) {
+        a[i] = p->a + p->rows[min_i64(row + i, p->row_count - 1)];
+        UNROLLED_FOR (v, vectors)
+            sum[i][v] = ivec_load(p->initial + v * LANES);
+    }
+    const int8_t *b = p->b;
+    const int64_t run = apart ? QUAD : p->quads * QUAD, *tap = p->taps, *last_tap = tap + p->tap_count;
+    uintptr_t ahead = p->ahead, ahead_step = p->ahead_step;
+    do {
+        int64_t k = *tap, end = k + run;
+        do {
+            add_step(sum, a, k, b, rows, vectors, apart);
+            b += vectors * VECTOR_BYTES;
+            if (!apart && vectors == BYTE_PANEL_VECTORS) {
+                __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+                ahead += ahead_step;
+            }
+        } while ((k += QUAD) != end);
+    } while (++tap != last_tap);
+    p->ahead = ahead;
+    int32_t *to = p->sums + row * vectors * LANES;
+    UNROLLED_FOR (n, rows * vectors)
+        ivec_store(to + n * LANES, sum[n / vectors][n % vectors]);
+}
+
+ALWAYS_INLINE void tiles(struct byte_product *p, int vectors, bool apart) {
+    enum { FEW = 2 };
+    const int fit = TILE_SUMS / vectors, rows = fit >= TALLEST ? TALLEST : fit == 5 ? 4 : fit;
+    const bool has_short_tile = rows > FEW && vectors == BYTE_PANEL_VECTORS;
+    int64_t row = 0;
+    for (; p->row_count - row > (has_short_tile ? FEW : 0); row += rows)
+        tile(p, row, rows, vectors, apart);
+    if (has_short_tile && row < p->row_count)
+        tile(p, row, FEW, vectors, apart);
+}
+
+ALWAYS_INLINE void any_tiles(struct byte_product *p, bool apart) {
+    if (p->vectors == 4)
+        tiles(p, 4, apart);
+    else if (p->vectors == 3)
+        tiles(p, 3, apart);
+    else if (p->vectors == 2)
+        tiles(p, 2, apart);
+    else
+        tiles(p, 1, apart);
+}
+
+static void multiply(struct byte_product *product) {
+    any_tiles(product, false);
+}
+
+static void multiply_depthwise(struct byte_product *product) {
+    any_tiles(product, true);
+}
+
+const struct dots_functions FOR_ISA(dots) = {multiply, multiply_depthwise};

@@ -1,0 +1,220 @@
+"""The integer kernels, on shapes that reach each of their tiles and layouts, and the rewrites that lead there.
+
+Scales are powers of two, so that float32 is exact, ties are common, and ONNX Runtime on the nodes as they are
+written must be matched to the bit.
+"""
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+from harness import Const, Model, node, op, rand
+
+EXACT = {"rtol": 0, "atol": 0}
+SAME = {"pads": [1, 1, 1, 1]}
+
+
+def codes(*shape, dtype="u1", seed=0):
+    return rand(*shape, dtype=dtype, low=np.iinfo(dtype).min, high=np.iinfo(dtype).max + 1, seed=seed)
+
+
+@pytest.mark.parametrize(("a_type", "b_type", "b_zero"), [("u1", "i1", 0), ("i1", "u1", 7), ("u1", "u1", 128)])
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns"), [(1, 5, 3), (49, 64, 16), (27, 12, 32), (8, 30, 47), (500, 8, 130)]
+)
+def test_products_are_exact(rows, depth, columns, a_type, b_type, b_zero):
+    a, b = codes(rows, depth, dtype=a_type), codes(depth, columns, dtype=b_type)
+    model = op("MatMulInteger", a, Const(b), np.array(9, a_type), Const(np.array(b_zero, b_type)))
+    model.check(np.int32((np.int64(a) - 9) @ (np.int64(b) - b_zero)))
+
+
+CONVOLUTIONS = {
+    "planes": ((2, 3, 23, 37), (8, 3, 3, 3), {"strides": [2, 2], **SAME}),
+    "one channel": ((1, 1, 9, 9), (5, 1, 5, 5), {"pads": [2, 1, 0, 3]}),
+    "in place": ((2, 8, 9, 7), (70, 8, 3, 2), {}),
+    "bands": ((1, 16, 50, 31), (32, 16, 3, 3), SAME),
+    "dilated": ((1, 6, 9, 9), (4, 6, 3, 3), {"dilations": [2, 2], **SAME}),
+    "pointwise": ((2, 24, 5, 5), (16, 24, 1, 1), {}),
+    "strided pointwise": ((1, 8, 7, 7), (8, 8, 1, 1), {"strides": [2, 2]}),
+    "groups": ((1, 6, 5, 5), (9, 2, 3, 3), {"group": 3, **SAME}),
+    "line": ((2, 5, 300), (7, 5, 4), {"pads": [2, 1]}),
+    "volume": ((2, 4, 5, 4, 6), (3, 4, 2, 3, 3), {"pads": [1] * 6}),
+    "narrow depthwise": ((2, 8, 5, 603), (8, 1, 3, 3), {"group": 8, **SAME}),
+    "wide depthwise": ((1, 150, 6, 33), (150, 1, 3, 3), {"group": 150, "strides": [2, 2], **SAME}),
+    "large depthwise": ((1, 32, 9, 9), (32, 1, 5, 5), {"group": 32, "dilations": [2, 2], "pads": [4] * 4}),
+    "depthwise line": ((2, 16, 40), (16, 1, 7), {"group": 16, "pads": [6, 0]}),
+    "depthwise volume": ((2, 3, 4, 4, 4), (3, 1, 3, 3, 3), {"group": 3, "pads": [1] * 6}),
+}
+
+
+@pytest.mark.parametrize(("w_type", "w_zero"), [("i1", 0), ("u1", 100)])
+@pytest.mark.parametrize("name", CONVOLUTIONS)
+def test_convolutions_are_exact(name, w_type, w_zero):
+    x_shape, w_shape, options = CONVOLUTIONS[name]
+    x, w = codes(*x_shape), codes(*w_shape, dtype=w_type)
+    (sums,) = op("Conv", np.float32(x) - 77, np.float32(w) - w_zero, **options).run("--no-optimize")
+    zeros = Const(np.uint8(77)), Const(np.array(w_zero, w_type))
+    op("ConvInteger", x, Const(w), *zeros, **options).check(np.int32(sums))
+    bias, scales = rand(len(w), dtype="i4"), np.float32(2.0 ** -(9 + np.arange(len(w)) % 3))
+    along = (-1,) + (1,) * (x.ndim - 2)
+    y = np.clip(np.rint((sums + bias.reshape(along)) * scales.reshape(along)) + 101, 0, 255)
+    inputs = x, 1.0, zeros[0], Const(w), Const(scales), zeros[1], 1.0, np.uint8(101), Const(bias)
+    op("QLinearConv", *inputs, **options).check(np.uint8(y), **EXACT)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1"])
+def test_requantizing_rounds_ties_to_even_before_the_zero_point(dtype):
+    a, one = np.array([[1], [3], [5], [127]], dtype), np.array(1, dtype)
+    model = op("QLinearMatMul", a, 0.5, one - 1, Const(np.int8([[1, 100]])), 1.0, np.int8(0), 1.0, one)
+    top = np.iinfo(dtype).max
+    model.check(np.array([[1, 51], [3, min(151, top)], [3, min(251, top)], [65, top]], dtype), **EXACT)
+
+
+@pytest.mark.parametrize(
+    "options", [{"strides": [2, 2], **SAME}, {"strides": [3, 2], "ceil_mode": 1}, {"dilations": [2, 2]}]
+)
+def test_bytes_are_pooled(options):
+    op("MaxPool", codes(2, 19, 9, 10), kernel_shape=[3, 3], **options).check(**EXACT)
+
+
+class Graph:
+    """Builds a QDQ graph. Each method adds nodes, and returns the name of their result."""
+
+    def __init__(self, dtype="u1"):
+        self.nodes, self.values, self.dtype = [], {}, dtype
+
+    def value(self, value):
+        name = f"v{len(self.values)}"
+        self.values[name] = value
+        return name
+
+    def add(self, name, *inputs, **attributes):
+        inputs = [each if isinstance(each, str) else self.value(Const(each)) for each in inputs]
+        self.nodes.append(node(name, inputs, f"n{len(self.nodes)}", **attributes))
+        return self.nodes[-1].output[0]
+
+    def round(self, x, step=2.0**-4, zero=67):
+        code = np.float32(step), np.array(zero, self.dtype)
+        return self.add("DequantizeLinear", self.add("QuantizeLinear", x, *code), *code)
+
+    def input(self, *shape, **code):
+        return self.round(self.value(rand(*shape, low=-4, high=4, seed=len(self.values))), **code)
+
+    def weight(self, *shape, axis=0):
+        scales = np.float32(2.0 ** -(8 + np.arange(shape[axis]) % 2))
+        return self.add("DequantizeLinear", codes(*shape, dtype="i1"), scales, axis=axis)
+
+    def conv(self, x=None, bias_step=2.0**-12, axis=0):
+        scales = np.float32(bias_step * 2.0 ** -(np.arange(8) % 2))
+        bias = self.add("DequantizeLinear", rand(8, dtype="i4") * 16, scales, axis=0)
+        return self.add("Conv", x or self.input(2, 8, 6, 5), self.weight(8, 8, 3, 3, axis=axis), bias, **SAME)
+
+    def expect(self, operators):
+        found = Model(self.nodes, self.values).check(**EXACT).operators()
+        assert sorted(each.replace("izeLinear", "") for each in found) == sorted(operators.split())
+
+
+def resized(g, mode):
+    return g.round(g.add("Resize", g.input(1, 4, 3, 3), "", np.float32([1, 1, 2, 2]), mode=mode))
+
+
+def shared(g):
+    sums = g.conv()
+    return g.round(sums), g.add("Neg", sums)
+
+
+REGIONS = {
+    "conv": ("QuantizedConv", lambda g: g.round(g.conv())),
+    "bias in a scale of its own": ("QuantizedConv", lambda g: g.round(g.conv(bias_step=2.0**-9))),
+    "relu": ("QuantizedConv", lambda g: g.round(g.add("Relu", g.conv()))),
+    "clip": ("QuantizedConv", lambda g: g.round(g.add("Clip", g.conv(), np.float32(-1), np.float32(2.1)))),
+    "leaky": ("QuantizedConv", lambda g: g.round(g.add("LeakyRelu", g.conv(), alpha=0.125))),
+    "steep leaky": ("QuantizedConv Quant", lambda g: g.round(g.add("LeakyRelu", g.conv(), alpha=2.0))),
+    "float residual": (
+        "QuantizedConv Quant",
+        lambda g: g.round(g.add("Add", g.conv(), np.float32(codes(2, 8, 6, 5)) / 64)),
+    ),
+    "shared sums": ("QuantizedConv Quant Neg", shared),
+    "scales along the inputs": ("Dequant Conv Quant", lambda g: g.round(g.conv(axis=1))),
+    "matmul": ("QuantizedMatMul", lambda g: g.round(g.add("MatMul", g.input(2, 3, 9), g.weight(9, 5, axis=1)))),
+    "gemm": (
+        "QuantizedMatMul",
+        lambda g: g.round(g.add("Gemm", g.input(3, 9), g.weight(5, 9), np.float32(range(5)), transB=1)),
+    ),
+    "scaled gemm": (
+        "Dequant Gemm Quant",
+        lambda g: g.round(g.add("Gemm", g.input(3, 9), g.weight(9, 5, axis=1), alpha=0.5)),
+    ),
+    "add": ("Quant QLinearAdd", lambda g: g.round(g.add("Add", g.input(3, 70), g.input(70, step=0.125)), 0.25)),
+    "mul": ("Quant QLinearMul", lambda g: g.round(g.add("Mul", g.input(3, 70), g.input(3, 1, zero=9)))),
+    "add and relu": (
+        "Quant QLinearAdd LookUpBytes",
+        lambda g: g.round(g.add("Relu", g.add("Add", g.input(70), g.input(70))), 0.125),
+    ),
+    "table": ("LookUpBytes", lambda g: g.round(g.add("Mul", g.add("Abs", g.input(5000)), np.float32(0.75)))),
+    "pool": ("QuantizedConv MaxPool", lambda g: g.round(g.add("MaxPool", g.conv(), kernel_shape=[2, 2]))),
+    "movement": ("Transpose Flatten", lambda g: g.round(g.add("Flatten", g.add("Transpose", g.input(2, 3, 4))))),
+    "concat": (
+        "Quant QuantizedConv LookUpBytes Concat",
+        lambda g: g.round(g.add("Concat", g.conv(), g.input(2, 3, 6, 5, step=0.5), axis=1)),
+    ),
+    "nearest": ("Resize", lambda g: resized(g, "nearest")),
+    "linear": ("Dequant Resize Quant", lambda g: resized(g, "linear")),
+}
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1"])
+@pytest.mark.parametrize("name", REGIONS)
+def test_regions_stay_in_bytes(name, dtype):
+    operators, build = REGIONS[name]
+    graph = Graph(dtype)
+    build(graph)
+    graph.expect(f"Quant {operators} Dequant")
+
+
+@pytest.mark.parametrize(
+    ("operators", "scale"),
+    [("QuantizedMatMul", rand(20, low=0.001, high=0.01)), ("MatMulInteger Cast Mul Add Relu", rand(7, 1) / 99)],
+)
+def test_dynamic_quantization_is_one_layer(operators, scale):
+    nodes = [
+        node("DynamicQuantizeLinear", "x", "q step zero"),
+        node("Mul", "step scale", "both"),
+        node("MatMulInteger", "q w zero", "sums"),
+        node("Cast", "sums", "real", to=TensorProto.FLOAT),
+        node("Mul", "real both", "product"),
+        node("Add", "b product", "biased"),
+        node("Relu", "biased", "y"),
+    ]
+    values = {"x": rand(2, 7, 12), "scale": Const(scale), "w": Const(codes(12, 20, dtype="i1")), "b": Const(rand(20))}
+    assert Model(nodes, values).check(atol=1e-5).operators()[2:] == operators.split()
+
+
+def microsoft(name, *inputs, **attributes):
+    return op(name, *inputs, domain="com.microsoft", **attributes)
+
+
+@pytest.mark.parametrize("weights", [lambda b: b, Const], ids=["fed", "constant"])
+@pytest.mark.parametrize("result", [(), (8.0, np.uint8(99))], ids=["floats", "bytes"])
+@pytest.mark.parametrize("bias", [rand(5, dtype="i4"), rand(3, 1, dtype="i4")], ids=["columns", "rows"])
+def test_qgemm(bias, result, weights):
+    a, b = (codes(6, 3), 0.5, np.uint8(120)), (weights(codes(5, 6, dtype="i1")), 0.125, np.int8(0))
+    microsoft("QGemm", *a, *b, bias, *result, transA=1, transB=1, alpha=0.5).check(**EXACT)
+
+
+@pytest.mark.parametrize("batch", [(), (2,)])
+def test_products_with_float_results(batch):
+    b, scales, zeros = Const(codes(*batch, 8, 5)), np.float32(0.01), np.uint8(125)
+    microsoft("MatMulIntegerToFloat", codes(2, 3, 8), b, 0.1, scales, np.uint8(7), zeros, rand(5)).check(atol=1e-5)
+    microsoft("DynamicQuantizeMatMul", rand(2, 3, 8), b, scales, zeros, rand(5)).check(atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1"])
+@pytest.mark.parametrize("name", ["QLinearAdd", "QLinearMul"])
+def test_arithmetic_on_bytes(name, dtype):
+    a, b, zero = codes(3, 40, dtype=dtype), codes(40, dtype=dtype), np.array(20, dtype)
+    microsoft(name, a, 0.125, zero, b, 0.0625, zero - 9, 0.5, zero).check(**EXACT)
+
+
+def test_qgemm_needs_both_a_scale_and_a_zero_point():
+    microsoft("QGemm", codes(2, 2), 1.0, np.uint8(0), codes(2, 2), 1.0, np.uint8(0), None, 1.0).refuses("not both")
