@@ -41,7 +41,9 @@ def write_case(source: Path, folder: Path) -> None:
         quantization.quantize_dynamic(path, path)
     else:
         activations = quantization.QuantType.QUInt8
-        quantization.quantize_static(path, path, OneSample(feed), per_channel=True, activation_type=activations)
+        quantization.quantize_static(
+            path, path, OneSample(feed), per_channel=True, activation_type=activations
+        )
     (y,) = onnxruntime.InferenceSession(path).run(None, feed)
     onnx.save_tensor(numpy_helper.from_array(y), data / "output_0.pb")
     (folder / "data.json").write_text(json.dumps({"rtol": 0, "atol": TOLERANCE * float(np.abs(y).max())}))

@@ -1,4 +1,4 @@
-"""The integer kernels, on shapes that reach each of their tiles and layouts, and the rewrites that lead there.
+"""The integer kernels, on shapes that reach each tile and layout, and the rewrites that lead to them.
 
 Scales are powers of two, so that float32 is exact, ties are common, and ONNX Runtime on the nodes as they are
 written must be matched to the bit.
@@ -18,7 +18,9 @@ def codes(*shape, dtype="u1", seed=0):
     return rand(*shape, dtype=dtype, low=np.iinfo(dtype).min, high=np.iinfo(dtype).max + 1, seed=seed)
 
 
-@pytest.mark.parametrize(("a_type", "b_type", "b_zero"), [("u1", "i1", 0), ("i1", "u1", 7), ("u1", "u1", 128)])
+@pytest.mark.parametrize(
+    ("a_type", "b_type", "b_zero"), [("u1", "i1", 0), ("i1", "u1", 7), ("u1", "u1", 128)]
+)
 @pytest.mark.parametrize(
     ("rows", "depth", "columns"), [(1, 5, 3), (49, 64, 16), (27, 12, 32), (8, 30, 47), (500, 8, 130)]
 )
@@ -136,7 +138,10 @@ REGIONS = {
     ),
     "shared sums": ("QuantizedConv Quant Neg", shared),
     "scales along the inputs": ("Dequant Conv Quant", lambda g: g.round(g.conv(axis=1))),
-    "matmul": ("QuantizedMatMul", lambda g: g.round(g.add("MatMul", g.input(2, 3, 9), g.weight(9, 5, axis=1)))),
+    "matmul": (
+        "QuantizedMatMul",
+        lambda g: g.round(g.add("MatMul", g.input(2, 3, 9), g.weight(9, 5, axis=1))),
+    ),
     "gemm": (
         "QuantizedMatMul",
         lambda g: g.round(g.add("Gemm", g.input(3, 9), g.weight(5, 9), np.float32(range(5)), transB=1)),
@@ -145,7 +150,10 @@ REGIONS = {
         "Dequant Gemm Quant",
         lambda g: g.round(g.add("Gemm", g.input(3, 9), g.weight(9, 5, axis=1), alpha=0.5)),
     ),
-    "add": ("Quant QLinearAdd", lambda g: g.round(g.add("Add", g.input(3, 70), g.input(70, step=0.125)), 0.25)),
+    "add": (
+        "Quant QLinearAdd",
+        lambda g: g.round(g.add("Add", g.input(3, 70), g.input(70, step=0.125)), 0.25),
+    ),
     "mul": ("Quant QLinearMul", lambda g: g.round(g.add("Mul", g.input(3, 70), g.input(3, 1, zero=9)))),
     "add and relu": (
         "Quant QLinearAdd LookUpBytes",
@@ -153,7 +161,10 @@ REGIONS = {
     ),
     "table": ("LookUpBytes", lambda g: g.round(g.add("Mul", g.add("Abs", g.input(5000)), np.float32(0.75)))),
     "pool": ("QuantizedConv MaxPool", lambda g: g.round(g.add("MaxPool", g.conv(), kernel_shape=[2, 2]))),
-    "movement": ("Transpose Flatten", lambda g: g.round(g.add("Flatten", g.add("Transpose", g.input(2, 3, 4))))),
+    "movement": (
+        "Transpose Flatten",
+        lambda g: g.round(g.add("Flatten", g.add("Transpose", g.input(2, 3, 4)))),
+    ),
     "concat": (
         "Quant QuantizedConv LookUpBytes Concat",
         lambda g: g.round(g.add("Concat", g.conv(), g.input(2, 3, 6, 5, step=0.5), axis=1)),
@@ -174,7 +185,10 @@ def test_regions_stay_in_bytes(name, dtype):
 
 @pytest.mark.parametrize(
     ("operators", "scale"),
-    [("QuantizedMatMul", rand(20, low=0.001, high=0.01)), ("MatMulInteger Cast Mul Add Relu", rand(7, 1) / 99)],
+    [
+        ("QuantizedMatMul", rand(20, low=0.001, high=0.01)),
+        ("MatMulInteger Cast Mul Add Relu", rand(7, 1) / 99),
+    ],
 )
 def test_dynamic_quantization_is_one_layer(operators, scale):
     nodes = [
@@ -186,7 +200,12 @@ def test_dynamic_quantization_is_one_layer(operators, scale):
         node("Add", "b product", "biased"),
         node("Relu", "biased", "y"),
     ]
-    values = {"x": rand(2, 7, 12), "scale": Const(scale), "w": Const(codes(12, 20, dtype="i1")), "b": Const(rand(20))}
+    values = {
+        "x": rand(2, 7, 12),
+        "scale": Const(scale),
+        "w": Const(codes(12, 20, dtype="i1")),
+        "b": Const(rand(20)),
+    }
     assert Model(nodes, values).check(atol=1e-5).operators()[2:] == operators.split()
 
 
@@ -205,7 +224,9 @@ def test_qgemm(bias, result, weights):
 @pytest.mark.parametrize("batch", [(), (2,)])
 def test_products_with_float_results(batch):
     b, scales, zeros = Const(codes(*batch, 8, 5)), np.float32(0.01), np.uint8(125)
-    microsoft("MatMulIntegerToFloat", codes(2, 3, 8), b, 0.1, scales, np.uint8(7), zeros, rand(5)).check(atol=1e-5)
+    microsoft("MatMulIntegerToFloat", codes(2, 3, 8), b, 0.1, scales, np.uint8(7), zeros, rand(5)).check(
+        atol=1e-5
+    )
     microsoft("DynamicQuantizeMatMul", rand(2, 3, 8), b, scales, zeros, rand(5)).check(atol=1e-5)
 
 
@@ -217,4 +238,6 @@ def test_arithmetic_on_bytes(name, dtype):
 
 
 def test_qgemm_needs_both_a_scale_and_a_zero_point():
-    microsoft("QGemm", codes(2, 2), 1.0, np.uint8(0), codes(2, 2), 1.0, np.uint8(0), None, 1.0).refuses("not both")
+    microsoft("QGemm", codes(2, 2), 1.0, np.uint8(0), codes(2, 2), 1.0, np.uint8(0), None, 1.0).refuses(
+        "not both"
+    )
