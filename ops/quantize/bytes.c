@@ -1,6 +1,6 @@
 /* Elementwise operators from bytes to bytes: com.microsoft's QLinearAdd and QLinearMul, and two that rewrites
  * make: LookUpBytes for any function of one byte, and SignBytes, which takes 128 away. */
-#include "kernels/plain.h"
+#include "kernels/integer.h"
 #include "lower/elementwise.h"
 #include "ops/quantize/bytes_kernel.h"
 #include "ops/quantize/layer.h"

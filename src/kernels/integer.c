@@ -8,117 +8,108 @@
 /* Rows that are summed before they are finished: whole tiles of every height. */
 enum { CHUNK = 24 };
 
-/* The windows of a band, and one panel of the weights. */
+/* One panel of the weights, on some rows. What is the same for all panels is set once. */
 struct block {
-    const uint8_t *a;
-    int64_t pixel, pixels; /* of y: the first, and how many */
-    int64_t group, column; /* the panel's first, in its group */
+    const struct task *task;
+    void (*multiply)(struct byte_product *product);
+    struct byte_product product;
+    struct finishing finishing;
+    const int32_t *w_zero;
+    const int8_t *ones;
+    int64_t list_length;
     bool depthwise;
 };
 
-static void finish(const struct task *task, struct finishing *f, int64_t pixel, int64_t channel) {
+static void start_block(struct block *block, const struct task *task, bool is_depthwise) {
     const struct integer_parameters *p = task->parameters;
-    const float *residual = task->buffers[INTEGER_RESIDUAL];
-    int64_t size = p->result == RESULT_BYTES ? 1 : sizeof(float);
-    f->y = (char *)task->buffers[INTEGER_Y] + (pixel * p->y_pixel + channel) * size;
-    f->residual = residual ? residual + pixel * p->residual_pixel + channel : NULL;
-    task->isa->integer->finish[p->result](f);
-    if (p->result == RESULT_FLOATS)
-        activate_rows(task->isa, p->activation, f->y, f->rows, f->columns, f->y_stride);
+    const struct dots_functions *dots = isa_dots(task->isa);
+    bool in_registers = p->result == RESULT_BYTES && !task->buffers[INTEGER_ONES];
+    *block = (struct block){task,
+                            is_depthwise ? dots->depthwise : dots->multiply,
+                            {.taps = task->buffers[INTEGER_TAPS],
+                             .tap_count = p->tap_count,
+                             .quads = p->quads,
+                             .bytes = in_registers ? &block->finishing : NULL},
+                            {.terms = task->buffers[INTEGER_TERMS],
+                             .activation = p->activation,
+                             .y_stride = p->y_pixel * p->copies,
+                             .residual_stride = p->residual_pixel * p->copies},
+                            .list_length = term_list_length(p->groups * p->columns),
+                            .depthwise = is_depthwise};
 }
 
-/* Narrow pixels that lie end to end, in the sums and in y, are finished `together` as one row. */
-static void finish_pixels(const struct task *task, struct finishing f, int64_t pixel, int64_t channel,
-                          int64_t together) {
-    int shift = __builtin_ctzll((uint64_t)together);
-    int64_t rest = f.rows & (together - 1), columns = f.columns;
-    f.rows >>= shift;
-    f.columns <<= shift;
-    f.y_stride <<= shift;
-    f.residual_stride <<= shift;
-    finish(task, &f, pixel, channel);
-    if (!rest)
-        return;
-    pixel += f.rows << shift;
-    f.sums += f.rows * f.columns;
-    f.rows = 1;
-    f.columns = rest * columns;
-    finish(task, &f, pixel, channel);
-}
-
-static void center(const struct task *task, const struct block *block, const struct byte_product *product,
-                   const int32_t *w_zero) {
+static void center(const struct block *block) {
     static const int32_t zeros[WIDEST_BYTE_PANEL];
     _Alignas(64) int32_t sums[CHUNK * WIDEST_BYTE_PANEL];
-    struct byte_product of_x = *product;
+    struct byte_product of_x = block->product;
     of_x.initial = zeros;
     of_x.sums = sums;
-    of_x.b = task->buffers[INTEGER_ONES];
-    if (block->depthwise) {
-        of_x.b += block->column * product->tap_count * QUAD;
-        isa_dots(task->isa)->depthwise(&of_x);
-    } else {
-        of_x.vectors = 1;
-        isa_dots(task->isa)->multiply(&of_x);
-    }
-    task->isa->integer->center(product, &of_x, w_zero);
+    of_x.b = block->ones;
+    of_x.vectors = block->depthwise ? of_x.vectors : 1;
+    block->multiply(&of_x);
+    block->task->isa->integer->center(&block->product, &of_x, block->w_zero);
 }
 
 /* For a divisor that is a power of two. */
-static int64_t shift_up(int64_t count, int64_t divisor) {
-    return (count + divisor - 1) >> __builtin_ctzll((uint64_t)divisor);
+static int64_t shift_down(int64_t count, int64_t divisor) {
+    return count >> __builtin_ctzll((uint64_t)divisor);
 }
 
-static int64_t pixels_together(const struct task *task, int64_t columns) {
+/* The rows [first, end) of a band, whose row 0 is at `pixel` and `channel` of y. */
+static void compute_rows(struct block *block, int64_t first, int64_t end, int64_t pixel, int64_t channel) {
+    const struct task *task = block->task;
     const struct integer_parameters *p = task->parameters;
-    int64_t lanes = task->isa->lanes;
-    if (p->copies > 1 || columns != p->y_pixel || task->buffers[INTEGER_RESIDUAL])
-        return p->copies;
-    return columns == lanes ? BYTE_PANEL_VECTORS : columns == 2 * lanes ? BYTE_PANEL_VECTORS / 2 : 1;
-}
-
-static void compute_block(const struct task *task, const struct block *block) {
-    const struct integer_parameters *p = task->parameters;
-    const struct dots_functions *dots = isa_dots(task->isa);
-    const struct layer_terms *terms = task->buffers[INTEGER_TERMS];
+    const float *residual = task->buffers[INTEGER_RESIDUAL];
+    struct finishing *f = &block->finishing;
     _Alignas(64) int32_t sums[CHUNK * WIDEST_BYTE_PANEL];
-    int64_t channel = block->group * p->columns + block->column, steps = p->tap_count * p->quads;
-    int64_t length = term_list_length(p->groups * p->columns), rows = shift_up(block->pixels, p->copies);
-    const int32_t *lists = terms->lists + channel;
-    struct finishing f = {sums,
-                          .columns = min_i64(byte_panel(task->isa), p->columns - block->column),
-                          .terms = terms,
-                          .scale = (const float *)lists + TERM_SCALE * length,
-                          .bias = (const float *)lists + TERM_BIAS * length,
-                          .activation = p->activation,
-                          .y_stride = p->y_pixel,
-                          .residual_stride = p->residual_pixel};
-    struct byte_product product = {block->a,
-                                   .taps = task->buffers[INTEGER_TAPS],
-                                   .tap_count = p->tap_count,
-                                   .quads = p->quads,
-                                   .b = (const int8_t *)task->buffers[INTEGER_WEIGHTS] +
-                                        block->group * p->group_bytes + block->column * steps * QUAD,
-                                   .vectors = shift_up(f.columns * p->copies, task->isa->lanes),
-                                   .initial = lists + TERM_OFFSET * length,
-                                   .sums = sums};
-    product.ahead = (uintptr_t)product.b;
-    if (p->ahead) {
-        enum { CACHE_LINE = 64, TILE_ROWS = 6 };
-        product.ahead += (uintptr_t)(steps * byte_panel(task->isa) * QUAD);
-        product.ahead_step =
-            (uintptr_t)min_i64(CACHE_LINE, divide_up(byte_panel(task->isa) * QUAD * TILE_ROWS, rows));
-    }
-    int64_t together = pixels_together(task, f.columns);
-    for (int64_t row = 0; row < rows; row += CHUNK) {
-        product.rows = (const int64_t *)task->buffers[INTEGER_ROWS] + row;
-        product.row_count = min_i64(CHUNK, rows - row);
-        (block->depthwise ? dots->depthwise : dots->multiply)(&product);
+    f->sums = block->product.sums = sums;
+    for (int64_t row = first; row < end; row += f->rows) {
+        int64_t at = pixel + row * p->copies, size = p->result == RESULT_BYTES ? 1 : sizeof(float);
+        f->rows = block->product.row_count = block->product.bytes ? end - row : min_i64(CHUNK, end - row);
+        f->y = (char *)task->buffers[INTEGER_Y] + (at * p->y_pixel + channel) * size;
+        block->product.rows = (const int64_t *)task->buffers[INTEGER_ROWS] + row;
+        block->multiply(&block->product);
+        if (block->product.bytes)
+            break;
         if (task->buffers[INTEGER_ONES])
-            center(task, block, &product, lists + TERM_W_ZERO * length);
-        f.rows = min_i64(CHUNK * p->copies, block->pixels - row * p->copies);
-        finish_pixels(task, f, block->pixel + row * p->copies, channel, together);
+            center(block);
+        f->residual = residual ? residual + at * p->residual_pixel + channel : NULL;
+        task->isa->integer->finish[p->result](f);
+        if (p->result == RESULT_FLOATS)
+            activate_rows(task->isa, p->activation, f->y, f->rows, f->columns, f->y_stride);
     }
+    f->sums = block->product.sums = NULL;
+}
+
+/* The panel from `column` of a group, on some pixels of y, whose windows are at `block->product.a`. With
+ * copies of the columns, a row is as many pixels, and the last may be short. */
+static void compute_panel(struct block *block, struct range pixels, int64_t group, int64_t column) {
+    enum { CACHE_LINE = 64, TILE_ROWS = 6 };
+    const struct task *task = block->task;
+    const struct integer_parameters *p = task->parameters;
+    struct byte_product *product = &block->product;
+    int64_t channel = group * p->columns + column, column_bytes = p->tap_count * p->quads * QUAD;
+    int64_t lanes = task->isa->lanes, panel = byte_panel(task->isa), count = pixels.end - pixels.first;
+    int64_t columns = min_i64(panel, p->columns - column), rows = shift_down(count, p->copies);
+    const int32_t *lists = block->finishing.terms->lists + channel;
+    product->initial = lists + TERM_OFFSET * block->list_length;
+    block->w_zero = lists + TERM_W_ZERO * block->list_length;
+    block->finishing.scale = (const float *)lists + TERM_SCALE * block->list_length;
+    block->finishing.bias = (const float *)lists + TERM_BIAS * block->list_length;
+    product->b =
+        (const int8_t *)task->buffers[INTEGER_WEIGHTS] + group * p->group_bytes + column * column_bytes;
+    if (task->buffers[INTEGER_ONES])
+        block->ones =
+            (const int8_t *)task->buffers[INTEGER_ONES] + (block->depthwise ? column * column_bytes : 0);
+    product->ahead = (uintptr_t)product->b + (uintptr_t)(p->ahead ? panel * column_bytes : 0);
+    product->ahead_step =
+        p->ahead ? (uintptr_t)min_i64(CACHE_LINE, divide_up(panel * QUAD * TILE_ROWS, rows)) : 0;
+    product->vectors = shift_down(columns * p->copies + lanes - 1, lanes);
+    block->finishing.columns = columns * p->copies;
+    compute_rows(block, 0, rows, pixels.first, channel);
+    block->finishing.columns = columns * (count - rows * p->copies);
+    if (block->finishing.columns)
+        compute_rows(block, rows, rows + 1, pixels.first, channel);
 }
 
 static int padding_byte(const struct task *task) {
@@ -163,17 +154,18 @@ KERNEL(integer_product) {
     const struct integer_parameters *p = task->parameters;
     int64_t height = p->axes[HEIGHT].output, width = p->axes[WIDTH].output, slices = p->axes[DEPTH].output;
     int64_t units = p->groups * p->panels, bands = divide_up(height, p->band);
+    struct block block;
+    start_block(&block, task, false);
     for (int64_t band = task->begin / units; band * units < task->end; band++) {
         int64_t slice = band / bands, y = band % bands * p->band;
         const uint8_t *input = read_band(task, slice / slices, slice % slices, y);
-        struct block block = {.pixel = (slice * height + y) * width,
-                              .pixels = min_i64(p->band, height - y) * width};
+        struct range pixels = {(slice * height + y) * width,
+                               (slice * height + min_i64(y + p->band, height)) * width};
         for (int64_t unit = max_i64(task->begin - band * units, 0);
              unit < min_i64(task->end - band * units, units); unit++) {
-            block.group = unit / p->panels;
-            block.column = unit % p->panels * byte_panel(task->isa);
-            block.a = input + block.group * (p->channels / p->groups);
-            compute_block(task, &block);
+            int64_t group = unit / p->panels;
+            block.product.a = input + group * (p->channels / p->groups);
+            compute_panel(&block, pixels, group, unit % p->panels * byte_panel(task->isa));
         }
     }
     return FAULT_NONE;
@@ -214,17 +206,26 @@ KERNEL(integer_depthwise) {
     int64_t height = p->axes[HEIGHT].output, width = p->axes[WIDTH].output, slices = p->axes[DEPTH].output;
     uint8_t *quads = task->scratch, *padding = quads + p->padded_rows * quad_line_bytes(p);
     memset(padding, padding_byte(task), (size_t)(p->padded_width * p->channels));
+    struct block block;
+    start_block(&block, task, true);
     for (int64_t unit = task->begin; unit < task->end; unit++) {
         int64_t slice = unit / height;
         for (int64_t x = 0; x < width; x += p->band) {
             make_quads(task, padding, slice / slices, slice % slices, unit % height, x);
-            struct block block = {
-                .pixel = unit * width + x, .pixels = min_i64(p->band, width - x), .depthwise = true};
-            for (; block.column < p->columns; block.column += byte_panel(task->isa)) {
-                block.a = quads + block.column * QUAD;
-                compute_block(task, &block);
+            struct range pixels = {unit * width + x, unit * width + min_i64(x + p->band, width)};
+            for (int64_t column = 0; column < p->columns; column += byte_panel(task->isa)) {
+                block.product.a = quads + column * QUAD;
+                compute_panel(&block, pixels, 0, column);
             }
         }
     }
     return FAULT_NONE;
+}
+
+KERNEL(map_add_bytes) {
+    return map_run(task, task->isa->integer->add);
+}
+
+KERNEL(map_multiply_bytes) {
+    return map_run(task, task->isa->integer->multiply);
 }

@@ -2,8 +2,8 @@
  * bits, which wrap.
  *
  * A quad is four bytes that follow one another along the depth, and a lane of a vector multiplies one quad by
- * another. A few rows of a panel are summed into a small buffer, and finished from there while it is in the
- * first-level cache. A matrix product is a convolution whose pixels are the rows. */
+ * another. Sums are requantized in registers; or else a few rows go to a small buffer, and are finished from
+ * there. A matrix product is a convolution whose pixels are the rows. */
 #ifndef KERNELS_INTEGER_H
 #define KERNELS_INTEGER_H
 
@@ -96,28 +96,6 @@ static inline int64_t quad_line_bytes(const struct integer_parameters *p) {
     return QUAD * term_list_length(p->padded_width * p->channels);
 }
 
-/* Some rows of one panel. */
-struct byte_product {
-    const uint8_t *a;
-    const int64_t *rows, *taps; /* offsets in `a` */
-    int64_t row_count, tap_count, quads;
-    const int8_t *b;
-    int64_t vectors;
-    const int32_t *initial;      /* for each column */
-    int32_t *sums;               /* [row, vector, lane], with room for whole tiles */
-    uintptr_t ahead, ahead_step; /* the address to prefetch, and how far it moves with each quad */
-};
-
-struct dots_functions {
-    /* A row gives one quad to all columns. */
-    void (*multiply)(struct byte_product *product);
-    /* A row has a quad for each column, and a tap is one quad. */
-    void (*depthwise)(struct byte_product *product);
-};
-
-/* The fastest that this CPU has for an instruction set. All give the same sums. */
-const struct dots_functions *isa_dots(const struct isa *isa);
-
 /* Sums as a byte_product leaves them, and where their results go. */
 struct finishing {
     const int32_t *sums;
@@ -130,11 +108,39 @@ struct finishing {
     int64_t y_stride, residual_stride;
 };
 
+/* Some rows of one panel. */
+struct byte_product {
+    const uint8_t *a;
+    const int64_t *rows, *taps; /* offsets in `a` */
+    int64_t row_count, tap_count, quads;
+    const int8_t *b;
+    int64_t vectors;
+    const int32_t *initial;        /* for each column */
+    int32_t *sums;                 /* [row, vector, lane], with room for whole tiles */
+    const struct finishing *bytes; /* if it is not NULL, the sums are requantized in registers instead */
+    uintptr_t ahead, ahead_step;   /* the address to prefetch, and how far it moves with each quad */
+};
+
+struct dots_functions {
+    /* A row gives one quad to all columns. */
+    void (*multiply)(struct byte_product *product);
+    /* A row has a quad for each column, and a tap is one quad. */
+    void (*depthwise)(struct byte_product *product);
+};
+
+/* The fastest that this CPU has for an instruction set. All give the same sums. */
+const struct dots_functions *isa_dots(const struct isa *isa);
+
+/* Kernels of the map driver, on unsigned bytes. With constants c, they give round(a * c0 + b * c1 + c2) + c3,
+ * and round((a - c0) * (b - c1) * c2) + c3. */
+extern const struct kernel map_add_bytes, map_multiply_bytes;
+
 struct integer_functions {
     void (*finish[RESULT_SUMS + 1])(const struct finishing *finishing);
     /* Takes w_zero times the sums of x, which have as many vectors in a row or only one, from the sums. */
     void (*center)(const struct byte_product *product, const struct byte_product *of_x,
                    const int32_t *w_zero);
+    map_row *add, *multiply;
     /* Makes `count` quads, and may write a panel more. */
     void (*interleave_lines)(uint8_t *to, const uint8_t *const lines[QUAD], int64_t count);
     void (*interleave_planes)(uint8_t *to, const uint8_t *from, int64_t plane, int64_t count);

@@ -6,36 +6,32 @@
 #include "kernels/map.h"
 
 /* With the arguments of MAP_ROW. Integers are unsigned where they might overflow, so that they wrap. */
-#define PLAIN_ROWS(ROW)                                                                                \
-    ROW(equal_float32, uint8_t, float, 2, a == b)                                                      \
-    ROW(less_float32, uint8_t, float, 2, a < b)                                                        \
-    ROW(at_most_float32, uint8_t, float, 2, a <= b)                                                    \
-    ROW(equal_int32, uint8_t, int32_t, 2, a == b)                                                      \
-    ROW(less_int32, uint8_t, int32_t, 2, a < b)                                                        \
-    ROW(at_most_int32, uint8_t, int32_t, 2, a <= b)                                                    \
-    ROW(equal_int64, uint8_t, int64_t, 2, a == b)                                                      \
-    ROW(less_int64, uint8_t, int64_t, 2, a < b)                                                        \
-    ROW(at_most_int64, uint8_t, int64_t, 2, a <= b)                                                    \
-    ROW(is_nan_float32, uint8_t, float, 1, isunordered(a, a))                                          \
-    ROW(quantize_float32, uint8_t, float, 3, quantized(a / b, c, constants[0], constants[1]))          \
-    ROW(add_bytes, uint8_t, uint8_t, 2,                                                                \
-        quantized(a *constants[0] + (b * constants[1] + constants[2]), constants[3], 0, UINT8_MAX))    \
-    ROW(multiply_bytes, uint8_t, uint8_t, 2,                                                           \
-        quantized((a - constants[0]) * (b - constants[1]) * constants[2], constants[3], 0, UINT8_MAX)) \
-    ROW(add_int32, uint32_t, uint32_t, 2, a + b)                                                       \
-    ROW(subtract_int32, uint32_t, uint32_t, 2, a - b)                                                  \
-    ROW(multiply_int32, uint32_t, uint32_t, 2, (a * b))                                                \
-    ROW(negate_int32, uint32_t, uint32_t, 1, 0 - a)                                                    \
-    ROW(max_int32, int32_t, int32_t, 2, a > b ? a : b)                                                 \
-    ROW(min_int32, int32_t, int32_t, 2, a < b ? a : b)                                                 \
-    ROW(abs_int32, uint32_t, int32_t, 1, a < 0 ? 0 - (uint32_t)a : (uint32_t)a)                        \
-    ROW(add_int64, uint64_t, uint64_t, 2, a + b)                                                       \
-    ROW(subtract_int64, uint64_t, uint64_t, 2, a - b)                                                  \
-    ROW(multiply_int64, uint64_t, uint64_t, 2, (a * b))                                                \
-    ROW(negate_int64, uint64_t, uint64_t, 1, 0 - a)                                                    \
-    ROW(max_int64, int64_t, int64_t, 2, a > b ? a : b)                                                 \
-    ROW(min_int64, int64_t, int64_t, 2, a < b ? a : b)                                                 \
-    ROW(abs_int64, uint64_t, int64_t, 1, a < 0 ? 0 - (uint64_t)a : (uint64_t)a)                        \
+#define PLAIN_ROWS(ROW)                                                                       \
+    ROW(equal_float32, uint8_t, float, 2, a == b)                                             \
+    ROW(less_float32, uint8_t, float, 2, a < b)                                               \
+    ROW(at_most_float32, uint8_t, float, 2, a <= b)                                           \
+    ROW(equal_int32, uint8_t, int32_t, 2, a == b)                                             \
+    ROW(less_int32, uint8_t, int32_t, 2, a < b)                                               \
+    ROW(at_most_int32, uint8_t, int32_t, 2, a <= b)                                           \
+    ROW(equal_int64, uint8_t, int64_t, 2, a == b)                                             \
+    ROW(less_int64, uint8_t, int64_t, 2, a < b)                                               \
+    ROW(at_most_int64, uint8_t, int64_t, 2, a <= b)                                           \
+    ROW(is_nan_float32, uint8_t, float, 1, isunordered(a, a))                                 \
+    ROW(quantize_float32, uint8_t, float, 3, quantized(a / b, c, constants[0], constants[1])) \
+    ROW(add_int32, uint32_t, uint32_t, 2, a + b)                                              \
+    ROW(subtract_int32, uint32_t, uint32_t, 2, a - b)                                         \
+    ROW(multiply_int32, uint32_t, uint32_t, 2, (a * b))                                       \
+    ROW(negate_int32, uint32_t, uint32_t, 1, 0 - a)                                           \
+    ROW(max_int32, int32_t, int32_t, 2, a > b ? a : b)                                        \
+    ROW(min_int32, int32_t, int32_t, 2, a < b ? a : b)                                        \
+    ROW(abs_int32, uint32_t, int32_t, 1, a < 0 ? 0 - (uint32_t)a : (uint32_t)a)               \
+    ROW(add_int64, uint64_t, uint64_t, 2, a + b)                                              \
+    ROW(subtract_int64, uint64_t, uint64_t, 2, a - b)                                         \
+    ROW(multiply_int64, uint64_t, uint64_t, 2, (a * b))                                       \
+    ROW(negate_int64, uint64_t, uint64_t, 1, 0 - a)                                           \
+    ROW(max_int64, int64_t, int64_t, 2, a > b ? a : b)                                        \
+    ROW(min_int64, int64_t, int64_t, 2, a < b ? a : b)                                        \
+    ROW(abs_int64, uint64_t, int64_t, 1, a < 0 ? 0 - (uint64_t)a : (uint64_t)a)               \
     ROW(divide_int32, uint32_t, int32_t, 2, (fault |= b ? FAULT_NONE : FAULT_DIVISION, quotient(a, b)))
 
 #define ROW(name, ...) extern const struct kernel map_##name;

@@ -248,14 +248,13 @@ ALWAYS_INLINE ivec bytes_load(const uint8_t *from, int64_t count) {
     return x;
 }
 
-ALWAYS_INLINE void bytes_store(uint8_t *to, ivec x, int64_t count) {
-    vec_store_part((float *)to, _mm256_castsi256_ps(x), vec_first(count / 4));
-    if (count & 3) {
-        uint8_t bytes[sizeof x];
-        ivec_store(bytes, x);
-        for (int64_t i = count & -4; i < count; i++)
-            to[i] = bytes[i];
-    }
+ALWAYS_INLINE void bytes_store_quarters(uint8_t *to, ivec x, int first, int quarters, int64_t count) {
+    uint8_t bytes[sizeof x];
+    ivec_store(bytes, x);
+    if (count == quarters * LANES)
+        __builtin_memcpy(to, bytes + first * LANES, (size_t)quarters * LANES);
+    else
+        __builtin_memcpy(to, bytes + first * LANES, (size_t)count);
 }
 
 /* To make up for unpacking, which works within halves. */

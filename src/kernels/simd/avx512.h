@@ -238,8 +238,16 @@ ALWAYS_INLINE ivec ivec_dot(ivec sum, ivec a, ivec b) {
 ALWAYS_INLINE ivec bytes_load(const uint8_t *from, int64_t count) {
     return _mm512_maskz_loadu_epi8(UINT64_MAX >> (64 - count), from);
 }
-ALWAYS_INLINE void bytes_store(uint8_t *to, ivec x, int64_t count) {
-    _mm512_mask_storeu_epi8(to, UINT64_MAX >> (64 - count), x);
+
+ALWAYS_INLINE void bytes_store_quarters(uint8_t *to, ivec x, int first, int quarters, int64_t count) {
+    uint64_t mask = UINT64_MAX >> (64 - count);
+    x = first ? _mm512_permutexvar_epi32(lanes_apart(4 * first, 1), x) : x;
+    if (quarters == 1)
+        _mm_mask_storeu_epi8(to, (__mmask16)mask, _mm512_castsi512_si128(x));
+    else if (quarters == 2)
+        _mm256_mask_storeu_epi8(to, (__mmask32)mask, _mm512_castsi512_si256(x));
+    else
+        _mm512_mask_storeu_epi8(to, mask, x);
 }
 
 /* As a square of 4x4, to make up for packing and unpacking, which work within quarters. */

@@ -225,8 +225,14 @@ ALWAYS_INLINE ivec bytes_load(const uint8_t *from, int64_t count) {
     memcpy(&x, from, (size_t)count);
     return x;
 }
-ALWAYS_INLINE void bytes_store(uint8_t *to, ivec x, int64_t count) {
-    memcpy(to, &x, (size_t)count);
+
+/* Stores `count` bytes, which are within some quarters of the vector. `first` and `quarters` are constants.
+ */
+ALWAYS_INLINE void bytes_store_quarters(uint8_t *to, ivec x, int first, int quarters, int64_t count) {
+    (void)quarters;
+    uint8_t bytes[sizeof x];
+    ivec_store(bytes, x);
+    memcpy(to, bytes + first, (size_t)count);
 }
 
 /* Rounds halves to even, adds `zero`, and clamps to [low, 255]. NaN gives `low`. No lane is above 2^30. */

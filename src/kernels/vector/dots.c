@@ -1,6 +1,5 @@
 /* The register tiles of the products of bytes. This file is compiled once more for VNNI. */
-#include "kernels/integer.h"
-#include "kernels/simd/simd.h"
+#include "kernels/vector/requantize.h"
 
 #include <string.h>
 
@@ -11,8 +10,6 @@ enum {
     VECTOR_BYTES = LANES * QUAD
 };
 
-typedef ivec sums[TALLEST][BYTE_PANEL_VECTORS];
-
 ALWAYS_INLINE ivec spread_quad(const uint8_t *from) {
     int32_t quad;
     memcpy(&quad, from, sizeof quad);
@@ -20,25 +17,18 @@ ALWAYS_INLINE ivec spread_quad(const uint8_t *from) {
 }
 
 /* With `apart`, each column has its own quad of A. */
-ALWAYS_INLINE void add_step(sums sum, const uint8_t *const *a, int64_t k, const int8_t *b, int rows,
+ALWAYS_INLINE void add_step(ivec *sum, const uint8_t *const *a, int64_t k, const int8_t *b, int rows,
                             int vectors, bool apart) {
     /* The shorter side of the tile is the one to hold in registers. */
     UNROLLED_FOR (n, rows * vectors) {
         int i = rows >= vectors ? n / vectors : n % rows, v = rows >= vectors ? n % vectors : n / rows;
         ivec x = apart ? ivec_load(a[i] + k + v * VECTOR_BYTES) : spread_quad(a[i] + k);
-        sum[i][v] = ivec_dot(sum[i][v], x, ivec_load(b + v * VECTOR_BYTES));
+        sum[i * vectors + v] = ivec_dot(sum[i * vectors + v], x, ivec_load(b + v * VECTOR_BYTES));
     }
 }
 
-/* With fewer than `rows` left, the last is computed again. */
-ALWAYS_INLINE void tile(struct byte_product *p, int64_t row, int rows, int vectors, bool apart) {
-    const uint8_t *a[TALLEST];
-    sums sum;
-    UNROLLED_FOR (i, rows) {
-        a[i] = p->a + p->rows[min_i64(row + i, p->row_count - 1)];
-        UNROLLED_FOR (v, vectors)
-            sum[i][v] = ivec_load(p->initial + v * LANES);
-    }
+ALWAYS_INLINE void accumulate(ivec *sum, struct byte_product *p, const uint8_t *const *a, int rows,
+                              int vectors, bool apart) {
     const int8_t *b = p->b;
     const int64_t run = apart ? QUAD : p->quads * QUAD, *tap = p->taps, *last_tap = tap + p->tap_count;
     uintptr_t ahead = p->ahead, ahead_step = p->ahead_step;
@@ -54,9 +44,40 @@ ALWAYS_INLINE void tile(struct byte_product *p, int64_t row, int rows, int vecto
         } while ((k += QUAD) != end);
     } while (++tap != last_tap);
     p->ahead = ahead;
-    int32_t *to = p->sums + row * vectors * LANES;
+}
+
+/* With fewer than `rows` left, the last is computed again. */
+ALWAYS_INLINE void tile(struct byte_product *p, int64_t row, int rows, int vectors, bool apart) {
+    const int together = BYTE_PANEL_VECTORS / vectors;
+    const int64_t left = p->row_count - row;
+    const uint8_t *a[TALLEST];
+    if (__builtin_expect(left >= rows, true)) {
+        UNROLLED_FOR (i, rows)
+            a[i] = p->a + p->rows[row + i];
+    } else {
+        UNROLLED_FOR (i, rows)
+            a[i] = p->a + p->rows[row + min_i64(i, left - 1)];
+    }
+    ivec sum[TILE_SUMS];
     UNROLLED_FOR (n, rows * vectors)
-        ivec_store(to + n * LANES, sum[n / vectors][n % vectors]);
+        sum[n] = ivec_load(p->initial + n % vectors * LANES);
+    accumulate(sum, p, a, rows, vectors, apart);
+    /* Or else the registers that the rest needs are taken from the loop. */
+    UNROLLED_FOR (n, LANES > 1 ? rows * vectors : 0)
+        LOAD_ONCE(sum[n]);
+    if (!p->bytes) {
+        int32_t *to = p->sums + row * vectors * LANES;
+        UNROLLED_FOR (n, rows * vectors)
+            ivec_store(to + n * LANES, sum[n]);
+        return;
+    }
+    const struct finishing f = *p->bytes;
+    const struct layer_terms terms = *f.terms;
+    UNROLLED_FOR (n, rows / together) {
+        int i = n * together;
+        requantize(&f, &terms, sum + i * vectors, (uint8_t *)f.y + (row + i) * f.y_stride, left - i, vectors,
+                   together);
+    }
 }
 
 ALWAYS_INLINE void tiles(struct byte_product *p, int vectors, bool apart) {

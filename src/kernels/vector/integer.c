@@ -2,45 +2,31 @@
 #include "kernels/integer.h"
 
 #include "kernels/vector/bounds.h"
+#include "kernels/vector/requantize.h"
 
 enum { VECTORS = BYTE_PANEL_VECTORS, PANEL = VECTORS * LANES };
 
-ALWAYS_INLINE void requantize(const struct finishing *finishing, int vectors, bool leaky) {
+ALWAYS_INLINE void requantize_rows(const struct finishing *finishing, int vectors) {
     const struct finishing f = *finishing;
-    const int32_t zero = f.terms->y_zero, low = f.terms->low;
-    vec scale[VECTORS], bias[VECTORS], high = vec_set(f.terms->high), slope = vec_set(f.activation.alpha);
-    UNROLLED_FOR (v, vectors) {
-        scale[v] = vec_load(f.scale + v * LANES);
-        bias[v] = vec_load(f.bias + v * LANES);
+    const struct layer_terms terms = *f.terms;
+    const int together = VECTORS / vectors;
+    for (int64_t row = 0; row < f.rows; row += together) {
+        ivec sums[VECTORS];
+        UNROLLED_FOR (n, together * vectors)
+            sums[n] = ivec_load(f.sums + (row * vectors + n) * LANES);
+        requantize(&f, &terms, sums, (uint8_t *)f.y + row * f.y_stride, f.rows - row, vectors, together);
     }
-    for (int64_t row = 0; row < f.rows; row++) {
-        vec y[VECTORS];
-        UNROLLED_FOR (v, vectors) {
-            y[v] = vec_fma(ivec_to_float(ivec_load(f.sums + (row * vectors + v) * LANES)), scale[v], bias[v]);
-            y[v] = vec_min(high, leaky ? vec_max(y[v], vec_multiply(y[v], slope)) : y[v]);
-        }
-        UNROLLED_FOR (v, VECTORS - vectors)
-            y[vectors + v] = y[v % vectors];
-        bytes_store((uint8_t *)f.y + row * f.y_stride, bytes_round(y, zero, low), f.columns);
-    }
-}
-
-ALWAYS_INLINE void requantize_any(const struct finishing *f, bool leaky) {
-    if (f->columns > 3 * LANES)
-        requantize(f, 4, leaky);
-    else if (f->columns > 2 * LANES)
-        requantize(f, 3, leaky);
-    else if (f->columns > LANES)
-        requantize(f, 2, leaky);
-    else
-        requantize(f, 1, leaky);
 }
 
 static void finish_bytes(const struct finishing *f) {
-    if (f->activation.op == VECTOR_LEAKY_RELU)
-        requantize_any(f, true);
+    if (f->columns > 3 * LANES)
+        requantize_rows(f, 4);
+    else if (f->columns > 2 * LANES)
+        requantize_rows(f, 3);
+    else if (f->columns > LANES)
+        requantize_rows(f, 2);
     else
-        requantize_any(f, false);
+        requantize_rows(f, 1);
 }
 
 ALWAYS_INLINE void finish_wide(const struct finishing *finishing, bool floats) {
@@ -83,6 +69,43 @@ static void center(const struct byte_product *product, const struct byte_product
     }
 }
 
+ALWAYS_INLINE void combine_panel(uint8_t *y, const uint8_t *a, const uint8_t *b, int64_t count,
+                                 const float *c, bool adds) {
+    ivec left[VECTORS] = {bytes_load(a, count)}, right[VECTORS] = {bytes_load(b, count)};
+    bytes_interleave(left);
+    bytes_interleave(right);
+    vec real[VECTORS], c0 = vec_set(c[0]), c1 = vec_set(c[1]), c2 = vec_set(c[2]);
+    UNROLLED_FOR (v, VECTORS) {
+        vec first = ivec_to_float(left[v]), second = ivec_to_float(right[v]);
+        real[v] =
+            vec_min(vec_set(UINT8_MAX),
+                    adds ? vec_fma(first, c0, vec_fma(second, c1, c2))
+                         : vec_multiply(vec_multiply(vec_subtract(first, c0), vec_subtract(second, c1)), c2));
+    }
+    bytes_store_quarters(y, bytes_round(real, (int32_t)c[3], 0), 0, VECTORS, count);
+}
+
+ALWAYS_INLINE enum fault combine(void *const *rows, int64_t count, const struct task *task, bool adds) {
+    const float *given = ((const struct map_parameters *)task->parameters)->constants;
+    const float constants[] = {given[0], given[1], given[2], given[3]};
+    uint8_t *y = rows[0];
+    const uint8_t *a = rows[1], *b = rows[2];
+    int64_t at = 0;
+    for (; at + PANEL <= count; at += PANEL)
+        combine_panel(y + at, a + at, b + at, PANEL, constants, adds);
+    if (at < count)
+        combine_panel(y + at, a + at, b + at, count - at, constants, adds);
+    return FAULT_NONE;
+}
+
+static enum fault add(void *const *rows, int64_t count, const struct task *task) {
+    return combine(rows, count, task, true);
+}
+
+static enum fault multiply(void *const *rows, int64_t count, const struct task *task) {
+    return combine(rows, count, task, false);
+}
+
 ALWAYS_INLINE void interleave_panel(uint8_t *to, const uint8_t *const *lines, int64_t at, int64_t count) {
     ivec quads[QUAD];
     UNROLLED_FOR (i, QUAD)
@@ -112,4 +135,4 @@ static void interleave_planes(uint8_t *restrict to, const uint8_t *restrict from
 }
 
 const struct integer_functions FOR_ISA(integer) = {
-    {finish_bytes, finish_floats, finish_sums}, center, interleave_lines, interleave_planes};
+    {finish_bytes, finish_floats, finish_sums}, center, add, multiply, interleave_lines, interleave_planes};
