@@ -11,6 +11,11 @@ static bool suits_kernels(const struct value *w, bool convolution) {
            (convolution ? rank > 2 && rank <= MOST_AXES : rank == 2);
 }
 
+/* Whether a list has one element, or one for each index of an axis of `w`. `list` may be NULL. */
+static bool fits_axis(const struct value *list, const struct value *w, int axis) {
+    return !list || fact_count(&list->fact) == 1 || fact_count(&list->fact) == fact_dim(&w->fact, axis);
+}
+
 /* Whether a node dequantizes a weight with constants: one for all of it, or one for each index of `axis`. */
 static bool dequantizes_along(const struct node *node, int axis) {
     if (!node_is(node, "DequantizeLinear") || !value_is_weight(node->inputs[0]) ||
@@ -19,7 +24,8 @@ static bool dequantizes_along(const struct node *node, int axis) {
     const struct value *zero = node_input(node, 2);
     int64_t written = attribute_int(node, "axis", 1);
     bool single = fact_count(&node->inputs[1]->fact) == 1 && (!zero || fact_count(&zero->fact) == 1);
-    return (!zero || value_is_weight(zero)) &&
+    return (!zero || value_is_weight(zero)) && fits_axis(zero, node->inputs[0], axis) &&
+           fits_axis(node->inputs[1], node->inputs[0], axis) &&
            (single || written == axis || written + node->inputs[0]->fact.shape.rank == axis);
 }
 
@@ -61,7 +67,7 @@ static void replace_dequantized(struct rewriter *rewriter, struct node *root, bo
     const struct node *w = root->inputs[1]->producer;
     struct byte_code x;
     if (!dequantizes_bytes(root->inputs[0]->producer, &x) || !dequantizes_along(w, axis) ||
-        !suits_kernels(w->inputs[0], convolution))
+        !suits_kernels(w->inputs[0], convolution) || !fits_axis(node_input(root, 2), w->inputs[0], axis))
         return;
     struct new_node layer = new_layer(root, convolution);
     layer.inputs[INTEGER_LAYER_X] = x.bytes;
@@ -89,7 +95,7 @@ static void replace_scaled(struct rewriter *rewriter, const struct value *sums, 
         return;
     struct value *x_zero = node_input(product, 2), *w_zero = node_input(product, 3);
     if (!suits_kernels(product->inputs[1], convolution) || !lies_along_channels(scale, sums, convolution) ||
-        (x_zero && fact_count(&x_zero->fact) != 1) || (w_zero && fact_count(&w_zero->fact) < 0))
+        (x_zero && fact_count(&x_zero->fact) != 1) || !fits_axis(w_zero, product->inputs[1], !convolution))
         return;
     struct new_node layer = new_layer(product, convolution);
     layer.inputs[INTEGER_LAYER_X] = product->inputs[0];

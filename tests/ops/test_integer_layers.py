@@ -210,7 +210,9 @@ def test_dynamic_quantization_is_one_layer(operators, scale):
 
 
 def microsoft(name, *inputs, **attributes):
-    return op(name, *inputs, domain="com.microsoft", **attributes)
+    names = ["" if value is None else f"x{index}" for index, value in enumerate(inputs)]
+    values = {each: value for each, value in zip(names, inputs, strict=True) if each}
+    return Model([node(name, names, "y", domain="com.microsoft", **attributes)], values)
 
 
 @pytest.mark.parametrize("weights", [lambda b: b, Const], ids=["fed", "constant"])
@@ -241,3 +243,39 @@ def test_qgemm_needs_both_a_scale_and_a_zero_point():
     microsoft("QGemm", codes(2, 2), 1.0, np.uint8(0), codes(2, 2), 1.0, np.uint8(0), None, 1.0).refuses(
         "not both"
     )
+
+
+IMAGE, CODE = (codes(2, 3, 6, 5), Const(0.0625), Const(np.uint8(120))), (Const(0.03125), Const(np.uint8(30)))
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "attributes", "operators"),
+    [
+        ("Sigmoid", (*IMAGE, *CODE), {}, "LookUpBytes"),
+        ("LeakyRelu", (*IMAGE, *CODE), {"alpha": 0.25}, "LookUpBytes"),
+        ("Concat", (*CODE, *IMAGE, codes(2, 3, 1, 5), *CODE), {"axis": 2}, "LookUpBytes Concat"),
+        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 0}, None),
+        ("AveragePool", (*IMAGE, *CODE), {"kernel_shape": [3, 3], **SAME}, None),
+        ("Softmax", (*IMAGE, 2.0**-8, np.uint8(0)), {"axis": 1, "opset": 13}, None),
+        ("Softmax", (*IMAGE, 2.0**-8, np.uint8(0)), {"axis": 2, "opset": 11}, None),
+        ("Softmax", (*IMAGE, 2.0**-8, np.uint8(0)), {"opset": 11}, None),
+        ("Where", (rand(5) > 0, *IMAGE, codes(6, 1), *CODE, *CODE), {}, None),
+    ],
+)
+def test_standard_operators_between_codes(name, inputs, attributes, operators):
+    # Softmax is not exact in float32, and ONNX Runtime has tables of its own for it.
+    model = microsoft(f"QLinear{name}", *inputs, **attributes).check(rtol=0, atol=name == "Softmax")
+    assert model.operators() == (operators or f"QLinear{name}").split()
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "attributes", "cause"),
+    [
+        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 1}, "channels_last"),
+        ("Concat", (*CODE, *IMAGE, codes(2, 3, 6, 5)), {"axis": 0}, "a scale"),
+        ("Concat", (*CODE, rand(2), *CODE), {"axis": 0}, "float32"),
+        ("Sigmoid", (*IMAGE, rand(2), np.uint8(0)), {}, "[2]"),
+    ],
+)
+def test_standard_operators_between_codes_refuse(name, inputs, attributes, cause):
+    microsoft(f"QLinear{name}", *inputs, **attributes).refuses(cause)
