@@ -45,7 +45,7 @@ static bool multiplies_in_bfloat16(const struct node *node, const struct narrow_
 static bool multiplies_in_bytes(const struct lowering *lower, const struct narrow_format *format) {
     enum { INT8_LEVEL = 4, LONGEST_BLOCK = 1 << 16 /* whose sum fits 32 bits */ };
     return lower->optimized && attribute_int(lower->node, "accuracy_level", 0) == INT8_LEVEL &&
-           format->block <= LONGEST_BLOCK && narrow_has_bytes(lower->isa);
+           format->block <= LONGEST_BLOCK && narrow_dots(lower->isa);
 }
 
 static struct view round_to_bytes(struct lowering *lower, const struct view *a,

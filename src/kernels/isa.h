@@ -8,7 +8,7 @@
 #define ISA_GROUPS(GROUP) \
     GROUP(gemm)           \
     GROUP(narrow)         \
-    GROUP(rounded)        \
+    GROUP(pairs)          \
     GROUP(dots)           \
     GROUP(integer)        \
     GROUP(rolling)        \

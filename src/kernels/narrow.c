@@ -1,6 +1,8 @@
 /* Packs narrow weights into strips, and drives their product over columns, rows and chunks of the depth. */
 #include "kernels/narrow.h"
 
+#include "kernels/integer.h"
+
 #include <string.h>
 
 static uint32_t source_code(const struct strip_parameters *p, const void *source, int64_t index) {
@@ -129,25 +131,36 @@ KERNEL(matmul_narrow_panels) {
     return FAULT_NONE;
 }
 
-#ifdef __x86_64__
-#define CPU_SUPPORTS(feature) __builtin_cpu_supports(feature)
-#else
-#define CPU_SUPPORTS(feature) false
-#endif
-
 bool narrow_has_bfloat16(const struct isa *isa) {
-    return isa->rounded->multiply_pairs && CPU_SUPPORTS("avx512bf16");
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx512bf16"))
+        return false;
+#endif
+    return isa->pairs->multiply_pairs != NULL;
 }
 
-bool narrow_has_bytes(const struct isa *isa) {
-    return isa->rounded->multiply_bytes && CPU_SUPPORTS("avx512vnni");
+const struct narrow_dots_functions *narrow_dots(const struct isa *isa) {
+    if (isa_dots(isa) == isa->dots)
+        return NULL;
+#ifdef HAVE_AVX_VNNI
+    extern const struct narrow_dots_functions narrow_dots_avx2_vnni;
+    if (isa->lanes < MAX_LANES)
+        return &narrow_dots_avx2_vnni;
+#endif
+#ifdef __x86_64__
+    extern const struct narrow_dots_functions narrow_dots_avx512_vnni;
+    return &narrow_dots_avx512_vnni;
+#else
+    return NULL;
+#endif
 }
 
 KERNEL(round_rows_to_bytes) {
     const struct narrow_format *format = task->parameters;
     for (int64_t row = task->begin; row < task->end; row++)
-        task->isa->rounded->round_to_bytes(format, (float *)task->buffers[0] + row * rounded_floats(format),
-                                           (const float *)task->buffers[1] + row * format->depth);
+        narrow_dots(task->isa)->round_to_bytes(format,
+                                               (float *)task->buffers[0] + row * rounded_floats(format),
+                                               (const float *)task->buffers[1] + row * format->depth);
     return FAULT_NONE;
 }
 
@@ -160,11 +173,11 @@ static enum fault multiply_rounded(const struct task *task) {
         struct product part = part_of(task, row, p->block_rows, column, NARROW_UNIT);
         if (p->format.coding == NARROW_BFLOAT16) {
             const uint16_t *a = (const uint16_t *)task->buffers[A] + row * part.a_stride;
-            task->isa->rounded->multiply_pairs(&part, a, &weights, column);
+            task->isa->pairs->multiply_pairs(&part, a, &weights, column);
         } else {
             part.a_stride = rounded_floats(&p->format);
             part.a = (const float *)task->buffers[A] + row * part.a_stride;
-            task->isa->rounded->multiply_bytes(&part, &weights, column);
+            narrow_dots(task->isa)->multiply_bytes(&part, &weights, column);
         }
         activate_any_rows(task->isa, p->activation, part.c, part.rows, part.columns, part.c_stride);
     }

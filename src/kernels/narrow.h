@@ -68,14 +68,13 @@ extern const struct kernel matmul_narrow_panels;
 /* For A and weights that are both bfloat16, of an even depth, if narrow_has_bfloat16. Sums are float32. */
 extern const struct kernel matmul_bfloat16;
 
-/* For weights with scales, if narrow_has_bytes. The first rounds A to int8, with a scale for each block. Its
- * unit is a row, its parameters are the format, and its buffers the result and A. The second takes that
+/* For weights with scales, if there are narrow_dots. The first rounds A to int8, with a scale for each block.
+ * Its unit is a row, its parameters are the format, and its buffers the result and A. The second takes that
  * result as A. */
 extern const struct kernel round_rows_to_bytes, matmul_narrow_bytes;
 
-/* Whether this CPU multiplies these types within this instruction set. */
+/* Whether this CPU multiplies bfloat16 within this instruction set. */
 bool narrow_has_bfloat16(const struct isa *isa);
-bool narrow_has_bytes(const struct isa *isa);
 
 /* The floats that `stage` writes for a row: its padded elements, then its sum over each block. */
 static inline int64_t staged_depth(const struct narrow_format *format) {
@@ -109,13 +108,20 @@ struct narrow_functions {
                   int64_t first, int64_t count);
 };
 
-/* NULL on most instruction sets. The products are of NARROW_UNIT columns, and apply no activation. */
-struct rounded_functions {
+/* The products below are of NARROW_UNIT columns, and apply no activation. This one is NULL on most
+ * instruction sets. */
+struct pairs_functions {
     void (*multiply_pairs)(const struct product *product, const uint16_t *a,
                            const struct narrow_weights *weights, int64_t column);
+};
+
+struct narrow_dots_functions {
     void (*round_to_bytes)(const struct narrow_format *format, float *rounded, const float *row);
     void (*multiply_bytes)(const struct product *product, const struct narrow_weights *weights,
                            int64_t column);
 };
+
+/* NULL unless this CPU has VNNI for this instruction set. */
+const struct narrow_dots_functions *narrow_dots(const struct isa *isa);
 
 #endif

@@ -46,10 +46,7 @@ static int depth_axis_of(const struct node *product) {
     return attribute_int(product, "transB", 0) != 0;
 }
 
-static bool can_take_narrow(const struct node *product, const struct node *widening) {
-    if (!is_plain_product(product))
-        return false;
-    int depth_axis = depth_axis_of(product);
+static bool can_stay_narrow(const struct node *widening, int depth_axis) {
     if (node_is(widening, "DequantizeLinear"))
         return is_in_blocks(widening, depth_axis);
     return casts_to_float32(widening) && is_matrix(widening->inputs[0], TYPE(FLOAT16) | TYPE(BFLOAT16)) &&
@@ -57,12 +54,12 @@ static bool can_take_narrow(const struct node *product, const struct node *widen
 }
 
 bool widens_for_products(const struct node *node) {
-    bool in_blocks = node_is(node, "DequantizeLinear") && attribute_int(node, "block_size", 0);
-    if (!(in_blocks || casts_to_float32(node)) || node->inputs[0]->fact.shape.rank != 2)
+    if (!can_stay_narrow(node, 0) && !can_stay_narrow(node, 1))
         return false;
     size_t left = node->outputs[0]->use_count;
     for (const struct node *reader = node->next; reader && left; reader = reader->next)
-        left -= node_input(reader, 1) == node->outputs[0] && can_take_narrow(reader, node);
+        left -= node_input(reader, 1) == node->outputs[0] && is_plain_product(reader) &&
+                can_stay_narrow(node, depth_axis_of(reader));
     return !left;
 }
 
@@ -88,7 +85,7 @@ static struct value *from_product(struct rewriter *rewriter, const struct node *
     const struct node *widening = weights->producer;
     if (casts_to_float32(widening) && node_is(widening->inputs[0]->producer, "DequantizeLinear"))
         widening = widening->inputs[0]->producer;
-    bool narrow = can_take_narrow(root, widening);
+    bool narrow = can_stay_narrow(widening, depth_axis_of(root));
     if (narrow && node_is(widening, "DequantizeLinear"))
         return add_product(rewriter, widening->inputs[CODES], widening);
     bool rounds = rewriter->module->bfloat16_products;

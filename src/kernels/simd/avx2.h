@@ -216,6 +216,9 @@ ALWAYS_INLINE ivec ivec_subtract(ivec a, ivec b) {
 ALWAYS_INLINE ivec ivec_multiply(ivec a, ivec b) {
     return _mm256_mullo_epi32(a, b);
 }
+ALWAYS_INLINE ivec ivec_nibbles(ivec x, bool upper) {
+    return _mm256_and_si256(upper ? _mm256_srli_epi32(x, 4) : x, _mm256_set1_epi8(15));
+}
 ALWAYS_INLINE vec ivec_to_float(ivec x) {
     return _mm256_cvtepi32_ps(x);
 }

@@ -50,29 +50,12 @@ ALWAYS_INLINE vec vec_bfloat16(vec words, bool upper) {
     return _mm512_castsi512_ps(upper ? _mm512_and_si512(bits, _mm512_set1_epi32(-0x10000))
                                      : _mm512_slli_epi32(bits, 16));
 }
-/* The next two are for CPUs that pass narrow_has_bfloat16 and narrow_has_bytes. */
-#define HAS_NARROW_DOTS
-
-/* Adds to each lane, as an integer, the products of its unsigned bytes in `a` and its signed ones in `b`. */
-ALWAYS_INLINE vec vec_dot_bytes(vec sum, vec a, vec b) {
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    return sum;
-}
-
-/* Adds to each lane the two products of its bfloat16 halves, with subnormals as zero. */
+/* Adds to each lane the two products of its bfloat16 halves, with subnormals as zero. Only a CPU that passes
+ * narrow_has_bfloat16 may run it. */
+#define HAS_BFLOAT16_DOTS
 ALWAYS_INLINE vec vec_dot_bfloat16(vec sum, vec a, vec b) {
     __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
-}
-
-/* The upper or lower half of each byte, as a byte. */
-ALWAYS_INLINE vec vec_nibbles(vec words, bool upper) {
-    __m512i bits = _mm512_castps_si512(words);
-    return _mm512_castsi512_ps(
-        _mm512_and_si512(upper ? _mm512_srli_epi32(bits, 4) : bits, _mm512_set1_epi8(15)));
-}
-ALWAYS_INLINE void vec_store_int8(int8_t *to, vec x) {
-    _mm_storeu_si128((void *)to, _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(x)));
 }
 
 ALWAYS_INLINE vec vec_add(vec a, vec b) {
@@ -210,6 +193,9 @@ ALWAYS_INLINE ivec ivec_subtract(ivec a, ivec b) {
 }
 ALWAYS_INLINE ivec ivec_multiply(ivec a, ivec b) {
     return _mm512_mullo_epi32(a, b);
+}
+ALWAYS_INLINE ivec ivec_nibbles(ivec x, bool upper) {
+    return _mm512_and_si512(upper ? _mm512_srli_epi32(x, 4) : x, _mm512_set1_epi8(15));
 }
 ALWAYS_INLINE vec ivec_to_float(ivec x) {
     return _mm512_cvtepi32_ps(x);

@@ -212,6 +212,11 @@ ALWAYS_INLINE vec ivec_to_float(ivec x) {
     return (float)(int32_t)x;
 }
 
+/* The upper or lower half of each byte, as a byte. */
+ALWAYS_INLINE ivec ivec_nibbles(ivec x, bool upper) {
+    return (upper ? x >> 4 : x) & 0x0f0f0f0f;
+}
+
 /* Adds to each lane the exact products of its four unsigned bytes in `a` and its four signed ones in `b`. */
 ALWAYS_INLINE ivec ivec_dot(ivec sum, ivec a, ivec b) {
     for (int shift = 0; shift < 32; shift += 8)

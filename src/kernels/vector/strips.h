@@ -53,6 +53,13 @@ ALWAYS_INLINE vec zero_of(const struct narrow_weights *strip, int64_t block, int
                      (1U << bits) - 1);
 }
 
+static inline void select_rows(struct product *part, const struct product *whole, int64_t first,
+                               int64_t count) {
+    part->rows = count;
+    part->c = whole->c + first * whole->c_stride;
+    part->residual = whole->residual ? whole->residual + first * whole->residual_stride : NULL;
+}
+
 /* For a strip of at most `rows`. */
 ALWAYS_INLINE void store_results(const struct product *p, vec (*total)[VECTORS], int64_t column, int rows) {
     UNROLLED_FOR (v, VECTORS) {
