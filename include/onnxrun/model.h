@@ -53,6 +53,18 @@ ORUN_API orun_status orun_set_input(orun_session *session, const char *name, con
 ORUN_API orun_status orun_set_output_buffer(orun_session *session, const char *name, void *buffer,
                                             size_t size, orun_error *error);
 
+/* Has each run read as an input what the run before gave as an output, with no copy. Both must be tensors of
+ * numbers, and the tie lasts as long as the session. The input must still be set: the state starts from that
+ * value, and starts again whenever it is set again. A run that fails leaves the state as it was.
+ *
+ * An output that extends its input, as a cache of keys does, grows in place. Asking orun_output for such a
+ * cache has it moved twice, so ask only when you need it. Tying discards the outputs of the last run. */
+ORUN_API orun_status orun_tie(orun_session *session, const char *output, const char *input,
+                              orun_error *error);
+
+/* Has the next run start every tied input from the value that it was set to. */
+ORUN_API void orun_reset_state(orun_session *session);
+
 /* Runs the model. The first run with given shapes builds a plan; later ones allocate nothing. */
 ORUN_API orun_status orun_run(orun_session *session, orun_error *error);
 

@@ -64,6 +64,15 @@ struct view lower_rotation(struct lowering *lower, const struct view *heads, con
  * The two `shapes` are those of the new keys and values, and become those of the present. */
 orun_status rule_caches(struct rule *rule, int past_key, orun_shape *shapes);
 
+/* Of attention to the past and to the rows of input 1, or else of input 0. */
+double attention_flops(const struct rule *rule, int past_key);
+
+/* For `extended_input`, where the outputs from 1 on extend the inputs from `first_past` on. */
+static inline int extended_cache(int first_past, int output, int *axis) {
+    *axis = -2;
+    return output ? first_past + output - 1 : -1;
+}
+
 /* An output that starts with the past. The caller fills in the rest. */
 struct view lower_longer_cache(struct lowering *lower, const struct view *past, int64_t length, int output);
 

@@ -78,9 +78,7 @@ static orun_status infer(struct rule *rule) {
 }
 
 static double flops(const struct rule *rule) {
-    const struct fact *past = rule_input(rule, PAST_KEY);
-    int64_t keys = fact_dim(rule->inputs[K], -2) + (past ? fact_dim(past, 2) : 0);
-    return 2 * (double)keys * ((double)fact_count(rule->inputs[Q]) + (double)fact_count(rule->outputs[Y]));
+    return attention_flops(rule, PAST_KEY);
 }
 
 static int64_t window_size(const struct node *node, const char *attribute) {
@@ -143,6 +141,11 @@ static orun_status lower(struct lowering *lower) {
     return ORUN_OK;
 }
 
+static int extended_input(const struct node *node, int output, int *axis) {
+    (void)node;
+    return output == SCORES ? -1 : extended_cache(PAST_KEY, output, axis);
+}
+
 const struct op op_attention = {
     .name = "Attention",
     .since = 23,
@@ -153,5 +156,6 @@ const struct op op_attention = {
                   "softcap:float softmax_precision:int left_window_size:int right_window_size:int",
     .infer = infer,
     .lower = lower,
+    .extended_input = extended_input,
     .flops = flops,
 };

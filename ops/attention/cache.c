@@ -44,3 +44,10 @@ struct view lower_present(struct lowering *lower, const struct view *past, const
     lower_copy(lower, &later, latest);
     return present;
 }
+
+double attention_flops(const struct rule *rule, int past_key) {
+    const struct fact *past = rule_input(rule, past_key), *k = rule_input(rule, 1), *q = rule->inputs[0];
+    int64_t keys = fact_dim(k ? k : q, -2) + (past ? fact_dim(past, -2) : 0);
+    return 2 * (double)keys *
+           ((double)fact_count(k ? q : rule->outputs[0]) + (double)fact_count(rule->outputs[0]));
+}

@@ -187,6 +187,15 @@ static orun_status lower(struct lowering *lower) {
     return ORUN_OK;
 }
 
+static int extended_input(const struct node *node, int output, int *axis) {
+    (void)node;
+    return extended_cache(PAST_KEY, output, axis);
+}
+
+static double flops(const struct rule *rule) {
+    return attention_flops(rule, PAST_KEY);
+}
+
 const struct op op_group_query_attention = {
     .domain = "com.microsoft",
     .name = "GroupQueryAttention",
@@ -199,4 +208,6 @@ const struct op op_group_query_attention = {
     .deciding_inputs = INPUT(TOTAL),
     .infer = infer,
     .lower = lower,
+    .flops = flops,
+    .extended_input = extended_input,
 };

@@ -146,6 +146,15 @@ static orun_status lower_multi_head(struct lowering *lower) {
 
 #define SCORE_ATTRIBUTES "num_heads:int! scale:float unidirectional:int mask_filter_value:float"
 
+static int extended_by_multi_head(const struct node *node, int output, int *axis) {
+    (void)node;
+    return extended_cache(PAST_KEY, output, axis);
+}
+
+static double multi_head_flops(const struct rule *rule) {
+    return attention_flops(rule, PAST_KEY);
+}
+
 const struct op op_multi_head_attention = {
     .domain = "com.microsoft",
     .name = "MultiHeadAttention",
@@ -156,6 +165,8 @@ const struct op op_multi_head_attention = {
     .attributes = SCORE_ATTRIBUTES,
     .infer = infer_multi_head,
     .lower = lower_multi_head,
+    .flops = multi_head_flops,
+    .extended_input = extended_by_multi_head,
 };
 
 /* Its caches hold the keys and then the values, as [2, batch, heads, length, size]. */
@@ -243,6 +254,18 @@ static orun_status lower_projected(struct lowering *lower) {
     return ORUN_OK;
 }
 
+static int extended_by_projected(const struct node *node, int output, int *axis) {
+    (void)node;
+    return extended_cache(PAST, output, axis);
+}
+
+static double projected_flops(const struct rule *rule) {
+    const struct fact *x = rule->inputs[X], *past = rule_input(rule, PAST);
+    double keys = (double)fact_dim(x, 1) + (past ? (double)fact_dim(past, 3) : 0);
+    return 2 * (double)fact_count(x) * (double)fact_dim(rule->inputs[WEIGHTS], 1) +
+           4 * keys * (double)fact_count(rule->outputs[Y]);
+}
+
 const struct op op_projected_attention = {
     .domain = "com.microsoft",
     .name = "Attention",
@@ -255,4 +278,6 @@ const struct op op_projected_attention = {
     .infer = infer_projected,
     .prepare = prepare_projected,
     .lower = lower_projected,
+    .flops = projected_flops,
+    .extended_input = extended_by_projected,
 };

@@ -84,6 +84,12 @@ static int joined_axis(const struct rule *rule) {
     return (int)(axis < 0 ? axis + rule->outputs[0]->shape.rank : axis);
 }
 
+static int extended_input(const struct node *node, int output, int *axis) {
+    (void)output;
+    *axis = (int)concat_axis(node);
+    return 0;
+}
+
 static orun_status lower_concat(struct lowering *lower) {
     const struct view *largest = lower->inputs[0];
     for (int i = 1; i < lower->node->input_count; i++)
@@ -194,6 +200,7 @@ const struct op op_concat = {
     .infer = infer_concat,
     .lower = lower_concat,
     .joined_axis = joined_axis,
+    .extended_input = extended_input,
 };
 
 const struct op op_split_1 = {

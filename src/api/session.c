@@ -1,32 +1,10 @@
 /* Sessions: binding a caller's values to a program, and running it. */
+#include "api/session.h"
 #include "api/check.h"
-#include "api/model.h"
 #include "base/os.h"
-#include "runtime/executor.h"
+#include "runtime/growth.h"
 
 #include <string.h>
-
-/* What the caller has set for a port. */
-struct binding {
-    bool set;
-    orun_value value;    /* of an input */
-    orun_value safe;     /* the same, as the current run reads it */
-    struct block copy;   /* of an input that a run would overwrite */
-    struct block buffer; /* the caller's, for an output */
-    bool in_program;     /* of a default: the session's own program takes it as an input */
-};
-
-struct orun_session {
-    const orun_model *model;
-    struct pool pool;
-    struct resources resources;
-    struct pool run_pools[2]; /* in turn, as the results of one run may be inputs of the next */
-    struct binding *bindings; /* by port */
-    struct program own;       /* while defaults are overridden */
-    struct executor *executor;
-    bool stale; /* the set of overridden defaults may have changed */
-    bool has_results;
-};
 
 orun_status orun_session_create(const orun_model *model, const orun_session_options *options,
                                 orun_session **created, orun_error *error) {
@@ -66,14 +44,16 @@ void orun_session_free(orun_session *session) {
     for (size_t i = 0; session->bindings && i < session->model->input_count + session->model->default_count;
          i++)
         block_release(&session->bindings[i].copy, &session->pool.allocator);
+    for (struct tie *tie = session->ties; tie; tie = tie->next)
+        block_release(&tie->state.storage, &session->pool.allocator);
     block_release(&session->resources.arena, &session->pool.allocator);
     pool_release(&session->run_pools[0]);
     pool_release(&session->run_pools[1]);
     pool_release(&session->pool);
 }
 
-static orun_status find_port(const orun_model *model, bool input, const char *name, const orun_port **port,
-                             orun_error *error) {
+orun_status find_port(const orun_model *model, bool input, const char *name, const orun_port **port,
+                      orun_error *error) {
     enum { MOST_LISTED = 16 };
     name = name ? name : "";
     *port = table_get(input ? &model->inputs : &model->outputs, name, strlen(name));
@@ -97,6 +77,8 @@ orun_status orun_set_input(orun_session *session, const char *name, const orun_v
     size_t index = (size_t)(port - session->model->ports);
     struct binding *binding = &session->bindings[index];
     binding->set = value != NULL;
+    if (binding->tie)
+        binding->tie->carried = false;
     session->stale |= index >= session->model->input_count && binding->set != binding->in_program;
     if (!value)
         return ORUN_OK;
@@ -119,7 +101,11 @@ orun_status orun_set_output_buffer(orun_session *session, const char *name, void
     if (buffer && port->fact->fact.kind != ORUN_TENSOR && port->fact->fact.kind != ORUN_DYN_KIND)
         return FAIL(error, ORUN_ERROR_ARGUMENT, "output %s is not a tensor, so it cannot have a buffer",
                     quote(port->name).chars);
-    session->bindings[port - session->model->ports].buffer = (struct block){buffer, size};
+    struct binding *binding = &session->bindings[port - session->model->ports];
+    if (buffer && binding->tie)
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "output %s is tied, so it cannot have a buffer",
+                    quote(port->name).chars);
+    binding->buffer = (struct block){buffer, size};
     return ORUN_OK;
 }
 
@@ -144,6 +130,7 @@ static bool protect_input(orun_session *session, struct binding *binding) {
     bool ours = false, shared = false;
     for (size_t i = 0; i < model->output_count; i++) {
         ours |= overlaps(safe, output_slot(session, i)->storage);
+        ours |= outputs[i].tie && overlaps(safe, outputs[i].tie->state.storage);
         shared |= overlaps(safe, outputs[i].buffer);
     }
     if (!ours && !shared)
@@ -195,6 +182,8 @@ static orun_status change_program(orun_session *session, orun_error *error) {
         executor->program = executor->planner.program = &session->own;
     for (size_t i = model->input_count; i < model->input_count + model->default_count; i++)
         session->bindings[i].in_program = session->bindings[i].set;
+    for (struct tie *tie = session->ties; tie; tie = tie->next)
+        tie->input_slot = tie->output_slot = NULL;
     session->stale = false;
     return ORUN_OK;
 }
@@ -202,9 +191,10 @@ static orun_status change_program(orun_session *session, orun_error *error) {
 static orun_status check_all_set(const orun_session *session, orun_error *error) {
     const orun_model *model = session->model;
     size_t missing = 0;
-    for (size_t i = 0; i < model->input_count; i++) {
+    for (size_t i = 0; i < model->input_count + model->default_count; i++) {
         const orun_port *port = &model->ports[i];
-        if (session->bindings[i].set || port->fact->fact.optional)
+        bool optional = i >= model->input_count || port->fact->fact.optional;
+        if (session->bindings[i].set || (optional && !session->bindings[i].tie))
             continue;
         if (!missing++)
             error_set(error, ORUN_ERROR_INPUT, "missing input");
@@ -220,15 +210,22 @@ static orun_status bind_ports(orun_session *session, orun_error *error) {
     for (size_t i = 0; i < settable; i++) {
         struct binding *binding = &session->bindings[i];
         binding->safe = (orun_value){.kind = ORUN_NONE};
-        if (binding->set && !protect_input(session, binding))
+        bool carried = binding->tie && binding->tie->carried;
+        if (binding->set && !carried && !protect_input(session, binding))
             return FAIL_MEMORY(error);
     }
     if (session->stale)
         TRY(change_program(session, error));
     struct value *const *input = session->executor->program->module->main->inputs.items;
-    for (size_t i = 0; i < settable; i++)
-        if (i < model->input_count || session->bindings[i].set)
-            session->executor->slots[(*input++)->id].value = session->bindings[i].safe;
+    for (size_t i = 0; i < settable; i++) {
+        const struct binding *binding = &session->bindings[i];
+        if (i >= model->input_count && !binding->set)
+            continue;
+        session->executor->slots[(*input)->id].value = binding->safe;
+        if (binding->tie)
+            TRY(tie_feed(session, binding->tie, *input, error));
+        input++;
+    }
     for (size_t i = 0; i < model->output_count; i++)
         output_slot(session, i)->callers = session->bindings[settable + i].buffer;
     return ORUN_OK;
@@ -244,14 +241,22 @@ orun_status orun_run(orun_session *session, orun_error *error) {
     orun_status status = bind_ports(session, error);
     if (status == ORUN_OK)
         status = executor_run(session->executor, session->executor->program->module->main, error);
+    if (status == ORUN_OK)
+        status = ties_carry(session, error);
     os_restore_float_mode(float_mode);
     session->has_results = status == ORUN_OK;
     return status;
 }
 
 const orun_value *orun_output(const orun_session *session, size_t index) {
-    return session->has_results && index < session->model->output_count ? &output_slot(session, index)->value
-                                                                        : NULL;
+    const orun_model *model = session->model;
+    if (!session->has_results || index >= model->output_count)
+        return NULL;
+    struct tie *tie = session->bindings[model->input_count + model->default_count + index].tie;
+    if (!tie)
+        return &output_slot(session, index)->value;
+    slot_pack(&tie->state);
+    return &tie->state.value;
 }
 
 orun_session_info orun_session_describe(const orun_session *session) {

@@ -92,6 +92,10 @@ struct op {
      * computed there. See lower_destination. */
     int (*joined_axis)(const struct rule *rule);
 
+    /* Optional: the input that an output extends along `*axis`, or -1. `lower` must write that output to
+     * lower_destination, and copy nothing if the input is there already: a tied cache then grows in place. */
+    int (*extended_input)(const struct node *node, int output, int *axis);
+
     const void *data; /* for functions that a family shares */
 };
 

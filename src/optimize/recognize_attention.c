@@ -68,7 +68,7 @@ static bool find_filled(const struct rewriter *rewriter, struct value *scores, s
 static bool find_masked(const struct rewriter *rewriter, struct value *scores, size_t added,
                         struct found *found) {
     const struct node *node = added < COUNT_OF(found->masks) ? sole_producer(rewriter, scores) : NULL;
-    for (int side = 0; node_is(node, "Add") && !node->attribute_count && side < 2; side++) {
+    for (int side = 0; node && node_is(node, "Add") && !node->attribute_count && side < 2; side++) {
         if (find_masked(rewriter, node->inputs[side], added + 1, found)) {
             found->masks[added] = node->inputs[!side];
             return true;

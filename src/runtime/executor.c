@@ -2,6 +2,7 @@
 #include "runtime/executor.h"
 
 #include "base/os.h"
+#include "runtime/growth.h"
 
 /* That start at one node. */
 enum { CACHED_PLANS = 32 };
@@ -13,11 +14,13 @@ struct executor *executor_create(const struct program *program, struct resources
     struct slot *slots = POOL_NEW(&pool, struct slot, module->values.count);
     struct site *sites = POOL_NEW(&pool, struct site, program->node_count);
     struct traced **traced = POOL_NEW(&pool, struct traced *, module->values.count);
-    if (!executor || !slots || !sites || !traced) {
+    uint64_t *digests = POOL_NEW(&pool, uint64_t, program->node_count);
+    if (!executor || !slots || !sites || !traced || !digests) {
         pool_release(&pool);
         return NULL;
     }
-    struct planner planner = {program, slots, traced, {.allocator = resources->allocator}};
+    struct planner planner = {
+        program, slots, traced, {.allocator = resources->allocator}, .digests = digests};
     *executor = (struct executor){program, resources, pool, slots, sites, planner};
     for (size_t i = 0; i < module->values.count; i++)
         if (value_is_weight(module->values.items[i]))
@@ -25,19 +28,18 @@ struct executor *executor_create(const struct program *program, struct resources
     return executor;
 }
 
-static void free_plans(struct plan **list) {
-    while (*list) {
-        struct plan *plan = *list;
-        *list = plan->older;
-        plan_free(plan);
-    }
+static void drop_plan(struct plan **link) {
+    struct plan *plan = *link;
+    *link = plan->older;
+    plan_free(plan);
 }
 
 void executor_free(struct executor *executor) {
     if (!executor)
         return;
     for (size_t i = 0; i < executor->program->node_count; i++) {
-        free_plans(&executor->sites[i].plans);
+        while (executor->sites[i].plans)
+            drop_plan(&executor->sites[i].plans);
         direct_free(executor->sites[i].direct, &executor->pool.allocator);
     }
     for (size_t i = 0; i < executor->program->module->values.count; i++)
@@ -50,7 +52,11 @@ orun_status slot_reserve(struct executor *executor, size_t index, orun_type type
                          orun_error *error) {
     struct slot *slot = &executor->slots[index];
     slot->value = (orun_value){.type = type, .shape = *shape, .data = slot->callers.data};
-    size_t bytes = tensor_bytes(&slot->value);
+    if (slot_grows_in_place(slot, shape)) {
+        slot->value.data = slot->past->value.data;
+        return ORUN_OK;
+    }
+    size_t bytes = tensor_bytes(&(orun_value){.type = type, .shape = slot_room(slot, shape)});
     if (slot->callers.data && bytes > slot->callers.size)
         return FAIL(error, ORUN_ERROR_ARGUMENT,
                     "output %s is %s%s, which takes %zu bytes, but its buffer has %zu",
@@ -68,8 +74,8 @@ static orun_status find_plan(struct executor *executor, const struct node *node,
                              orun_error *error) {
     struct plan **list = &executor->sites[node->position].plans, **link = list;
     for (int age = 1; *link && !plan_applies(*link, executor->slots); age++) {
-        if (age == CACHED_PLANS)
-            free_plans(link);
+        if (age >= CACHED_PLANS || (*link)->fleeting)
+            drop_plan(link);
         else
             link = &(*link)->older;
     }

@@ -1,15 +1,25 @@
 /* The second half of making a plan: lowering a traced stretch, and keeping only what a run needs. */
+#include "runtime/growth.h"
 #include "runtime/trace.h"
 
 #include <string.h>
 
-static const struct view *view_of(struct draft *draft, struct traced *traced) {
+/* A view of the value's own slot. */
+static struct view slot_view(const struct trace *trace, struct draft *draft, const struct traced *traced) {
+    size_t id = traced->value->id;
+    orun_shape room = slot_room(&trace->planner->slots[id], &traced->fact.shape);
+    struct view view =
+        draft_buffer(draft, (struct buffer){.storage = STORAGE_SLOT, .slot = id}, traced->fact.type, &room);
+    view.shape = draft->exhausted ? view.shape : traced->fact.shape;
+    return view;
+}
+
+static const struct view *view_of(const struct trace *trace, struct draft *draft, struct traced *traced) {
     if (!traced->has_view) {
-        struct buffer buffer = {.storage = STORAGE_SLOT, .slot = traced->value->id};
-        if (traced->fact.data)
-            buffer = (struct buffer){.storage = traced->origin == FROM_MODEL ? STORAGE_WEIGHT : STORAGE_TABLE,
-                                     .data = traced->fact.data};
-        traced->view = draft_buffer(draft, buffer, traced->fact.type, &traced->fact.shape);
+        struct buffer constant = {.storage = traced->origin == FROM_MODEL ? STORAGE_WEIGHT : STORAGE_TABLE,
+                                  .data = traced->fact.data};
+        traced->view = constant.data ? draft_buffer(draft, constant, traced->fact.type, &traced->fact.shape)
+                                     : slot_view(trace, draft, traced);
         traced->has_view = true;
     }
     return &traced->view;
@@ -27,7 +37,7 @@ static orun_status lower_node(struct trace *trace, struct draft *draft, struct r
         homes[i] = node->outputs[i] ? &traced[node->outputs[i]->id]->home : NULL;
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i])
-            inputs[i] = view_of(draft, traced[node->inputs[i]->id]);
+            inputs[i] = view_of(trace, draft, traced[node->inputs[i]->id]);
     orun_status status = draft_node(draft, rule, inputs, outputs, homes);
     if (status != ORUN_OK)
         rule_explain(rule);
@@ -52,19 +62,43 @@ static void house_parts(struct traced **traced, const struct rule *rule) {
     }
 }
 
+/* Has a cache be made in its slot, or on top of its past while that has room. */
+static void house_cache(const struct trace *trace, struct draft *draft, struct traced *cache) {
+    const struct planner *planner = trace->planner;
+    const struct slot *slot = &planner->slots[cache->value->id];
+    if (!slot->past || !trace_writes(trace, cache))
+        return;
+    struct view view = slot_grows_in_place(slot, &cache->fact.shape)
+                           ? *view_of(trace, draft, planner->traced[slot->past - planner->slots])
+                           : slot_view(trace, draft, cache);
+    view.shape = cache->fact.shape;
+    cache->home.view = pool_copy(draft->pool, &view, sizeof view);
+    draft->exhausted |= !cache->home.view;
+}
+
+static void export_value(const struct trace *trace, struct draft *draft, struct traced *traced) {
+    const struct view *view = view_of(trace, draft, traced);
+    const struct value *value = traced->value;
+    struct lowering lower = draft_lowering(draft, value->producer);
+    if (!trace->planner->slots[value->id].past)
+        draft_export(draft, value->producer, view,
+                     (struct buffer){.storage = STORAGE_SLOT, .slot = value->id});
+    else if (!draft->exhausted && !view_equal(view, traced->home.view))
+        lower_copy(&lower, traced->home.view, view);
+}
+
 static orun_status lower_stretch(struct trace *trace, struct draft *draft) {
     for (size_t i = 0; draft->optimized && i < trace->nodes.count; i++)
         if (trace->nodes.items[i].needed && trace->nodes.items[i].rule.node->op->joined_axis)
             house_parts(trace->planner->traced, &trace->nodes.items[i].rule);
+    for (size_t i = 0; i < trace->values.count; i++)
+        house_cache(trace, draft, trace->values.items[i]);
     for (size_t i = 0; i < trace->nodes.count; i++)
         if (trace->nodes.items[i].needed)
             TRY(lower_node(trace, draft, &trace->nodes.items[i].rule));
-    for (size_t i = 0; i < trace->values.count; i++) {
-        struct traced *traced = trace->values.items[i];
-        if (trace_writes(trace, traced))
-            draft_export(draft, traced->value->producer, view_of(draft, traced),
-                         (struct buffer){.storage = STORAGE_SLOT, .slot = traced->value->id});
-    }
+    for (size_t i = 0; i < trace->values.count; i++)
+        if (trace_writes(trace, trace->values.items[i]))
+            export_value(trace, draft, trace->values.items[i]);
     return draft_finish(draft, draft->optimized, trace->error);
 }
 
@@ -87,12 +121,16 @@ static bool keep_crossings(struct plan *plan, const struct trace *trace) {
         if (!crossing)
             continue;
         traced->base = BASE_FIRST_SLOT + (int)(crossing - plan->reads);
-        *crossing = (struct crossing){traced->value->id,
-                                      {.type = fact->type, .shape = fact->shape},
-                                      .from_shapes = fact->data && fact_carries_elements(fact)};
+        const struct slot *slot = &trace->planner->slots[traced->value->id];
+        *crossing =
+            (struct crossing){traced->value->id,
+                              {.type = fact->type, .shape = fact->shape},
+                              .from_shapes = !slot->roomy && fact->data && fact_carries_elements(fact),
+                              .roomy = slot->roomy};
         if (traced->origin != FROM_SLOT)
             continue;
-        crossing->value.kind = trace->planner->slots[crossing->slot].value.kind;
+        plan->fleeting |= slot->roomy;
+        crossing->value.kind = slot->value.kind;
         if (fact->data &&
             !(crossing->value.data = pool_copy(&plan->pool, fact->data, tensor_bytes(&crossing->value))))
             return false;
@@ -189,7 +227,7 @@ void plan_free(struct plan *plan) {
 bool plan_applies(const struct plan *plan, const struct slot *slots) {
     for (const struct crossing *read = plan->reads; read < plan->reads + plan->read_count; read++) {
         const orun_value *wanted = &read->value, *found = &slots[read->slot].value;
-        if (found->kind != wanted->kind)
+        if (found->kind != wanted->kind || slots[read->slot].roomy != read->roomy)
             return false;
         if (found->kind != ORUN_TENSOR)
             continue;

@@ -14,13 +14,16 @@ struct slot {
     struct block storage;
     struct block callers; /* the caller's buffer, used in place of `storage` if it is set */
     bool from_shapes; /* it is small, and follows from shapes alone, so plans may treat it as a constant */
+    bool roomy;       /* it has spare capacity along `axis`; see growth.h */
+    int axis;
+    const struct slot *past; /* of a roomy output: the input that it extends */
 };
 
 /* A slot that the plan reads, as it must be for the plan to apply; or one that it writes. */
 struct crossing {
     size_t slot;
     orun_value value; /* the `data` of one that is read is NULL unless the elements matter too */
-    bool from_shapes;
+    bool from_shapes, roomy;
 };
 
 /* A buffer of a step: an offset from one of the plan's bases. */
@@ -47,6 +50,7 @@ struct plan {
     struct plan *older;      /* the next most recently used one that starts at the same node */
     const struct node *stop; /* the first node after the stretch, or NULL */
     bool stop_is_direct;     /* that node must compute directly */
+    bool fleeting;           /* it reads a growing cache, so it is not worth keeping once that has grown */
     size_t read_count, write_count, step_count;
     struct crossing *reads, *writes;
     struct planned_step *steps;
@@ -60,6 +64,8 @@ struct planner {
     const struct slot *slots;
     struct traced **traced; /* by value id; all NULL between plans */
     struct pool pool;
+    bool seeks_seams;  /* see seams.h */
+    uint64_t *digests; /* by node position */
 };
 
 /* Plans from `first` for as far as it can, from what the slots now hold. */

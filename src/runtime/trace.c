@@ -2,6 +2,7 @@
 #include "runtime/trace.h"
 
 #include "runtime/evaluate.h"
+#include "runtime/seams.h"
 
 /* Larger results are computed in each run, so that cached plans stay small. */
 enum { LARGEST_FOLDED = 4096 /* elements */ };
@@ -198,11 +199,12 @@ static void mark_needed(struct trace *trace) {
 }
 
 orun_status trace_stretch(struct trace *trace, const struct node *first) {
+    struct seams seams = {0};
     for (const struct node *node = first; node && !trace->stop; node = node->next) {
-        if (node->op->lower)
-            TRY(trace_node(trace, node));
+        if (!node->op->lower || seam_before(&seams, trace->planner, node))
+            stop_at(trace, node, !node->op->lower);
         else
-            stop_at(trace, node, true);
+            TRY(trace_node(trace, node));
     }
     mark_needed(trace);
     return ORUN_OK;

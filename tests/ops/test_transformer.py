@@ -157,6 +157,20 @@ def test_group_query_attention_in_float16():
     group_query([6], 1, 6, dtype=np.float16).check(ORT, rtol=2e-3, atol=1e-3)
 
 
+def test_no_new_tokens_leave_the_caches_as_they_are():
+    none, past, both = rand(2, 0, 32), rand(2, 4, 5, 8), rand(2, 2, 4, 5, 8)
+    inputs = none, none, none, rand(96), ints(5, 2), None, past, past
+    microsoft("MultiHeadAttention", *inputs, num_heads=4, outputs=3).check(none, past, past)
+    microsoft("Attention", none, Const(rand(32, 96)), None, None, both, num_heads=4, outputs=2).check(none, both)
+    model = group_query([5, 5], 0, 6, rest=[COSINES, SINES], do_rotary=1)
+    model.check(rand(2, 0, 64), model.feeds["x3"], model.feeds["x4"])
+
+
+def test_attention_to_no_keys_gives_zeros():
+    none = rand(2, 0, 32)
+    microsoft("MultiHeadAttention", X, none, none, rand(96), ints(0, 0), num_heads=4).check(0 * X)
+
+
 def test_caches_have_symbolic_lengths():
     past = rand(2, 4, 5, 8)
     dims = {"x0": "B,S,32", "x1": "B,S,32", "x2": "B,S,32", "x6": "B,4,P,8", "x7": "B,4,P,8"}
@@ -185,6 +199,7 @@ def test_caches_have_symbolic_lengths():
         (microsoft("RotaryEmbedding", rand(2, 3, 24), [0], COSINES, SINES), "cos_cache"),
         (microsoft("MultiHeadAttention", X, X, X, num_heads=5), "5 heads"),
         (microsoft("MultiHeadAttention", X, X, X, None, ints(1, 2, 3), num_heads=4), "for each sequence"),
+        (microsoft("MultiHeadAttention", X, X, X, None, None, rand(1, 3, 3, 3), num_heads=4), "input 5"),
         (microsoft("Attention", X, rand(32, 25), num_heads=2), "25"),
         (microsoft("Attention", X, rand(32, 24), num_heads=2, do_rotary=1), "'do_rotary'"),
         (group_query([7], 1, 6, total=7), "outside the range"),

@@ -1,0 +1,148 @@
+"""Exports decoders with a key-value cache from Hugging Face, for tools/compare_decoding.py.
+
+    python models/export_decoders.py FOLDER [NAME...]
+
+Each gets FOLDER/NAME/model.onnx, with the port names that Optimum uses, and prompt.json. Whisper also gets
+encoder.onnx, whose outputs are further inputs of the decoder, and features.npy, from FOLDER/speech.wav.
+"""
+
+import json
+import sys
+import wave
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+LANGUAGE_MODELS = {"distilgpt2": "distilbert/distilgpt2", "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+WHISPER = "openai/whisper-tiny"
+PROMPT = "The history of the bicycle begins in"
+SAMPLE_RATE = 16000
+
+Tensors = Iterable[torch.Tensor]
+
+
+def cache_names(prefix: str, layers: int) -> list[str]:
+    return [f"{prefix}.{layer}.{part}" for layer in range(layers) for part in ("key", "value")]
+
+
+def to_cache(tensors: tuple[torch.Tensor, ...]) -> transformers.DynamicCache:
+    cache = transformers.DynamicCache()
+    for index, (keys, values) in enumerate(zip(tensors[::2], tensors[1::2], strict=True)):
+        cache.update(keys, values, index)
+        cache.layers[index].keys, cache.layers[index].values = keys, values
+    return cache
+
+
+def from_cache(cache: transformers.DynamicCache) -> list[torch.Tensor]:
+    return [tensor for layer in cache.layers for tensor in (layer.keys, layer.values)]
+
+
+def export(model: Any, function: Callable[..., Tensors], inputs: dict[str, torch.Tensor], outputs: list[str], path: Path) -> None:
+    """Exports a function of the model, with symbols for the lengths of the tokens and of the cache."""
+
+    class Wrapper(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = model
+
+        def forward(self, *arguments: Any) -> Tensors:
+            return tuple(function(*arguments))
+
+    lengths = {"input_ids": {1: "new"}, "position_ids": {1: "new"}, "attention_mask": {1: "total"}}
+    lengths |= {name: {2: "past"} for name in inputs if name.startswith("past_key_values")}
+    with torch.no_grad():
+        torch.onnx.export(
+            Wrapper().eval(),
+            tuple(inputs.values()),
+            path,
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes={name: axes for name, axes in lengths.items() if name in inputs},
+            opset_version=17,
+            dynamo=False,
+        )
+
+
+def decoder_inputs(layers: int, heads: int, size: int) -> dict[str, torch.Tensor]:
+    past, new = 5, 3
+    return {
+        "input_ids": torch.ones(1, new, dtype=torch.int64),
+        "attention_mask": torch.ones(1, past + new, dtype=torch.int64),
+        "position_ids": torch.arange(past, past + new)[None],
+    } | {name: torch.rand(1, heads, past, size) for name in cache_names("past_key_values", layers)}
+
+
+def export_language_model(repository: str, folder: Path) -> list[int]:
+    model = transformers.AutoModelForCausalLM.from_pretrained(repository, dtype=torch.float32)
+    config = model.config
+    heads = getattr(config, "num_key_value_heads", config.num_attention_heads)
+
+    def decode(ids: Any, mask: Any, positions: Any, *past: Any) -> Tensors:
+        result = model(ids, attention_mask=mask, position_ids=positions, past_key_values=to_cache(past))
+        return result.logits, *from_cache(result.past_key_values)
+
+    inputs = decoder_inputs(config.num_hidden_layers, heads, config.hidden_size // config.num_attention_heads)
+    outputs = ["logits", *cache_names("present", config.num_hidden_layers)]
+    export(model, decode, inputs, outputs, folder / "model.onnx")
+    return list(transformers.AutoTokenizer.from_pretrained(repository)(PROMPT).input_ids)
+
+
+def read_speech(path: Path) -> np.ndarray:
+    """A mono file of 16-bit samples, at Whisper's rate."""
+    with wave.open(str(path)) as file:
+        samples = np.frombuffer(file.readframes(file.getnframes()), np.int16) / 32768
+        step = file.getframerate() / SAMPLE_RATE
+    return np.interp(np.arange(0, len(samples), step), np.arange(len(samples)), samples)
+
+
+def export_whisper(folder: Path) -> list[int]:
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(WHISPER, dtype=torch.float32)
+    processor = transformers.WhisperProcessor.from_pretrained(WHISPER)
+    layers, heads = model.config.decoder_layers, model.config.decoder_attention_heads
+    size = model.config.d_model // heads
+    speech = read_speech(folder.parent / "speech.wav")
+    features = processor(speech, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
+    np.save(folder / "features.npy", features.numpy())
+
+    def encode(features: Any) -> Tensors:
+        hidden = model.model.encoder(features).last_hidden_state
+        for layer in model.model.decoder.layers:
+            for projection in layer.encoder_attn.k_proj, layer.encoder_attn.v_proj:
+                yield projection(hidden).view(1, -1, heads, size).transpose(1, 2)
+
+    def decode(ids: Any, mask: Any, positions: Any, *caches: Any) -> Tensors:
+        cache = transformers.EncoderDecoderCache(
+            to_cache(caches[: 2 * layers]), to_cache(caches[2 * layers :])
+        )
+        unused = torch.zeros(1, model.config.max_source_positions, model.config.d_model)
+        result = model.model.decoder(ids, mask, unused, past_key_values=cache, position_ids=positions)
+        return model.proj_out(result.last_hidden_state), *from_cache(cache.self_attention_cache)
+
+    heard = {
+        name: torch.rand(1, heads, model.config.max_source_positions, size)
+        for name in cache_names("encoder", layers)
+    }
+    export(model, encode, {"features": features}, list(heard), folder / "encoder.onnx")
+    outputs = ["logits", *cache_names("present", layers)]
+    export(model, decode, decoder_inputs(layers, heads, size) | heard, outputs, folder / "model.onnx")
+    start = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
+    return list(processor.tokenizer.convert_tokens_to_ids(start))
+
+
+def main() -> None:
+    for name in sys.argv[2:] or [*LANGUAGE_MODELS, "whisper"]:
+        folder = Path(sys.argv[1], name)
+        folder.mkdir(parents=True, exist_ok=True)
+        is_whisper = name == "whisper"
+        prompt = (
+            export_whisper(folder) if is_whisper else export_language_model(LANGUAGE_MODELS[name], folder)
+        )
+        (folder / "prompt.json").write_text(json.dumps(prompt))
+
+
+if __name__ == "__main__":
+    main()
