@@ -41,7 +41,13 @@ def from_cache(cache: transformers.DynamicCache) -> list[torch.Tensor]:
     return [tensor for layer in cache.layers for tensor in (layer.keys, layer.values)]
 
 
-def export(model: Any, function: Callable[..., Tensors], inputs: dict[str, torch.Tensor], outputs: list[str], path: Path) -> None:
+def export(
+    model: Any,
+    function: Callable[..., Tensors],
+    inputs: dict[str, torch.Tensor],
+    outputs: list[str],
+    path: Path,
+) -> None:
     """Exports a function of the model, with symbols for the lengths of the tokens and of the cache."""
 
     class Wrapper(torch.nn.Module):  # type: ignore[misc]

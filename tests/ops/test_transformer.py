@@ -161,7 +161,9 @@ def test_no_new_tokens_leave_the_caches_as_they_are():
     none, past, both = rand(2, 0, 32), rand(2, 4, 5, 8), rand(2, 2, 4, 5, 8)
     inputs = none, none, none, rand(96), ints(5, 2), None, past, past
     microsoft("MultiHeadAttention", *inputs, num_heads=4, outputs=3).check(none, past, past)
-    microsoft("Attention", none, Const(rand(32, 96)), None, None, both, num_heads=4, outputs=2).check(none, both)
+    microsoft("Attention", none, Const(rand(32, 96)), None, None, both, num_heads=4, outputs=2).check(
+        none, both
+    )
     model = group_query([5, 5], 0, 6, rest=[COSINES, SINES], do_rotary=1)
     model.check(rand(2, 0, 64), model.feeds["x3"], model.feeds["x4"])
 
