@@ -78,7 +78,10 @@ add_library(onnxrun_open STATIC EXCLUDE_FROM_ALL ${objects})
 target_link_libraries(onnxrun_open INTERFACE onnxrun_internal)
 
 add_library(onnxrun_shared SHARED ${objects})
-target_link_options(onnxrun_shared PRIVATE LINKER:--gc-sections)
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs CAN_PACK_RELOCATIONS) # 5% of the file
+target_link_options(onnxrun_shared PRIVATE LINKER:--gc-sections
+                                           $<$<BOOL:${CAN_PACK_RELOCATIONS}>:-Wl,-z,pack-relative-relocs>)
 set_target_properties(onnxrun_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # An archive ignores visibility. So link the objects into one, and make all but orun_* local in it.
