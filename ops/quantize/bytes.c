@@ -13,7 +13,7 @@ static orun_status lower_look_up(struct lowering *lower) {
     int64_t count = view_count(&x);
     lower_step(lower,
                &(struct step_request){&look_up_bytes, PARAMETERS(count), .buffers = {&y, &x, &table},
-                                      .units = divide_up(count, LOOK_UP_UNIT), .flops = 16 * (double)count});
+                                      .units = divide_up(count, LOOK_UP_UNIT), .flops = 4 * (double)count});
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

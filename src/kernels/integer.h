@@ -141,6 +141,7 @@ struct integer_functions {
     void (*center)(const struct byte_product *product, const struct byte_product *of_x,
                    const int32_t *w_zero);
     map_row *add, *multiply;
+    void (*look_up)(uint8_t *y, const uint8_t *x, const uint8_t *table, int64_t count);
     /* Makes `count` quads, and may write a panel more. */
     void (*interleave_lines)(uint8_t *to, const uint8_t *const lines[QUAD], int64_t count);
     void (*interleave_planes)(uint8_t *to, const uint8_t *from, int64_t plane, int64_t count);

@@ -33,7 +33,7 @@ void rewrite_extend_integer_layer(struct rewriter *rewriter, struct node *root) 
     struct byte_code y;
     if (layer && !attribute_find(layer, "activation") && activation_of(root, &activation)) {
         replace_with_activated(rewriter, copy_of(layer), activation);
-    } else if (can_requantize(layer) && quantizes_to_bytes(root, &y)) {
+    } else if (layer && can_requantize(layer) && quantizes_to_bytes(root, &y)) {
         struct new_node extended = copy_of(layer);
         extended.inputs[INTEGER_LAYER_Y_SCALE] = y.scale;
         extended.inputs[INTEGER_LAYER_Y_ZERO] = code_zero(rewriter, &y);

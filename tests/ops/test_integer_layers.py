@@ -279,3 +279,10 @@ def test_standard_operators_between_codes(name, inputs, attributes, operators):
 )
 def test_standard_operators_between_codes_refuse(name, inputs, attributes, cause):
     microsoft(f"QLinear{name}", *inputs, **attributes).refuses(cause)
+
+
+def test_a_table_has_every_byte():
+    x = np.arange(600).astype(np.uint8)
+    y = np.clip(np.rint((x - 100.0) * np.where(x < 100, 0.75, 1)) + 90, 0, 255)
+    code = Const(1.0), Const(np.uint8(100)), Const(1.0), Const(np.uint8(90))
+    microsoft("QLinearLeakyRelu", x, *code, alpha=0.75).check(np.uint8(y))

@@ -285,4 +285,16 @@ ALWAYS_INLINE void bytes_interleave(ivec four[4]) {
     four[3] = _mm256_unpackhi_epi16(high_ab, high_cd);
 }
 
+/* A shuffle picks among 16 entries, or gives 0 for an index of 128 or more, as all others are made. */
+ALWAYS_INLINE ivec bytes_look_up(ivec x, const uint8_t *table) {
+    ivec found = ivec_set(0);
+#pragma GCC unroll 4
+    for (int first = 0; first < 256; first += 16, x = _mm256_sub_epi8(x, _mm256_set1_epi8(16))) {
+        ivec entries = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + first)));
+        found = _mm256_or_si256(
+            found, _mm256_shuffle_epi8(entries, _mm256_adds_epu8(x, _mm256_set1_epi8(128 - 16))));
+    }
+    return found;
+}
+
 #endif

@@ -261,4 +261,21 @@ ALWAYS_INLINE void bytes_interleave(ivec four[4]) {
     four[3] = _mm512_unpackhi_epi16(high_ab, high_cd);
 }
 
+/* A shuffle picks among 16 entries by the low half of a byte, and the bits of the high half pick a shuffle.
+ */
+ALWAYS_INLINE ivec bytes_look_up(ivec x, const uint8_t *table) {
+    ivec low = _mm512_and_si512(x, _mm512_set1_epi8(15)), found[16];
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < 16; i++)
+        found[i] =
+            _mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)(table + 16 * i))), low);
+#pragma GCC unroll 15
+    for (int i = 15; i > 0; i--) {
+        int half = 1 << (31 - __builtin_clz((unsigned)i));
+        __mmask64 upper = _mm512_test_epi8_mask(x, _mm512_set1_epi8((char)(16 * half)));
+        found[i - half] = _mm512_mask_blend_epi8(upper, found[i - half], found[i]);
+    }
+    return found[0];
+}
+
 #endif

@@ -257,4 +257,12 @@ ALWAYS_INLINE void bytes_interleave(ivec four[4]) {
     memcpy(four, to, sizeof to);
 }
 
+/* Replaces each byte with its entry in a table of 256. */
+ALWAYS_INLINE ivec bytes_look_up(ivec x, const uint8_t *table) {
+    ivec found = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        found |= (ivec)table[(uint8_t)(x >> shift)] << shift;
+    return found;
+}
+
 #endif

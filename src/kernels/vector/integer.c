@@ -106,6 +106,14 @@ static enum fault multiply(void *const *rows, int64_t count, const struct task *
     return combine(rows, count, task, false);
 }
 
+static void look_up(uint8_t *restrict y, const uint8_t *x, const uint8_t *table, int64_t count) {
+    int64_t at = 0;
+    for (; at + PANEL <= count; at += PANEL)
+        ivec_store(y + at, bytes_look_up(ivec_load(x + at), table));
+    for (; at < count; at++)
+        y[at] = table[x[at]];
+}
+
 ALWAYS_INLINE void interleave_panel(uint8_t *to, const uint8_t *const *lines, int64_t at, int64_t count) {
     ivec quads[QUAD];
     UNROLLED_FOR (i, QUAD)
@@ -134,5 +142,10 @@ static void interleave_planes(uint8_t *restrict to, const uint8_t *restrict from
     }
 }
 
-const struct integer_functions FOR_ISA(integer) = {
-    {finish_bytes, finish_floats, finish_sums}, center, add, multiply, interleave_lines, interleave_planes};
+const struct integer_functions FOR_ISA(integer) = {{finish_bytes, finish_floats, finish_sums},
+                                                   center,
+                                                   add,
+                                                   multiply,
+                                                   look_up,
+                                                   interleave_lines,
+                                                   interleave_planes};
