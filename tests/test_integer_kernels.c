@@ -74,19 +74,28 @@ static void check(const struct dots_functions *dots, int lanes, int64_t rows, in
     }
 }
 
+static void check_all(const struct dots_functions *dots, const struct isa *isa) {
+    for (int64_t rows = 1; rows <= MOST_ROWS; rows++) {
+        for (int64_t columns = 1; columns <= byte_panel(isa); columns++) {
+            check(dots, isa->lanes, rows, columns, false);
+            check(dots, isa->lanes, rows, columns, true);
+        }
+    }
+}
+
 static void every_tile_is_exact(void **state) {
     (void)state;
     const struct isa *isa;
     for (int index = 0; (isa = isa_available(index)); index++) {
-        for (int64_t rows = 1; rows <= MOST_ROWS; rows++) {
-            for (int64_t columns = 1; columns <= byte_panel(isa); columns++) {
-                for (int apart = 0; apart < 2; apart++) {
-                    check(isa->dots, isa->lanes, rows, columns, apart);
-                    check(isa_dots(isa), isa->lanes, rows, columns, apart);
-                }
-            }
-        }
+        check_all(isa->dots, isa);
+        check_all(isa_dots(isa), isa);
     }
+#ifdef HAVE_AVX_VNNI
+    /* Which a CPU that also has AVX-512 would not choose. */
+    extern const struct dots_functions dots_avx2_vnni;
+    if (__builtin_cpu_supports("avxvnni"))
+        check_all(&dots_avx2_vnni, isa_available(1));
+#endif
 }
 
 int main(void) {
