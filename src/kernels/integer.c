@@ -141,12 +141,14 @@ static const uint8_t *read_band(const struct task *task, int64_t image, int64_t 
     memset(band, padding_byte(task),
            (size_t)(depth->kernel * p->padded_rows * p->padded_width * p->channels));
     struct range slices = window_taps(depth, z, 0, depth->input);
+    int64_t first = max_i64(top, 0), rows = min_i64(top + p->padded_rows, height->input) - first;
+    int64_t together = kept == p->padded_width && kept == width->input ? rows : 1;
     for (int64_t k = slices.first; kept > 0 && k < slices.end; k++)
-        for (int64_t row = max_i64(top, 0); row < min_i64(top + p->padded_rows, height->input); row++)
-            copy_pixels(task,
-                        band + ((k * p->padded_rows + row - top) * p->padded_width + width->before) *
-                                   p->channels,
-                        x + (window_start(depth, z) + k * depth->dilation) * slice + row * line, kept);
+        for (int64_t row = first; row < first + rows; row += together)
+            copy_pixels(
+                task,
+                band + ((k * p->padded_rows + row - top) * p->padded_width + width->before) * p->channels,
+                x + (window_start(depth, z) + k * depth->dilation) * slice + row * line, kept * together);
     return band;
 }
 

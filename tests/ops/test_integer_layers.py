@@ -120,6 +120,10 @@ def resized(g, mode):
     return g.round(g.add("Resize", g.input(1, 4, 3, 3), "", np.float32([1, 1, 2, 2]), mode=mode))
 
 
+def averaged(g, **options):
+    return g.round(g.add("AveragePool", g.input(2, 8, 6, 5), kernel_shape=[2, 2], **SAME, **options))
+
+
 def shared(g):
     sums = g.conv()
     return g.round(sums), g.add("Neg", sums)
@@ -169,6 +173,9 @@ REGIONS = {
         "Quant QuantizedConv LookUpBytes Concat",
         lambda g: g.round(g.add("Concat", g.conv(), g.input(2, 3, 6, 5, step=0.5), axis=1)),
     ),
+    "global average": ("QuantizedConv", lambda g: g.round(g.add("GlobalAveragePool", g.input(2, 70, 8, 4)))),
+    "average": ("QuantizedConv", lambda g: averaged(g, count_include_pad=1, strides=[2, 1])),
+    "average of the inside": ("Dequant AveragePool Quant", averaged),
     "nearest": ("Resize", lambda g: resized(g, "nearest")),
     "linear": ("Dequant Resize Quant", lambda g: resized(g, "linear")),
 }
