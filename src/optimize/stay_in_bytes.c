@@ -58,8 +58,7 @@ static struct value *tabulate(struct rewriter *rewriter, const struct node *node
                     .like = node_is(node, "DequantizeLinear") ? NULL : node);
 }
 
-static bool combines_bytes(const struct node *node, struct byte_code *a,
-                           struct byte_code *b) {
+static bool combines_bytes(const struct node *node, struct byte_code *a, struct byte_code *b) {
     return is_arithmetic(node) && (node_is(node, "Add") || node_is(node, "Mul")) &&
            dequantizes_bytes(node->inputs[0]->producer, a) &&
            dequantizes_bytes(node->inputs[1]->producer, b) && a->bytes->fact.type == ORUN_UINT8 &&
