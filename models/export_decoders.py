@@ -4,23 +4,33 @@
 
 Each gets FOLDER/NAME/model.onnx, with the port names that Optimum uses, and prompt.json. Whisper also gets
 encoder.onnx, whose outputs are further inputs of the decoder, and features.npy, from FOLDER/speech.wav.
+NAME_q4 is NAME with 4-bit weights, from ONNX Runtime's quantizer; NAME_q4_level4 also allows int8 arithmetic.
 """
 
 import json
+import logging
+import os
+import shutil
 import sys
 import wave
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import numpy as np
+import onnx
 import torch
 import transformers
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 LANGUAGE_MODELS = {"distilgpt2": "distilbert/distilgpt2", "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 WHISPER = "openai/whisper-tiny"
 PROMPT = "The history of the bicycle begins in"
 SAMPLE_RATE = 16000
+ACCURACY_LEVELS = {"q4": None, "q4_level4": 4}
+FIRST_OPSET_WITH_INT4 = 21
 
 Tensors = Iterable[torch.Tensor]
 
@@ -139,15 +149,59 @@ def export_whisper(folder: Path) -> list[int]:
     return list(processor.tokenizer.convert_tokens_to_ids(start))
 
 
+def split_gemms(graph: onnx.GraphProto) -> None:
+    """The quantizer passes over Gemm, so each becomes a MatMul and an Add."""
+    plain = {"alpha": 1, "beta": 1, "transA": 0, "transB": 0}
+    nodes = []
+    for node in graph.node:
+        if node.op_type == "Gemm" and all(
+            onnx.helper.get_attribute_value(each) == plain[each.name] for each in node.attribute
+        ):
+            product = f"{node.output[0]}_product"
+            nodes.append(onnx.helper.make_node("MatMul", node.input[:2], [product], node.name))
+            nodes.append(onnx.helper.make_node("Add", [product, node.input[2]], node.output))
+        else:
+            nodes.append(node)
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+
+
+def quantize(source: Path, folder: Path, accuracy_level: int | None) -> None:
+    """Gives the matrices and the embedding tables 4 bits, in blocks of 32."""
+    model = onnx.version_converter.convert_version(onnx.load(source / "model.onnx"), FIRST_OPSET_WITH_INT4)
+    split_gemms(model.graph)
+    quantizer = MatMulNBitsQuantizer(
+        model,
+        block_size=32,
+        is_symmetric=True,
+        accuracy_level=accuracy_level,
+        op_types_to_quantize=("MatMul", "Gather"),
+    )
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(folder / "model.onnx"))
+    shutil.copy(source / "prompt.json", folder)
+
+
+def write(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    name, _, form = folder.name.partition("_")
+    if form:
+        source = folder.with_name(name)
+        if not (source / "prompt.json").exists():
+            write(source)
+        quantize(source, folder, ACCURACY_LEVELS[form])
+        return
+    prompt = (
+        export_whisper(folder) if name == "whisper" else export_language_model(LANGUAGE_MODELS[name], folder)
+    )
+    (folder / "prompt.json").write_text(json.dumps(prompt))
+
+
 def main() -> None:
-    for name in sys.argv[2:] or [*LANGUAGE_MODELS, "whisper"]:
-        folder = Path(sys.argv[1], name)
-        folder.mkdir(parents=True, exist_ok=True)
-        is_whisper = name == "whisper"
-        prompt = (
-            export_whisper(folder) if is_whisper else export_language_model(LANGUAGE_MODELS[name], folder)
-        )
-        (folder / "prompt.json").write_text(json.dumps(prompt))
+    logging.disable(logging.INFO)  # the quantizer has a line for every node
+    quantized = [f"{name}_{form}" for name in LANGUAGE_MODELS for form in ACCURACY_LEVELS]
+    for name in sys.argv[2:] or [*LANGUAGE_MODELS, "whisper", *quantized]:
+        write(Path(sys.argv[1], name))
 
 
 if __name__ == "__main__":
