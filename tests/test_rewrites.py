@@ -195,6 +195,57 @@ def test_layer_norm_is_recognized(axes, variance_axes, fires):
     expect(operators, nodes, values | numbers(two=2, epsilon=1e-3), opset=13)
 
 
+RMS_NORMS = {
+    "divided": ("n=Div x s", {}, True),
+    "one over the root": ("r=Div one s; n=Mul x r", {}, True),
+    "reciprocal": ("r=Reciprocal s; n=Mul r x", {}, True),
+    "two over the root": ("r=Div two s; n=Mul x r", {}, False),
+    "of another value": ("n=Div gain s", {}, False),
+    "fourth power": ("n=Div x s", {"power": 4}, False),
+    "middle axis": ("n=Div x s", {"axis": 1}, False),
+}
+
+
+@pytest.mark.parametrize(("text", "changes", "fires"), RMS_NORMS.values(), ids=RMS_NORMS)
+def test_rms_norm_is_recognized(text, changes, fires):
+    nodes = [node("Pow", "x power", "p"), node("ReduceMean", "p", "v", axes=[changes.get("axis", -1)])]
+    nodes += written_out(f"a=Add v epsilon; s=Sqrt a; {text}; y=Mul gain n")
+    values = {"x": rand(2, 3, 8), "gain": Const(rand(8))}
+    values |= numbers(one=1, two=2, power=changes.get("power", 2), epsilon=0.1)
+    operators = "RMSNormalization" if fires else " ".join(each.op_type for each in nodes)
+    expect(operators, nodes, values, opset=13)
+
+
+ROTATIONS = {
+    "as exported": ({}, True),
+    "counted from the end": ({"high": "x minus_four end last"}, True),
+    "one table for the batch": ({"angles": rand(1, 5, 4)}, True),
+    "one angle for all tokens": ({"angles": rand(2, 1, 4)}, True),
+    "one token at many angles": ({"x": rand(1, 3, 1, 8)}, True),
+    "two angles for a pair": ({"halves": "angles others"}, False),
+    "a factor for each element": ({"factor": Const(rand(8))}, False),
+    "angles for each head": ({"angles": rand(2, 2, 4), "x": rand(2, 2, 2, 8), "axis": Const([2])}, False),
+    "the same half twice": ({"low": "x four end last"}, False),
+    "even elements": ({"low": "x zero end last two"}, False),
+    "the middle": ({"high": "x two six last"}, False),
+}
+
+
+@pytest.mark.parametrize("dims", [None, {"x": "B,H,T,8", "angles": "N,P,4"}], ids=["fixed", "symbolic"])
+@pytest.mark.parametrize(("changes", "fires"), ROTATIONS.values(), ids=ROTATIONS)
+def test_rotary_embedding_is_recognized(changes, fires, dims):
+    bounds = {"zero": 0, "two": 2, "four": 4, "six": 6, "minus_four": -4, "end": 2**62, "last": -1, "axis": 1}
+    values = {"x": rand(2, 3, 5, 8), "angles": rand(2, 5, 4), "others": rand(2, 5, 4, seed=1)}
+    values |= {name: Const([bound]) for name, bound in bounds.items()} | numbers(factor=1.5) | changes
+    low, high = values.pop("low", "x zero four last"), values.pop("high", "x four end last")
+    nodes = [node("Concat", values.pop("halves", "angles angles"), "both", axis=-1)]
+    nodes += written_out("c=Cos both; scaled=Mul c factor; cos=Unsqueeze scaled axis")
+    nodes += written_out(f"s=Sin both; sin=Unsqueeze s axis; a=Slice {low}; b=Slice {high}; n=Neg b")
+    nodes += [node("Concat", "n a", "r", axis=-1), *written_out("p=Mul x cos; q=Mul r sin; y=Add p q")]
+    operators = Model(nodes, values, dims=dims).check(atol=2e-5).operators()
+    assert ("RotaryEmbedding" in operators, "Neg" in operators) == (fires, not fires)
+
+
 @pytest.mark.parametrize(
     ("classes", "weights", "fires"),
     [([0, 1, 2], rand(3, 4), True), ([0, 2, 1], rand(3, 4), False), ([0, 1, 2], rand(3, 4) * np.inf, False)],

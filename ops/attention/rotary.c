@@ -52,7 +52,8 @@ orun_status lower_angles(struct lowering *lower, int cosines, const struct view 
             TRY(select_along(lower, &rows, positions, 0, &shape, &selection));
             rows = gather_selection(lower, &selection, layout_row_major());
         }
-        rows = lower_dense(lower, &rows, ORUN_FLOAT32);
+        if (rows.type != ORUN_FLOAT32 || rows.strides[2] != 1)
+            rows = lower_dense(lower, &rows, ORUN_FLOAT32);
         *results[i] = view_insert_axis(&rows, 1, 1);
     }
     return ORUN_OK;

@@ -1,4 +1,5 @@
-/* Finds LayerNormalization where it is written out, and gives one with no scale or bias those that follow. */
+/* Finds LayerNormalization and RMSNormalization where they are written out, and gives one with no scale or
+ * bias those that follow. */
 #include "optimize/pattern.h"
 #include "optimize/rewrite.h"
 
@@ -8,16 +9,22 @@ static int first_axis(const struct node *mean) {
     return axes && axes + (axes & -axes) == 1U << mean->inputs[0]->fact.shape.rank ? __builtin_ctz(axes) : -1;
 }
 
+/* Whether a weight that the pattern may have is this number, and broadcasts nothing. */
+static bool is_absent_or(const struct value *weight, double wanted) {
+    double number;
+    return !weight || (is_scalar(weight, &number) && number == wanted && weight->fact.shape.rank <= 1);
+}
+
+/* The pattern binds x, the mean v of the squares, and epsilon E; perhaps also the mean m, the power P and the
+ * numerator O of a reciprocal. */
 static void replace_normalization(struct rewriter *rewriter, const struct match *match) {
-    struct value *x = MATCHED(*match, 'x');
-    int axis = first_axis(MATCHED(*match, 'm')->producer);
-    double epsilon, power = 2;
-    if (axis < 0 || axis != first_axis(MATCHED(*match, 'v')->producer) || x->fact.type != ORUN_FLOAT32 ||
+    struct value *x = MATCHED(*match, 'x'), *mean = MATCHED(*match, 'm');
+    int axis = first_axis(MATCHED(*match, 'v')->producer);
+    double epsilon;
+    if (axis < 0 || (mean && axis != first_axis(mean->producer)) || x->fact.type != ORUN_FLOAT32 ||
         !is_scalar(MATCHED(*match, 'E'), &epsilon) ||
         MATCHED(*match, 'E')->fact.shape.rank > x->fact.shape.rank ||
-        (MATCHED(*match, 'P') &&
-         (!is_scalar(MATCHED(*match, 'P'), &power) || MATCHED(*match, 'P')->fact.shape.rank > 1)) ||
-        power != 2)
+        !is_absent_or(MATCHED(*match, 'P'), 2) || !is_absent_or(MATCHED(*match, 'O'), 1))
         return;
     orun_shape shape = {x->fact.shape.rank - axis, {0}};
     for (int i = 0; i < shape.rank; i++)
@@ -28,7 +35,7 @@ static void replace_normalization(struct rewriter *rewriter, const struct match 
         count > 0 && count <= LONGEST_ROW ? rewrite_constant(rewriter, ORUN_FLOAT32, &shape, NULL) : NULL;
     for (int64_t i = 0; ones && i < count; i++)
         ((float *)ones->fact.data)[i] = 1;
-    rewrite_replace(rewriter, ADD_NODE(rewriter, "LayerNormalization", {x, ones},
+    rewrite_replace(rewriter, ADD_NODE(rewriter, mean ? "LayerNormalization" : "RMSNormalization", {x, ones},
                                        .attributes = {int_attribute(rewriter, "axis", axis),
                                                       float_attribute(rewriter, "epsilon", (float)epsilon)}));
 }
@@ -43,17 +50,30 @@ static bool absorbs(struct node *root, const char *pattern, struct match *match)
            fact_equal(&MATCHED(*match, 'W')->fact, &MATCHED(*match, 'S')->fact);
 }
 
+/* LayerNormalization comes first, because it is RMSNormalization of a difference. */
+static const char *const written_out[] = {
+    "Div(d=Sub(x,m=ReduceMean(x)),Sqrt(Add(v=ReduceMean(Pow(d,P)),E)))",
+    "Div(d=Sub(x,m=ReduceMean(x)),Sqrt(Add(v=ReduceMean(Mul(d,d)),E)))",
+    "Div(Sub(x,m=ReduceMean(x)),Sqrt(Add(v=ReduceMean(Pow(Sub(x,m),P)),E)))",
+    "Div(x,Sqrt(Add(v=ReduceMean(Pow(x,P)),E)))",
+    "Mul(x,Div(O,Sqrt(Add(v=ReduceMean(Pow(x,P)),E))))",
+    "Mul(x,Reciprocal(Sqrt(Add(v=ReduceMean(Pow(x,P)),E))))",
+};
+
 void rewrite_recognize_layer_norm(struct rewriter *rewriter, struct node *root) {
     struct match match;
-    if (pattern_match(root, "Div(d=Sub(x,m=ReduceMean(x)),Sqrt(Add(v=ReduceMean(Pow(d,P)),E)))", &match) ||
-        pattern_match(root, "Div(d=Sub(x,m=ReduceMean(x)),Sqrt(Add(v=ReduceMean(Mul(d,d)),E)))", &match) ||
-        pattern_match(root, "Div(Sub(x,m=ReduceMean(x)),Sqrt(Add(v=ReduceMean(Pow(Sub(x,m),P)),E)))",
-                      &match)) {
-        replace_normalization(rewriter, &match);
-    } else if (absorbs(root, "Mul(n=LayerNormalization(x,S),W)", &match)) {
+    for (size_t i = 0; i < COUNT_OF(written_out); i++) {
+        if (pattern_match(root, written_out[i], &match)) {
+            replace_normalization(rewriter, &match);
+            return;
+        }
+    }
+    if (absorbs(root, "Mul(n=LayerNormalization(x,S),W)", &match) ||
+        absorbs(root, "Mul(n=RMSNormalization(x,S),W)", &match)) {
+        const struct node *normal = MATCHED(match, 'n')->producer;
         struct value *scale = ADD_NODE(rewriter, "Mul", {MATCHED(match, 'S'), MATCHED(match, 'W')});
-        rewrite_replace(rewriter, ADD_NODE(rewriter, "LayerNormalization", {MATCHED(match, 'x'), scale},
-                                           .like = MATCHED(match, 'n')->producer));
+        rewrite_replace(rewriter,
+                        ADD_NODE(rewriter, normal->op->name, {MATCHED(match, 'x'), scale}, .like = normal));
     } else if (absorbs(root, "Add(n=LayerNormalization(x,S),W)", &match)) {
         rewrite_replace(rewriter, ADD_NODE(rewriter, "LayerNormalization",
                                            {MATCHED(match, 'x'), MATCHED(match, 'S'), MATCHED(match, 'W')},

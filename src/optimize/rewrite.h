@@ -27,7 +27,7 @@ typedef void rewrite(struct rewriter *rewriter, struct node *root);
 #include "optimize/rewrites.inc"
 #undef REWRITE
 
-enum { NEW_NODE_INPUTS = 11, NEW_NODE_ATTRIBUTES = 5, NEW_NODE_OPSET = 21 };
+enum { NEW_NODE_INPUTS = 11, NEW_NODE_ATTRIBUTES = 5, NEW_NODE_OPSET = 23 };
 
 struct new_node {
     const char *name;
