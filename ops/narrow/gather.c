@@ -62,7 +62,8 @@ static struct view pack(struct lowering *lower, const struct view *weight) {
 }
 
 static orun_status prepare(struct preparation *preparation) {
-    if (!prepare_can_pack(preparation, DATA) || !type_in(preparation->node->inputs[DATA]->fact.type, INT4S))
+    const struct value *data = preparation->node->inputs[DATA];
+    if (data->packed || !prepare_can_pack(preparation, DATA) || !type_in(data->fact.type, INT4S))
         return ORUN_OK;
     return prepare_pack(preparation, DATA, pack);
 }
@@ -111,6 +112,7 @@ const struct op op_gather_block_quantized = {
     .outputs = "T",
     .types = TYPES({'Q', INT4S | TYPE(UINT8), 1}, {'I', INDEX_TYPES, 1}, {'T', FLOATS & ~TYPE(FLOAT64), 1}),
     .attributes = "gather_axis:int quantize_axis:int block_size:int bits:int",
+    .flags = OP_NIBBLE_TABLE,
     .infer = infer,
     .prepare = prepare,
     .lower = lower,

@@ -27,7 +27,7 @@ static orun_status load_graph(const char *path, const void *bytes, size_t size, 
                               orun_graph **graph, orun_error *error) {
     struct module *module;
     *graph = NULL;
-    TRY(load_module(path, bytes, size, options, &module, error));
+    TRY(load_module(path, bytes, size, options, false, &module, error));
     orun_status status = infer_module(module, TRUST_DECLARED, evaluate_node, error);
     if (status == ORUN_OK)
         *graph = POOL_NEW(&module->pool, orun_graph, 1);

@@ -7,12 +7,13 @@
 #include "ops/registry.h"
 
 orun_status load_module(const char *path, const void *bytes, size_t size, const orun_options *options,
-                        struct module **module, orun_error *error) {
+                        bool only_to_run, struct module **module, orun_error *error) {
     const orun_options defaults = {0};
     options = options ? options : &defaults;
     *module = module_create(options->allocator, registry_find);
     if (!*module)
         return FAIL_MEMORY(error);
+    (*module)->only_to_run = only_to_run;
     orun_status status = custom_register(*module, options, error);
     if (status == ORUN_OK)
         status = path ? format_load_file(*module, path, error)

@@ -7,6 +7,6 @@
 /* Reads the file at `path`, or the bytes if that is NULL, and applies the options, which may be NULL. Nothing
  * is inferred yet. On failure `*module` is NULL. */
 orun_status load_module(const char *path, const void *bytes, size_t size, const orun_options *options,
-                        struct module **module, orun_error *error);
+                        bool only_to_run, struct module **module, orun_error *error);
 
 #endif

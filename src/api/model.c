@@ -96,7 +96,7 @@ static orun_status load(const char *path, const void *bytes, size_t size, const 
     model->pool = pool;
     uint64_t float_mode = os_enter_default_float_mode();
     struct module *module;
-    orun_status status = load_module(path, bytes, size, options, &module, error);
+    orun_status status = load_module(path, bytes, size, options, true, &module, error);
     if (status == ORUN_OK)
         status = make_ready(model, module, options, error);
     os_restore_float_mode(float_mode);

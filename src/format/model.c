@@ -74,10 +74,25 @@ static orun_status load_weight(struct loader *loader, const struct weight *weigh
                          : read_sparse_tensor(&loader->tensors, weight->sparse, weight->value, &tensor);
 }
 
+/* Spreading an embedding table out to a byte for each element, only to pack it again, would set the peak of
+ * memory. Defaults and functions are left out, because they make several values share one weight. */
+static bool *find_packable_tables(struct loader *loader) {
+    const struct module *module = loader->module;
+    bool *packable = POOL_NEW(loader->scratch, bool, module->values.count);
+    if (packable && module->only_to_run && !module->defaults.count && !loader->functions.count)
+        FOR_EACH_NODE (node, module->main)
+            if (node->op->flags & OP_NIBBLE_TABLE && node->inputs[0]->use_count == 1)
+                packable[node->inputs[0]->id] = true;
+    return packable;
+}
+
 static orun_status load_weights(struct loader *loader) {
+    const bool *packable = find_packable_tables(loader);
+    TRY(ALLOCATED(loader, packable));
     struct table read = {0};
     for (size_t i = 0; i < loader->weights.count; i++) {
         const struct weight *weight = &loader->weights.items[i];
+        loader->tensors.may_stay_packed = packable[weight->value->id] && weight->dense;
         orun_status status = load_weight(loader, weight, &read);
         if (status != ORUN_OK) {
             error_prepend(loader->error, "tensor %s: ", quote(weight->value->name).chars);

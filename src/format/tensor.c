@@ -167,6 +167,26 @@ static void unpack_elements(orun_type type, uint8_t *bytes, size_t count) {
     }
 }
 
+static orun_status read_stored(struct tensor_reader *reader, const struct payload *payload,
+                               const orun_value *tensor, uint8_t *bytes) {
+    if (payload->source)
+        return source_read(payload->source, payload->offset, tensor_packed_bytes(tensor), bytes,
+                           reader->error);
+    copy_units(payload, tensor->type, bytes);
+    return ORUN_OK;
+}
+
+static orun_status keep_packed(struct tensor_reader *reader, const struct payload *payload,
+                               struct value *holder, const orun_value *tensor) {
+    uint8_t *bytes =
+        value_make_constant(holder, ORUN_UINT8, &(orun_shape){1, {(int64_t)tensor_packed_bytes(tensor)}});
+    if (!bytes)
+        return FAIL_MEMORY(reader->error);
+    holder->fact = (struct fact){.type = tensor->type, .shape = tensor->shape, .data = bytes};
+    holder->packed = true;
+    return read_stored(reader, payload, tensor, bytes);
+}
+
 static orun_status fill_elements(struct tensor_reader *reader, const struct payload *payload,
                                  const orun_value *tensor, void *elements) {
     size_t count = shape_count(&tensor->shape);
@@ -174,10 +194,7 @@ static orun_status fill_elements(struct tensor_reader *reader, const struct payl
     if (tensor->type == ORUN_STRING)
         return copy_strings(reader->pool, payload->units, count, elements) ? ORUN_OK
                                                                            : FAIL_MEMORY(reader->error);
-    if (payload->source)
-        TRY(source_read(payload->source, payload->offset, tensor_packed_bytes(tensor), bytes, reader->error));
-    else
-        copy_units(payload, tensor->type, bytes);
+    TRY(read_stored(reader, payload, tensor, bytes));
     if (payload->unpacked)
         for (size_t i = 0; i < count; i++)
             bytes[i] &= 0x3f;
@@ -196,6 +213,10 @@ orun_status read_tensor(struct tensor_reader *reader, const Onnx__TensorProto *p
     TRY(read_shape(proto->dims, proto->n_dims, tensor, reader->error));
     struct payload payload;
     TRY(find_payload(reader, proto, tensor, &payload));
+    enum { SMALLEST_PACKED = 4096 }; /* inference reads the elements of small constants */
+    if (holder && reader->may_stay_packed && type_in(tensor->type, INT4S) &&
+        tensor_bytes(tensor) >= SMALLEST_PACKED)
+        return keep_packed(reader, &payload, holder, tensor);
     tensor->data = borrowed_elements(&payload, tensor->type);
     if (tensor->data) {
         if (holder)

@@ -10,7 +10,8 @@ struct tensor_reader {
     struct external *external; /* NULL where external data is refused */
     struct pool *pool;         /* owns the bytes of strings, and tensors that have no holder */
     struct pool *scratch;
-    size_t densified; /* bytes so far */
+    size_t densified;     /* bytes so far */
+    bool may_stay_packed; /* if the next tensor is large and of 4 bits; its holder is then `packed` */
     orun_error *error;
 };
 

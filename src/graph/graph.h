@@ -66,6 +66,7 @@ struct module {
     LIST(orun_opset) opsets;
     LIST(orun_metadata) metadata;
     LIST(const char *) warnings;
+    bool only_to_run;       /* nobody will look at the weights, so the loader may leave some packed */
     bool bfloat16_products; /* the caller allows products to round their factors to bfloat16, and it pays */
 };
 

@@ -46,6 +46,7 @@ enum op_flag {
     /* Its deciding inputs often change while no shape does, as a window slides along in a loop. So that no
      * plan depends on them, `run` takes the cases where they are neither constant nor follow from shapes. */
     OP_SLIDING = 1 << 2,
+    OP_NIBBLE_TABLE = 1 << 3, /* the packed form of a 4-bit first input is the one that files have */
 };
 
 struct op {

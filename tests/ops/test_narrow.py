@@ -317,6 +317,19 @@ def test_gather_block_quantized_unpacks_bytes(bits, has_zeros, dtype):
     check(model, expected, dtype).check(ORT, rtol=ROUNDING[dtype])
 
 
+@pytest.mark.parametrize("scale_type", [np.float32, np.float16])
+@pytest.mark.parametrize("indices", [np.int64([64, 1]), Const([64, 1])], ids=["run", "folded"])
+@pytest.mark.parametrize("readers", [1, 2])
+def test_a_large_table_of_nibbles_gives_the_same_rows_to_each_reader(readers, indices, scale_type):
+    data, scales = codes(65, 79, dtype=int4), rand(65, 5, dtype=scale_type)
+    nodes = [
+        node("GatherBlockQuantized", "data indices scales", f"y{i}", domain=MICROSOFT, block_size=16)
+        for i in range(readers)
+    ]
+    model = Model(nodes, {"data": Const(data), "indices": indices, "scales": Const(scales)})
+    model.check(ORT, rtol=ROUNDING[scale_type])
+
+
 def test_gather_block_quantized_gives_zeros_for_an_index_out_of_range():
     data, scales = codes(4, 16, dtype=int4), rand(4, 1, dtype=bfloat16)
     model = gather(data, [4, 2, -5], scales, None, kind=lambda array: array, block_size=16)
