@@ -42,7 +42,6 @@ class Peer:
     def __init__(self, folder: Path, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # or it spins in our turn
         self.heard: Feeds = {}
         if (folder / "encoder.onnx").exists():
             encoder = onnxruntime.InferenceSession(folder / "encoder.onnx", options)
