@@ -58,9 +58,6 @@ def main() -> None:
     fit("sin", x * x, np.sin(x) / x, x / np.sin(x), (4, 0), 1)
     x = points(0, 1)
     fit("atan", x * x, np.arctan(x) / x, x / np.arctan(x), (8, 0), 1)
-    t = points(0, 6)
-    tail = each(math.erfc, t / math.sqrt(2)) / 2
-    fit("normal tail", t, np.log(tail), np.maximum(2 * tail, 1e-3), (8, 0), None)
 
 
 if __name__ == "__main__":

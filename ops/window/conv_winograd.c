@@ -63,7 +63,7 @@ static void choose_blocks(const struct isa *isa, struct winograd_parameters *p, 
 /* Large weights come from main memory, at about this pace, and that only partly overlaps with computing. */
 static double with_streaming(double cycles, double weight_floats) {
     enum { CACHED_WEIGHTS = 256 << 10 };
-    double streaming = fmax(0, weight_floats - CACHED_WEIGHTS) * 0.45;
+    double streaming = fmax(0, weight_floats - CACHED_WEIGHTS) * 0.6;
     return fmax(cycles, streaming) + 0.3 * fmin(cycles, streaming);
 }
 

@@ -154,19 +154,17 @@ ALWAYS_INLINE vec vec_softplus(vec x) {
     return vec_fma(e, series, vec_max(vec_set(0), x));
 }
 
-/* The next four are x times a gate between 0 and 1, which is within 4 ULP of 1 (2^-22) of the exact one. */
+/* The next four are x times a gate between 0 and 1, which is within 2.7e-7 of the exact one. */
 
 /* The gate is sigmoid(-minus). */
 ALWAYS_INLINE vec vec_gated(vec x, vec minus) {
     return vec_divide(x, vec_add(vec_exp(minus), vec_set(1)));
 }
 
-/* The gate is the normal distribution, whose tail has nearly a parabola for its logarithm. */
+/* The gate is the normal distribution. */
 ALWAYS_INLINE vec vec_gelu(vec x) {
-    vec tail = vec_exp_bounded(POLYNOMIAL(vec_abs(x), -0.69314706F, -0.79789275F, -0.3182337F, -0.0365953F,
-                                          0.0052043353F, -0.0003309583F, -3.3737662e-05F, 8.131274e-06F,
-                                          -4.5776133e-07F));
-    return vec_multiply(x, vec_select(vec_less(x, vec_set(0)), tail, vec_subtract(vec_set(1), tail)));
+    vec half = vec_set(0.5F);
+    return vec_multiply(x, vec_fma(vec_erf(vec_multiply(x, vec_set((float)M_SQRT1_2))), half, half));
 }
 
 /* The gate is (1 + tanh(u)) / 2 = sigmoid(2u), where u = sqrt(2 / pi) (x + 0.044715 x^3). */
