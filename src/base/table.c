@@ -1,49 +1,72 @@
-/* Open addressing with linear probing, at most half full. */
+/* Entries lie in the order that they came, which is also roughly the order in which a graph looks them up.
+ * Only a small index is reached at random, by linear probing; it is at most half full. */
 #include "base/table.h"
 
 #include "kernels/hash.h"
 
 struct table_entry {
-    const void *key; /* NULL while the entry is free */
+    const void *key;
     size_t size;
-    uint64_t hash;
     void *item;
 };
 
-static struct table_entry *probe(const struct table *table, const void *key, size_t size, uint64_t hash) {
-    for (size_t at = (size_t)hash;; at++) {
-        struct table_entry *entry = &table->entries[at & (table->capacity - 1)];
-        if (!entry->key || (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0))
-            return entry;
+struct table_slot {
+    uint32_t hash;
+    uint32_t entry; /* counted from 1; 0 while the slot is free */
+};
+
+static struct table_slot *probe(const struct table *table, const void *key, size_t size, uint32_t hash) {
+    for (size_t at = hash;; at++) {
+        struct table_slot *slot = &table->slots[at & (table->capacity - 1)];
+        if (!slot->entry)
+            return slot;
+        const struct table_entry *entry = &table->entries[slot->entry - 1];
+        if (slot->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)
+            return slot;
     }
 }
 
 void *table_get(const struct table *table, const void *key, size_t size) {
     key = size ? key : "";
-    return table->count ? probe(table, key, size, hash_bytes(key, size))->item : NULL;
+    uint32_t entry = table->count ? probe(table, key, size, (uint32_t)hash_bytes(key, size))->entry : 0;
+    return entry ? table->entries[entry - 1].item : NULL;
 }
 
-static bool grow(struct table *table, struct pool *pool) {
-    struct table grown = {.count = table->count, .capacity = table->capacity ? 2 * table->capacity : 16};
-    grown.entries = POOL_NEW(pool, struct table_entry, grown.capacity);
-    if (!grown.entries)
+bool table_reserve(struct table *table, struct pool *pool, size_t more) {
+    enum { SMALLEST = 16 };
+    if (more > UINT32_MAX / 8 - table->count)
         return false;
+    if (2 * (table->count + more) <= table->capacity)
+        return true;
+    struct table grown = {.count = table->count, .capacity = SMALLEST};
+    while (grown.capacity < 2 * (table->count + more))
+        grown.capacity *= 2;
+    grown.slots = POOL_NEW(pool, struct table_slot, grown.capacity);
+    grown.entries = POOL_NEW(pool, struct table_entry, grown.capacity / 2);
+    if (!grown.slots || !grown.entries)
+        return false;
+    for (size_t i = 0; i < table->count; i++)
+        grown.entries[i] = table->entries[i];
     for (size_t i = 0; i < table->capacity; i++) {
-        const struct table_entry *entry = &table->entries[i];
-        if (entry->key)
-            *probe(&grown, entry->key, entry->size, entry->hash) = *entry;
+        if (!table->slots[i].entry)
+            continue;
+        size_t at = table->slots[i].hash;
+        while (grown.slots[at & (grown.capacity - 1)].entry)
+            at++;
+        grown.slots[at & (grown.capacity - 1)] = table->slots[i];
     }
     *table = grown;
     return true;
 }
 
 bool table_put(struct table *table, struct pool *pool, const void *key, size_t size, void *item) {
-    if (2 * table->count >= table->capacity && !grow(table, pool))
+    if (!table_reserve(table, pool, 1))
         return false;
     key = size ? key : "";
-    uint64_t hash = hash_bytes(key, size);
-    struct table_entry *entry = probe(table, key, size, hash);
-    table->count += !entry->key;
-    *entry = (struct table_entry){key, size, hash, item};
+    uint32_t hash = (uint32_t)hash_bytes(key, size);
+    struct table_slot *slot = probe(table, key, size, hash);
+    if (!slot->entry)
+        *slot = (struct table_slot){hash, (uint32_t)++table->count};
+    table->entries[slot->entry - 1] = (struct table_entry){key, size, item};
     return true;
 }

@@ -6,12 +6,16 @@
 
 /* Start it zeroed. Keys are not copied, and must outlive it. */
 struct table {
+    struct table_slot *slots;
     struct table_entry *entries;
     size_t count, capacity;
 };
 
 /* NULL if the key is absent. */
 void *table_get(const struct table *table, const void *key, size_t size);
+
+/* Makes room for more keys in one step. Returns whether there was memory for it. */
+bool table_reserve(struct table *table, struct pool *pool, size_t more);
 
 /* Adds or replaces. Returns whether there was memory for it. */
 bool table_put(struct table *table, struct pool *pool, const void *key, size_t size, void *item);

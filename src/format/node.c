@@ -87,7 +87,7 @@ orun_status load_nodes(struct loader *loader, struct scope *scope, Onnx__NodePro
         output_count += protos[i]->n_output;
     struct binding **bindings = POOL_NEW(loader->scratch, struct binding *, output_count);
     struct value **values = POOL_NEW(loader->scratch, struct value *, output_count);
-    TRY(ALLOCATED(loader, bindings && values));
+    TRY(ALLOCATED(loader, bindings && values && table_reserve(&scope->names, loader->scratch, output_count)));
     for (size_t i = 0, first = 0; i < count; first += protos[i++]->n_output) {
         orun_status status =
             define_outputs(loader, scope, protos[i], (struct outputs){bindings + first, values + first});
