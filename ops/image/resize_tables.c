@@ -13,11 +13,13 @@ static double source_of(const struct resize *resize, const struct resize_axis *a
     switch (resize->transformation) {
     case HALF_PIXEL_SYMMETRIC:
         return (x + 0.5 - to / 2) * denominator / numerator + (from - 1) / 2;
-    case ALIGN_CORNERS: {
-        /* The backend suite takes the length that a scale gives before it is rounded down. */
-        double length = resize->by_scales ? from * numerator / denominator : to;
-        return position ? x * (from - 1) / (length - 1) : 0;
-    }
+    case ALIGN_CORNERS:
+        if (!position)
+            return 0;
+        /* The backend suite takes the length that a scale gives before it is rounded down. With one division,
+         * a tie stays exact. */
+        return resize->by_scales ? x * (from - 1) * denominator / (from * numerator - denominator)
+                                 : x * (from - 1) / (to - 1);
     case ASYMMETRIC:
         return x * denominator / numerator;
     case TF_HALF_PIXEL_FOR_NN:

@@ -218,3 +218,10 @@ def test_shapes_are_symbolic():
     shapes = op("GridSample", IMAGE, rand(1, 1, 1, 2), dims={"x0": "?,C,?,?", "x1": "N,H,W,?"}).shapes()
     assert (shapes["x1"], shapes["y0"]) == (["N", "H", "W", 2], ["N", "C", "H", "W"])
     assert op("NonMaxSuppression", rand(1, 2, 4), rand(1, 1, 2)).shapes()["y0"] == [None, 3]
+
+
+@pytest.mark.parametrize(("rounding", "second"), [("round_prefer_ceil", 5), ("round_prefer_floor", 4)])
+def test_a_tie_between_aligned_corners_is_exact(rounding, second):
+    """The second position comes from 6 / (7/3 - 1) = 4.5."""
+    attributes = {"coordinate_transformation_mode": "align_corners", "nearest_mode": rounding}
+    op("Resize", np.arange(7, dtype=np.float32), None, [1 / 3], **attributes).check(np.float32([0, second]))
