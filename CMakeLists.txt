@@ -1,8 +1,13 @@
 cmake_minimum_required(VERSION 3.21)
+# Defining these keeps project() from giving our version to a parent that has none.
+foreach(part "" _MAJOR _MINOR _PATCH _TWEAK)
+  set(CMAKE_PROJECT_VERSION${part} "${CMAKE_PROJECT_VERSION${part}}")
+endforeach()
 project(onnxrun VERSION 0.1.0 DESCRIPTION "An ONNX inference engine" LANGUAGES C)
 
 option(ORUN_BUILD_TOOLS "Build onnx-run and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ORUN_BUILD_TESTS "Build the tests" OFF)
+option(ORUN_INSTALL "Have rules for installing" ${PROJECT_IS_TOP_LEVEL})
 option(ORUN_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -15,12 +20,24 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
                     $<$<BOOL:${ORUN_WERROR}>:-Werror>)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # the static library is made from machine code
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # A parent's flags must not change results, and its lack of a build type must not leave the kernels unoptimized.
+  add_compile_options(-fno-fast-math -fno-lto $<$<CONFIG:>:-O2>)
+endif()
 
-include(GNUInstallDirs)
+if(ORUN_INSTALL OR ORUN_BUILD_TOOLS)
+  include(GNUInstallDirs)
+endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 include(cmake/library.cmake)
+if(ORUN_INSTALL)
+  include(cmake/package.cmake)
+else()
+  set_target_properties(onnxrun_shared PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 if(ORUN_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()

@@ -66,8 +66,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_vector_objects(avx512_vnni avx512 "${dots_sources}" ${avx512} -mavx512vnni)
 
   include(CheckCSourceCompiles)
-  check_c_source_compiles("int main(void) { return __builtin_cpu_supports(\"avxvnni\"); }" HAVE_AVX_VNNI)
-  if(HAVE_AVX_VNNI)
+  check_c_source_compiles("int main(void) { return __builtin_cpu_supports(\"avxvnni\"); }" ORUN_HAVE_AVX_VNNI)
+  if(ORUN_HAVE_AVX_VNNI)
     add_vector_objects(avx2_vnni avx2 "${dots_sources}" ${avx2} -mavxvnni)
     target_compile_definitions(onnxrun_internal INTERFACE HAVE_AVX_VNNI)
   endif()
@@ -79,10 +79,11 @@ target_link_libraries(onnxrun_open INTERFACE onnxrun_internal)
 
 add_library(onnxrun_shared SHARED ${objects})
 include(CheckLinkerFlag)
-check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs CAN_PACK_RELOCATIONS) # 5% of the file
+check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs ORUN_CAN_PACK_RELOCATIONS) # 5% of the file
 target_link_options(onnxrun_shared PRIVATE LINKER:--gc-sections
-                                           $<$<BOOL:${CAN_PACK_RELOCATIONS}>:-Wl,-z,pack-relative-relocs>)
-set_target_properties(onnxrun_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                                           $<$<BOOL:${ORUN_CAN_PACK_RELOCATIONS}>:-Wl,-z,pack-relative-relocs>)
+set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}) # before 1.0, a minor version may break the ABI
+set_target_properties(onnxrun_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${abi_version})
 
 # An archive ignores visibility. So link the objects into one, and make all but orun_* local in it.
 set(merged ${generated}/onnxrun.o)
@@ -101,13 +102,3 @@ foreach(library onnxrun onnxrun_shared)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${dependencies})
 endforeach()
-
-install(TARGETS onnxrun onnxrun_shared EXPORT onnxrun INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/onnxrun TYPE INCLUDE)
-
-# For find_package.
-include(CMakePackageConfigHelpers)
-set(package ${CMAKE_INSTALL_LIBDIR}/cmake/onnxrun)
-write_basic_package_version_file(${generated}/onnxrun-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(EXPORT onnxrun NAMESPACE onnxrun:: FILE onnxrun-targets.cmake DESTINATION ${package})
-install(FILES cmake/onnxrun-config.cmake ${generated}/onnxrun-config-version.cmake DESTINATION ${package})

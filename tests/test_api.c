@@ -176,6 +176,20 @@ static void an_output_can_be_the_next_input(void **state) {
     }
 }
 
+static void an_output_can_be_kept_and_its_memory_given_back(void **state) {
+    struct fixture *f = *state;
+    succeeds(f, set_rows(f, ramp, 1));
+    run_gives(f, sums, 1);
+    orun_block kept = orun_exchange_output_memory(f->session, 0, (orun_block){0});
+    assert_ptr_equal(kept.data, orun_output(f->session, 0)->data);
+    succeeds(f, set_rows(f, ramp + 2, 1));
+    run_gives(f, sums + 2, 1);
+    assert_memory_equal(kept.data, sums, 2 * sizeof *sums);
+    counting_release(f, orun_exchange_output_memory(f->session, 0, kept).data);
+    run_gives(f, sums + 2, 1);
+    assert_ptr_equal(kept.data, orun_output(f->session, 0)->data);
+}
+
 static void a_default_can_be_overridden_and_restored(void **state) {
     struct fixture *f = *state;
     orun_value w = {.type = ORUN_FLOAT32, .shape = {1, {2}}, .data = ramp + 4};
@@ -238,6 +252,7 @@ int main(void) {
         ON_MODEL(inputs_are_read_in_place, NULL),
         ON_MODEL(outputs_go_to_a_buffer_that_fits, NULL),
         ON_MODEL(an_output_can_be_the_next_input, NULL),
+        ON_MODEL(an_output_can_be_kept_and_its_memory_given_back, NULL),
         ON_MODEL(a_default_can_be_overridden_and_restored, NULL),
         ON_MODEL(known_shapes_allocate_nothing, digits),
         ON_MODEL(the_float_mode_is_left_as_found, digits),

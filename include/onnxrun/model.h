@@ -3,7 +3,7 @@
 #ifndef ONNXRUN_MODEL_H
 #define ONNXRUN_MODEL_H
 
-#include <onnxrun/facts.h>
+#include <onnxrun/graph.h>
 
 typedef struct orun_model orun_model;
 typedef struct orun_session orun_session;
@@ -17,6 +17,17 @@ ORUN_API orun_status orun_model_load_memory(const void *bytes, size_t size, cons
 
 /* Free its sessions first. Like every `_free`, this accepts NULL. */
 ORUN_API void orun_model_free(orun_model *model);
+
+/* What a model's file says of itself. It lives as long as the model. A text that the file lacks is "". */
+typedef struct orun_model_info {
+    const char *producer, *domain, *description, *graph_name, *graph_description;
+    int64_t version;
+    size_t metadata_count, data_file_count;
+    const orun_metadata *metadata;
+    const char *const *data_files; /* of external weights, as the model names them */
+} orun_model_info;
+
+ORUN_API orun_model_info orun_model_describe(const orun_model *model);
 
 /* An input or output of a model. It lives as long as the model. */
 typedef struct orun_port {
@@ -71,6 +82,17 @@ ORUN_API orun_status orun_run(orun_session *session, orun_error *error);
 /* An output of the last run, by its position in orun_model_outputs, valid until the next run. NULL if there
  * is no such output, or if the last run failed. */
 ORUN_API const orun_value *orun_output(const orun_session *session, size_t index);
+
+/* Memory from the model's allocator, or none if `data` is NULL. The default allocator's is for `free`. */
+typedef struct orun_block {
+    void *data;
+    size_t size;
+} orun_block;
+
+/* Gives the session `block` to write an output into, and returns the block that it had, which is then yours.
+ * If that block's `data` is the output's, the result lasts as long as you keep it; if not, copy the result.
+ * `block` is empty or came from this function. A run replaces one that is too small. */
+ORUN_API orun_block orun_exchange_output_memory(orun_session *session, size_t index, orun_block block);
 
 typedef struct orun_session_info {
     const char *isa;

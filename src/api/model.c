@@ -125,6 +125,20 @@ void orun_model_free(orun_model *model) {
     pool_release(&model->pool);
 }
 
+orun_model_info orun_model_describe(const orun_model *model) {
+    const struct module *module = model->source ? model->source : model->program.module;
+    return (orun_model_info){.producer = module->producer,
+                             .domain = module->domain,
+                             .description = module->description,
+                             .graph_name = module->main->name,
+                             .graph_description = module->graph_description,
+                             .version = module->version,
+                             .metadata_count = module->metadata.count,
+                             .metadata = module->metadata.items,
+                             .data_file_count = module->data_files.count,
+                             .data_files = module->data_files.items};
+}
+
 const orun_port *orun_model_inputs(const orun_model *model, size_t *count) {
     if (count)
         *count = model->input_count;

@@ -237,6 +237,7 @@ orun_status orun_run(orun_session *session, orun_error *error) {
     struct resources *resources = &session->resources;
     resources->run_pool = &session->run_pools[resources->run_pool == &session->run_pools[0]];
     pool_reset(resources->run_pool);
+    workers_notice_fork(resources->workers);
     uint64_t float_mode = os_enter_default_float_mode();
     orun_status status = bind_ports(session, error);
     if (status == ORUN_OK)
@@ -257,6 +258,15 @@ const orun_value *orun_output(const orun_session *session, size_t index) {
         return &output_slot(session, index)->value;
     slot_pack(&tie->state);
     return &tie->state.value;
+}
+
+orun_block orun_exchange_output_memory(orun_session *session, size_t index, orun_block block) {
+    if (index >= session->model->output_count)
+        return block;
+    struct slot *slot = output_slot(session, index);
+    orun_block had = {slot->storage.data, slot->storage.size};
+    slot->storage = (struct block){block.data, block.size};
+    return had;
 }
 
 orun_session_info orun_session_describe(const orun_session *session) {

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdalign.h>
 #include <string.h>
+#include <unistd.h>
 
 /* How long a thread waits for the next job before it sleeps. Waking takes tens of microseconds. */
 enum { SPIN_NS = 400000, SPINS_PER_YIELD = 128 };
@@ -22,6 +23,7 @@ struct member {
 struct workers {
     orun_allocator allocator;
     int count, started; /* both include the caller */
+    pid_t process;      /* that started them */
     pthread_mutex_t lock;
     pthread_cond_t wake;
     /* The job. A thread reads it only while it holds a piece, which keeps the job from ending. */
@@ -108,6 +110,7 @@ static void start_threads(struct workers *workers) {
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
+    workers->process = getpid();
     for (workers->started = 1; workers->started < workers->count; workers->started++) {
         struct member *member = &workers->members[workers->started];
         member->workers = workers;
@@ -115,6 +118,18 @@ static void start_threads(struct workers *workers) {
             break;
     }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+static void forget_threads(struct workers *workers) {
+    workers->started = 0;
+    workers->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    workers->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    atomic_store(&workers->sleepers, 0);
+}
+
+void workers_notice_fork(struct workers *workers) {
+    if (workers && workers->started && workers->process != getpid())
+        forget_threads(workers);
 }
 
 struct workers *workers_create(const orun_allocator *allocator, int threads) {
@@ -125,14 +140,14 @@ struct workers *workers_create(const orun_allocator *allocator, int threads) {
     memset(workers, 0, size);
     workers->allocator = *allocator;
     workers->count = threads;
-    workers->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    workers->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    forget_threads(workers);
     return workers;
 }
 
 void workers_free(struct workers *workers) {
     if (!workers)
         return;
+    workers_notice_fork(workers);
     atomic_store(&workers->stopping, true);
     announce_job(workers);
     for (int i = 1; i < workers->started; i++)

@@ -16,6 +16,9 @@ typedef void work_function(void *context, int64_t begin, int64_t end, int thread
 struct workers *workers_create(const orun_allocator *allocator, int threads);
 void workers_free(struct workers *workers);
 
+/* Forgets threads that were started before a fork, since the child has none of them. Accepts NULL. */
+void workers_notice_fork(struct workers *workers);
+
 /* Cuts the units into pieces, and returns when all are done. The caller takes whatever the others do not, so
  * a thread that sleeps, or that never started, delays nothing. */
 void workers_run(struct workers *workers, int64_t units, int pieces, work_function *work, void *context);

@@ -2,6 +2,7 @@
 #include "format/external.h"
 
 #include "format/foreign.h"
+#include "graph/graph.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -107,6 +108,14 @@ static orun_status read_number(const Onnx__TensorProto *tensor, const char *key,
     return ORUN_OK;
 }
 
+static bool list_file(struct module *module, const char *location) {
+    for (size_t i = 0; i < module->data_files.count; i++)
+        if (strcmp(module->data_files.items[i], location) == 0)
+            return true;
+    const char *copy = pool_string(&module->pool, location, strlen(location));
+    return copy && LIST_PUSH(&module->pool, module->data_files, copy);
+}
+
 static orun_status find_range(struct external *external, const Onnx__TensorProto *tensor,
                               const char *location, uint64_t size, uint64_t *offset, orun_error *error) {
     uint64_t length = size;
@@ -120,6 +129,8 @@ static orun_status find_range(struct external *external, const Onnx__TensorProto
     if (!external->location || strcmp(external->location, location) != 0) {
         external_close(external);
         TRY(open_location(external, location, error));
+        if (!list_file(external->module, location))
+            return FAIL_MEMORY(error);
     }
     uint64_t available = external->source.size;
     if (*offset <= available && size <= available - *offset)

@@ -9,7 +9,8 @@ struct external {
     const char *model_path; /* data must be in its folder, or in that of the file that it links to */
     const char *folder;     /* for a model that has no path */
     const orun_allocator *allocator;
-    const char *location; /* of the file that is open, or NULL */
+    struct module *module; /* which lists the files that are read */
+    const char *location;  /* of the file that is open, or NULL */
     struct source source;
 };
 

@@ -42,12 +42,17 @@ static orun_status load_metadata(struct loader *loader, const Onnx__ModelProto *
     module->ir_version = proto->ir_version;
     module->producer = keep(module, proto->producer_name);
     module->producer_version = keep(module, proto->producer_version);
+    module->version = proto->model_version;
+    module->domain = keep(module, proto->domain);
+    module->description = keep(module, proto->doc_string);
+    module->graph_description = keep(module, proto->graph->doc_string);
     for (size_t i = 0; i < proto->n_metadata_props; i++) {
         const Onnx__StringStringEntryProto *entry = proto->metadata_props[i];
         orun_metadata pair = {keep(module, entry->key), keep(module, entry->value)};
         TRY(ALLOCATED(loader, pair.key && pair.value && LIST_PUSH(&module->pool, module->metadata, pair)));
     }
-    return ALLOCATED(loader, module->producer && module->producer_version);
+    return ALLOCATED(loader, module->producer && module->producer_version && module->domain &&
+                                 module->description && module->graph_description);
 }
 
 static orun_status check_signatures(const struct module *module, orun_error *error) {
@@ -123,6 +128,7 @@ static orun_status load_source(struct module *module, struct source *source, str
                                orun_error *error) {
     struct pool scratch = {.allocator = module->pool.allocator};
     external.allocator = &scratch.allocator;
+    external.module = module;
     struct loader loader = {
         .module = module,
         .scratch = &scratch,

@@ -225,7 +225,7 @@ static orun_status skim_field(struct skim *skim, const struct message *message,
                               const ProtobufCFieldDescriptor *known, struct field *field) {
     if (known->type == PROTOBUF_C_TYPE_MESSAGE)
         return skim_member(skim, message, known, field);
-    if (known->type == PROTOBUF_C_TYPE_STRING &&
+    if (known->type == PROTOBUF_C_TYPE_STRING && strcmp(known->name, "doc_string") != 0 &&
         message->type != &onnx__string_string_entry_proto__descriptor)
         return copy_name(skim, field);
     if (known->label == PROTOBUF_C_LABEL_REPEATED && field->wire_type != DELIMITED)

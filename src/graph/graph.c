@@ -10,7 +10,13 @@ struct module *module_create(const orun_allocator *allocator, op_finder *find_op
     struct module *module = POOL_NEW(&pool, struct module, 1);
     if (!module)
         return NULL;
-    *module = (struct module){.pool = pool, .find_op = find_op, .producer = "", .producer_version = ""};
+    *module = (struct module){.pool = pool,
+                              .find_op = find_op,
+                              .producer = "",
+                              .producer_version = "",
+                              .domain = "",
+                              .description = "",
+                              .graph_description = ""};
     module->symbols = symbols_create(&module->pool);
     module->main = graph_create(module, NULL);
     if (module->symbols && module->main)

@@ -61,8 +61,9 @@ struct module {
     LIST(struct value *) values;
     LIST(struct graph *) graphs;
     LIST(struct value *) defaults; /* constants that a caller may override; these are not in main->inputs */
-    const char *producer, *producer_version;
-    int64_t ir_version;
+    const char *producer, *producer_version, *domain, *description, *graph_description;
+    int64_t ir_version, version;
+    LIST(const char *) data_files; /* the locations of external weights */
     LIST(orun_opset) opsets;
     LIST(orun_metadata) metadata;
     LIST(const char *) warnings;
