@@ -32,6 +32,12 @@ void *table_get(const struct table *table, const void *key, size_t size) {
     return entry ? table->entries[entry - 1].item : NULL;
 }
 
+void table_expect(const struct table *table, const char *name) {
+    enum { SLOTS_IN_CACHE = 1 << 15 };
+    if (table->capacity > SLOTS_IN_CACHE)
+        __builtin_prefetch(&table->slots[hash_bytes(name, strlen(name)) & (table->capacity - 1)]);
+}
+
 bool table_reserve(struct table *table, struct pool *pool, size_t more) {
     enum { SMALLEST = 16 };
     if (more > UINT32_MAX / 8 - table->count)

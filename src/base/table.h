@@ -20,4 +20,7 @@ bool table_reserve(struct table *table, struct pool *pool, size_t more);
 /* Adds or replaces. Returns whether there was memory for it. */
 bool table_put(struct table *table, struct pool *pool, const void *key, size_t size, void *item);
 
+/* Says that a name will soon be looked up or put, so that a large table need not wait for memory then. */
+void table_expect(const struct table *table, const char *name);
+
 #endif

@@ -9,6 +9,14 @@ struct outputs {
     struct value **values;
 };
 
+/* How many nodes, or inputs of one node, ahead of its use a name is announced to the table. */
+enum { AHEAD = 8 };
+
+static void expect_names(const struct scope *scope, char *const *names, size_t count) {
+    for (size_t i = 0; i < count && i < AHEAD; i++)
+        table_expect(&scope->names, names[i]);
+}
+
 static orun_status define_outputs(struct loader *loader, struct scope *scope, const Onnx__NodeProto *proto,
                                   struct outputs outputs) {
     for (size_t i = 0; i < proto->n_output; i++) {
@@ -37,6 +45,8 @@ static orun_status load_operation(struct loader *loader, struct scope *scope, co
     node->name = scope_copy_name(scope, proto->name);
     TRY(ALLOCATED(loader, node->name));
     for (int i = 0; i < node->input_count; i++) {
+        if (i + AHEAD < node->input_count)
+            table_expect(&scope->names, proto->input[i + AHEAD]);
         struct value *input;
         TRY(scope_read(loader, scope, proto->input[i], &input));
         node_set_input(node, i, input);
@@ -89,6 +99,8 @@ orun_status load_nodes(struct loader *loader, struct scope *scope, Onnx__NodePro
     struct value **values = POOL_NEW(loader->scratch, struct value *, output_count);
     TRY(ALLOCATED(loader, bindings && values && table_reserve(&scope->names, loader->scratch, output_count)));
     for (size_t i = 0, first = 0; i < count; first += protos[i++]->n_output) {
+        if (i + AHEAD < count)
+            expect_names(scope, protos[i + AHEAD]->output, protos[i + AHEAD]->n_output);
         orun_status status =
             define_outputs(loader, scope, protos[i], (struct outputs){bindings + first, values + first});
         if (status != ORUN_OK)
@@ -96,6 +108,8 @@ orun_status load_nodes(struct loader *loader, struct scope *scope, Onnx__NodePro
         TRY(check_inlining(loader));
     }
     for (size_t i = 0, first = 0; i < count; first += protos[i++]->n_output) {
+        if (i + AHEAD < count)
+            expect_names(scope, protos[i + AHEAD]->input, protos[i + AHEAD]->n_input);
         orun_status status = load_node(loader, scope, protos[i], values + first);
         if (status != ORUN_OK)
             return fail_in_node(loader, protos[i], status);

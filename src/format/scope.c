@@ -37,7 +37,8 @@ orun_status scope_define(struct loader *loader, struct scope *scope, const char 
     const char *copy = scope_copy_name(scope, name);
     struct value *value = copy ? value_create(scope->graph, copy) : NULL;
     TRY(ALLOCATED(loader, value));
-    return scope_bind(loader, scope, name, value, binding);
+    /* The copy lies beside the value, so a look-up that compares it has fetched the value too. */
+    return scope_bind(loader, scope, copy + strlen(copy) - strlen(name), value, binding);
 }
 
 /* A name means its innermost definition that the file has reached. So a subgraph may read an outer value and

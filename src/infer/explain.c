@@ -16,7 +16,7 @@ static int64_t part_of(const struct fact *fact, int part) {
 static const struct origin *origin_of(const struct inference *inference, const struct value *value,
                                       int part) {
     const struct note *note = note_of(inference, value);
-    return note->origins[part] ? note->origins[part] : &note->self;
+    return note->origins && note->origins[part] ? note->origins[part] : &note->self;
 }
 
 static int place_count(const struct node *node) {

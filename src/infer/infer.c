@@ -78,12 +78,13 @@ static orun_status infer_main(struct inference *inference, enum infer_trust trus
     return symbols_exhausted(inference->symbols) ? FAIL_MEMORY(inference->error) : ORUN_OK;
 }
 
-static orun_status attempt(struct module *module, enum infer_trust trust, bool share_names,
+static orun_status attempt(struct module *module, enum infer_trust trust, bool share_names, bool explains,
                            node_evaluator *evaluate, orun_error *error) {
     struct inference inference = {.module = module,
                                   .symbols = module->symbols,
                                   .evaluate = evaluate,
                                   .error = error,
+                                  .explains = explains,
                                   .pool.allocator = module->pool.allocator};
     orun_status status = infer_main(&inference, trust, share_names);
     /* The facts hold all that the bindings said. Without them, printing a fact changes nothing, so threads
@@ -95,13 +96,16 @@ static orun_status attempt(struct module *module, enum infer_trust trust, bool s
 
 orun_status infer_module(struct module *module, enum infer_trust trust, node_evaluator *evaluate,
                          orun_error *error) {
-    orun_error
-        failure; /* warnings need messages even if the caller does not, and success leaves `error` be */
-    orun_status status = attempt(module, trust, trust == TRUST_DECLARED, evaluate, &failure);
-    if (status == ORUN_ERROR_MODEL && trust == TRUST_DECLARED) {
+    /* Warnings need messages even if the caller does not, and success leaves `error` be. */
+    orun_error failure;
+    bool declared = trust == TRUST_DECLARED;
+    orun_status status = attempt(module, trust, declared, declared, evaluate, &failure);
+    if (status == ORUN_ERROR_MODEL && !declared)
+        status = attempt(module, trust, false, true, evaluate, &failure);
+    if (status == ORUN_ERROR_MODEL && declared) {
         orun_error warning = failure;
         error_prepend(&warning, "the inputs use one name for sizes that differ, as shown by ");
-        status = attempt(module, trust, false, evaluate, &failure);
+        status = attempt(module, trust, false, true, evaluate, &failure);
         if (status == ORUN_OK)
             status = module_warn(module, &warning, &failure);
     }

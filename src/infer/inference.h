@@ -35,7 +35,7 @@ struct note {
     struct work_item *producer;
     struct reader *readers;
     struct origin self;
-    const struct origin *origins[PART_COUNT];
+    const struct origin **origins; /* of each part; NULL unless the inference `explains` */
 };
 
 struct queue {
@@ -68,6 +68,8 @@ struct inference {
     /* Nested subgraphs and false declarations make for repeated work. Each rule applied takes one from this;
      * once it is spent neither is tried any more, which loses only precision. */
     int64_t budget;
+
+    bool explains; /* it keeps track of origins, which only messages need */
 
     bool may_bind;
     LIST(const struct origin *) binders; /* of each binding of a symbol, in order */

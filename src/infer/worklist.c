@@ -71,8 +71,13 @@ bool inference_prepare(struct inference *inference) {
     inference->worklists = POOL_NEW(&inference->pool, struct worklist, module->graphs.count);
     if (!inference->notes || !inference->worklists)
         return false;
-    for (size_t i = 0; i < module->values.count; i++)
-        inference->notes[i].self.value = module->values.items[i];
+    for (size_t i = 0; i < module->values.count; i++) {
+        struct note *note = &inference->notes[i];
+        note->self.value = module->values.items[i];
+        if (inference->explains &&
+            !(note->origins = POOL_NEW(&inference->pool, const struct origin *, PART_COUNT)))
+            return false;
+    }
     for (size_t i = 0; i < module->graphs.count; i++)
         inference->worklists[i].scratch.allocator = module->pool.allocator;
     return make_tasks(inference, module->main);
@@ -172,7 +177,8 @@ orun_status value_refine(struct inference *inference, struct value *value, const
         return ORUN_OK;
     TRY(check_size(inference, value, &refined));
     TRY(begin_change(inference, value));
-    origins_record(inference, value, &refined, origin);
+    if (inference->explains)
+        origins_record(inference, value, &refined, origin);
     value->fact = refined;
     return ORUN_OK;
 }

@@ -1,4 +1,4 @@
-/* The JSON form of `onnx-run info`. */
+/* The JSON form of `onnx-run info`. Values and nodes are written as they are made, a line each. */
 #include "info.h"
 #include "json.h"
 #include "value.h"
@@ -31,11 +31,13 @@ static json_t *value_json(const orun_value_info *value) {
     return object;
 }
 
-static json_t *values_json(const orun_value_info *const *values, size_t count) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(list, value_json(values[i]));
-    return list;
+static void print_values(const char *key, const orun_value_info *const *values, size_t count) {
+    printf("\"%s\": [", key);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? ",\n  " : "\n  ", stdout);
+        dump_json(stdout, value_json(values[i]));
+    }
+    fputs("],\n ", stdout);
 }
 
 static json_t *names_json(struct task *task, const orun_value_info *const *values, size_t count) {
@@ -45,17 +47,18 @@ static json_t *names_json(struct task *task, const orun_value_info *const *value
     return list;
 }
 
-static json_t *nodes_json(struct task *task, const orun_graph_info *graph) {
-    json_t *list = json_array();
-    for (const orun_node_info *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        json_array_append_new(
-            list, json_pack("{so so so si so so so so}", "name", json_name(task, node->name), "domain",
-                            json_name(task, node->domain), "op", json_name(task, node->op), "depth",
-                            node->depth, "graph", json_name(task, node->graph), "inputs",
-                            names_json(task, node->inputs, node->input_count), "outputs",
-                            names_json(task, node->outputs, node->output_count), "flops",
-                            node->flops < 0 ? json_null() : json_real(node->flops)));
-    return list;
+static void print_nodes(struct task *task, const orun_graph_info *graph) {
+    fputs("\"nodes\": [", stdout);
+    for (const orun_node_info *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        fputs(node > graph->nodes ? ",\n  " : "\n  ", stdout);
+        dump_json(stdout, json_pack("{so so so si so so so so}", "name", json_name(task, node->name),
+                                    "domain", json_name(task, node->domain), "op", json_name(task, node->op),
+                                    "depth", node->depth, "graph", json_name(task, node->graph), "inputs",
+                                    names_json(task, node->inputs, node->input_count), "outputs",
+                                    names_json(task, node->outputs, node->output_count), "flops",
+                                    node->flops < 0 ? json_null() : json_real(node->flops)));
+    }
+    putchar(']');
 }
 
 void print_info_json(struct task *task, const struct report *report) {
@@ -79,19 +82,22 @@ void print_info_json(struct task *task, const struct report *report) {
         {"ir_version", json_integer(graph->ir_version)},
         {"opsets", opsets},
         {"metadata", metadata},
-        {"inputs", values_json(graph->inputs, graph->input_count)},
-        {"defaults", values_json(graph->defaults, graph->default_count)},
-        {"outputs", values_json(graph->outputs, graph->output_count)},
-        {"values", values_json(graph->values, graph->value_count)},
-        {"nodes", nodes_json(task, graph)},
         {"parameters", json_integer(graph->parameter_count)},
         {"parameter_bytes", json_integer(graph->parameter_bytes)},
         {"flops", report->unknown_cost ? json_null() : json_real(report->flops)},
         {"arena_bytes", report->why_no_arena ? json_null() : json_integer((json_int_t)report->arena_bytes)},
         {"warnings", warnings},
     };
-    json_t *document = json_object();
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        json_object_set_new(document, members[i].key, members[i].value);
-    print_json(document);
+    putchar('{');
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        printf("\"%s\": ", members[i].key);
+        dump_json(stdout, members[i].value);
+        fputs(",\n ", stdout);
+    }
+    print_values("inputs", graph->inputs, graph->input_count);
+    print_values("defaults", graph->defaults, graph->default_count);
+    print_values("outputs", graph->outputs, graph->output_count);
+    print_values("values", graph->values, graph->value_count);
+    print_nodes(task, graph);
+    puts("}");
 }

@@ -34,19 +34,19 @@ json_t *json_name(struct task *task, const char *name) {
     return name ? json_bytes(task, (orun_string){name, strlen(name)}) : json_null();
 }
 
-static void dump(FILE *stream, json_t *document) {
+void dump_json(FILE *stream, json_t *document) {
     json_dumpf(document, stream, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     json_decref(document);
 }
 
 void print_json(json_t *document) {
-    dump(stdout, document);
+    dump_json(stdout, document);
     putchar('\n');
 }
 
 void write_json_element(struct task *task, FILE *stream, const orun_value *tensor, size_t index) {
     if (tensor->type == ORUN_STRING) {
-        dump(stream, json_bytes(task, string_at(tensor, index)));
+        dump_json(stream, json_bytes(task, string_at(tensor, index)));
     } else if (is_complex(tensor->type)) {
         orun_value parts = as_parts(tensor);
         for (size_t part = 0; part < 2; part++) {
@@ -97,7 +97,7 @@ static void write_map(struct task *task, FILE *stream, const orun_value *keys, c
 void write_json_members(struct task *task, FILE *stream, const char *name, const orun_value *value) {
     if (name) {
         fputs("\"name\": ", stream);
-        dump(stream, json_name(task, name));
+        dump_json(stream, json_name(task, name));
         fputs(", ", stream);
     }
     if (value->kind == ORUN_TENSOR) {

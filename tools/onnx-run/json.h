@@ -14,6 +14,7 @@ json_t *json_name(struct task *task, const char *name);
 
 /* Prints a document on stdout, and releases it. */
 void print_json(json_t *document);
+void dump_json(FILE *stream, json_t *document); /* the same, without ending the line */
 
 /* Writes the members of the JSON object for an output, without its braces. */
 void write_json_members(struct task *task, FILE *stream, const char *name, const orun_value *value);
