@@ -5,6 +5,7 @@
 #include "lower/elementwise.h"
 #include "lower/matmul.h"
 #include "ops/quantize/bytes_kernel.h"
+#include "ops/window/conv.h"
 
 #include <math.h>
 
@@ -193,9 +194,9 @@ struct walk {
 
 static int64_t choose_band(const struct integer_parameters *p) {
     enum { FEWEST_PIXELS = 192 };
-    const struct window_axis *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
+    const struct window_axis *height = &p->bands.axes[HEIGHT], *width = &p->bands.axes[WIDTH];
     int64_t pixels = height->output * width->output;
-    int64_t block = block_rows(pixels, divide_up(p->channels, QUAD), p->groups * p->group_bytes / QUAD);
+    int64_t block = block_rows(pixels, divide_up(p->bands.channels, QUAD), p->groups * p->group_bytes / QUAD);
     if (width->output == 1 && height->kernel == 1)
         return min_i64(block, pixels);
     return divide_up(height->output, max_i64(1, pixels / max_i64(FEWEST_PIXELS, block)));
@@ -203,65 +204,58 @@ static int64_t choose_band(const struct integer_parameters *p) {
 
 /* These two return false if the scratch is too large to address. */
 static bool walk_dense(struct integer_parameters *p, const struct byte_packing *packing, struct walk *walk) {
-    const struct window_axis *depth = &p->axes[DEPTH], *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
-    p->band = choose_band(p);
-    p->ahead = weights_are_cold(p->band * width->output, p->groups * p->group_bytes / QUAD);
+    const struct window_axis *depth = &p->bands.axes[DEPTH], *height = &p->bands.axes[HEIGHT],
+                             *width = &p->bands.axes[WIDTH];
+    p->bands.rows = choose_band(p);
+    p->ahead = weights_are_cold(p->bands.rows * width->output, p->groups * p->group_bytes / QUAD);
     /* A run that ends in a part of a quad would read past the end of x. */
-    bool copied = p->x_plane || packing->piece % QUAD;
-    for (const struct window_axis *axis = p->axes; axis < p->axes + WINDOW_AXES; axis++)
-        copied |= axis->before || window_span(NULL, axis, axis->output) > axis->input;
-    int64_t pixel = p->x_pixel, line = width->input * pixel, slice = depth->dilation * height->input * line;
-    if (copied) {
-        p->padded_rows = window_span(NULL, height, p->band);
-        p->padded_width = window_span(NULL, width, width->output);
-        if (!tensor_checked_bytes(
-                ORUN_UINT8, &(orun_shape){4, {depth->kernel, p->padded_rows, p->padded_width, p->channels}},
-                &walk->scratch_bytes))
+    orun_shape source = choose_band_source(&p->bands, packing->piece % QUAD);
+    if (p->bands.padded_width) {
+        if (!tensor_checked_bytes(ORUN_UINT8, &source, &walk->scratch_bytes))
             return false;
         walk->scratch_bytes += QUAD;
-        pixel = p->channels;
-        line = p->padded_width * pixel;
-        slice = p->padded_rows * line;
     }
+    int64_t pixel = source.dims[3], line = source.dims[2] * pixel;
+    int64_t slice = (p->bands.padded_width ? 1 : depth->dilation) * source.dims[1] * line;
     walk->rows =
-        (struct grid){{1, p->band, width->output}, {0, height->stride * line, width->stride * pixel}};
+        (struct grid){{1, p->bands.rows, width->output}, {0, height->stride * line, width->stride * pixel}};
     walk->taps = (struct grid){{depth->kernel, height->kernel, width->kernel / packing->pieces},
                                {slice, height->dilation * line, width->dilation * pixel}};
     if (pixel == packing->piece && pixel % QUAD == 0 && width->dilation == 1) {
         walk->taps.counts[WIDTH] = 1;
         p->quads *= width->kernel;
     }
-    walk->units_per_slice = divide_up(height->output, p->band) * p->groups * p->panels;
+    walk->units_per_slice = divide_up(height->output, p->bands.rows) * p->groups * p->panels;
     return true;
 }
 
 static bool walk_depthwise(struct integer_parameters *p, struct walk *walk) {
     enum { CACHED_QUADS = 4096, FEWEST_PIXELS = 14 };
-    const struct window_axis *width = &p->axes[WIDTH];
-    int64_t most = max_i64(FEWEST_PIXELS, CACHED_QUADS / p->channels / width->stride);
-    p->band = divide_up(width->output, divide_up(width->output, most));
-    p->padded_rows = p->quads;
-    p->padded_width = window_span(NULL, width, p->band);
+    const struct window_axis *width = &p->bands.axes[WIDTH];
+    int64_t most = max_i64(FEWEST_PIXELS, CACHED_QUADS / p->bands.channels / width->stride);
+    p->bands.rows = divide_up(width->output, divide_up(width->output, most));
+    p->bands.padded_rows = p->quads;
+    p->bands.padded_width = window_span(NULL, width, p->bands.rows);
     p->quads = 1;
     orun_shape bound = {3,
-                        {p->padded_rows + 1, p->padded_width + 2 * (int64_t)WIDEST_BYTE_PANEL, p->channels}};
+                        {p->bands.padded_rows + 1, p->bands.padded_width + 2 * (int64_t)WIDEST_BYTE_PANEL,
+                         p->bands.channels}};
     if (!tensor_checked_bytes(ORUN_INT32, &bound, &walk->scratch_bytes))
         return false;
-    walk->scratch_bytes = (size_t)((p->padded_rows + 1) * quad_line_bytes(p));
-    int64_t pixel = p->channels * QUAD;
+    walk->scratch_bytes = (size_t)((p->bands.padded_rows + 1) * quad_line_bytes(p));
+    int64_t pixel = p->bands.channels * QUAD;
     walk->rows =
-        (struct grid){{1, 1, divide_up(p->band, p->copies)}, {0, 0, width->stride * p->copies * pixel}};
-    walk->taps =
-        (struct grid){{1, width->kernel, p->padded_rows}, {0, width->dilation * pixel, quad_line_bytes(p)}};
-    walk->units_per_slice = p->axes[HEIGHT].output;
+        (struct grid){{1, 1, divide_up(p->bands.rows, p->copies)}, {0, 0, width->stride * p->copies * pixel}};
+    walk->taps = (struct grid){{1, width->kernel, p->bands.padded_rows},
+                               {0, width->dilation * pixel, quad_line_bytes(p)}};
+    walk->units_per_slice = p->bands.axes[HEIGHT].output;
     return true;
 }
 
 /* Returns the number of images. Where every window is one pixel, all pixels are the rows of a single one. */
-static int64_t place_axes(struct integer_parameters *p, const struct window *window, int64_t batch,
-                          bool depthwise_form) {
+static int64_t place_axes(struct bands *b, const struct window *window, int64_t batch, bool depthwise_form) {
     int first = window->rank == 1 && !depthwise_form ? HEIGHT : WINDOW_AXES - window->rank;
-    bool pointwise = !depthwise_form && !p->x_plane;
+    bool pointwise = !depthwise_form && b->x_channel == 1;
     int64_t pixels = batch;
     for (int i = 0; i < window->rank; i++) {
         const struct window_axis *axis = &window->axes[i];
@@ -270,32 +264,31 @@ static int64_t place_axes(struct integer_parameters *p, const struct window *win
     }
     for (int i = 0; i < WINDOW_AXES; i++) {
         int64_t size = pointwise && i == HEIGHT ? pixels : 1;
-        p->axes[i] = !pointwise && i >= first && i < first + window->rank
+        b->axes[i] = !pointwise && i >= first && i < first + window->rank
                          ? window->axes[i - first]
                          : (struct window_axis){size, size, 1, 1, 1, 0, 0};
-        p->axes[i].stride = p->axes[i].output == 1 ? 1 : p->axes[i].stride;
-        p->axes[i].dilation = p->axes[i].kernel == 1 ? 1 : p->axes[i].dilation;
+        b->axes[i].stride = b->axes[i].output == 1 ? 1 : b->axes[i].stride;
+        b->axes[i].dilation = b->axes[i].kernel == 1 ? 1 : b->axes[i].dilation;
     }
     return pointwise ? 1 : batch;
 }
 
 /* x as unsigned bytes, in a layout that the kernel reads. */
-static struct view place_input(struct lowering *lower, struct integer_parameters *p, struct view x,
-                               bool depthwise_form) {
+static struct view place_input(struct lowering *lower, struct bands *b, struct view x, bool depthwise_form) {
     enum { PLANES = 3 };
     if (x.type == ORUN_INT8)
         x = lower_change_sign(lower, &x);
-    p->channels = x.shape.dims[1];
+    b->channels = x.shape.dims[1];
     if (!view_count(&x)) {
-        p->x_pixel = p->channels;
-    } else if (!depthwise_form && p->channels == PLANES && !pixel_spacing(&x) &&
+        b->x_pixel = b->channels;
+    } else if (!depthwise_form && b->channels == PLANES && !pixel_spacing(&x) &&
                view_has_layout(&x, layout_row_major())) {
-        p->x_plane = shape_product(&x.shape, 2, x.shape.rank);
-        p->x_pixel = 1;
+        b->x_channel = shape_product(&x.shape, 2, x.shape.rank);
+        b->x_pixel = 1;
     } else {
         if (depthwise_form || !pixel_spacing(&x))
             x = lower_in_layout(lower, &x, x.type, layout_channels_last(x.shape.rank));
-        p->x_pixel = pixel_spacing(&x);
+        b->x_pixel = pixel_spacing(&x);
     }
     return x;
 }
@@ -306,7 +299,8 @@ static orun_status lower_kernel(struct lowering *lower, const struct byte_layer 
     const struct view *w = layer->w.bytes;
     bool depthwise_form = is_depthwise(lower->node, &w->shape), centered = is_centered(lower, &layer->w);
     struct byte_packing packing = choose_packing(lower, w);
-    struct integer_parameters p = {.y_pixel = pixel_spacing(y),
+    struct integer_parameters p = {.bands = {.group_channels = w->shape.dims[1], .x_channel = 1},
+                                   .y_pixel = pixel_spacing(y),
                                    .residual_pixel = layer->residual ? pixel_spacing(layer->residual) : 0,
                                    .groups = packing.groups,
                                    .columns = packing.columns,
@@ -318,8 +312,8 @@ static orun_status lower_kernel(struct lowering *lower, const struct byte_layer 
                                              : y->type == ORUN_INT32 ? RESULT_SUMS
                                                                      : RESULT_BYTES,
                                    .activation = layer->activation};
-    struct view x = place_input(lower, &p, *layer->x.bytes, depthwise_form);
-    int64_t images = place_axes(&p, window, x.shape.dims[0], depthwise_form);
+    struct view x = place_input(lower, &p.bands, *layer->x.bytes, depthwise_form);
+    int64_t images = place_axes(&p.bands, window, x.shape.dims[0], depthwise_form);
     struct walk walk = {0};
     if (!(depthwise_form ? walk_depthwise(&p, &walk) : walk_dense(&p, &packing, &walk)))
         return FAIL_MEMORY(lower->rule->error);
@@ -334,7 +328,7 @@ static orun_status lower_kernel(struct lowering *lower, const struct byte_layer 
         &(struct step_request){
             depthwise_form ? &integer_depthwise : &integer_product, PARAMETERS(p),
             .buffers = {y, &x, &packed, &terms, &rows, &taps, centered ? NULL : &ones, layer->residual},
-            .units = images * p.axes[DEPTH].output * walk.units_per_slice,
+            .units = images * p.bands.axes[DEPTH].output * walk.units_per_slice,
             .scratch_bytes = walk.scratch_bytes,
             .flops = 2 * (double)view_count(y) * (double)shape_product(&w->shape, 1, w->shape.rank)});
     return ORUN_OK;

@@ -2,6 +2,7 @@
 #ifndef OPS_WINDOW_CONV_H
 #define OPS_WINDOW_CONV_H
 
+#include "kernels/band.h"
 #include "lower/matmul.h"
 #include "ops/window/window.h"
 
@@ -49,5 +50,9 @@ orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, co
 
 /* Does nothing and returns false, unless Winograd's method applies and is faster. */
 bool lower_winograd(struct lowering *lower, const struct conv *conv, const struct view *y);
+
+/* Decides whether bands are copied, as they must be if `copied`, and returns the channels-last shape of what
+ * the product then reads. */
+orun_shape choose_band_source(struct bands *bands, bool copied);
 
 #endif

@@ -2,33 +2,28 @@
 #include "kernels/convolution.h"
 #include "ops/window/conv.h"
 
-static int64_t span(const struct window_axis *axis, int64_t outputs) {
-    return (outputs - 1) * axis->stride + window_extent(NULL, axis);
-}
-
-static int64_t choose_band(const struct convolution_parameters *p, int64_t weight_floats) {
+static int64_t choose_band(const struct bands *b, int64_t weight_floats) {
     /* So that the rows which two bands both copy are a small part. */
     enum { FEWEST_PIXELS = 192, FEWEST_FOR_PLANES = 448 };
-    const struct window_axis *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
+    const struct window_axis *height = &b->axes[HEIGHT], *width = &b->axes[WIDTH];
     int64_t pixel_floats =
-        p->channels * min_i64(height->stride, height->kernel) * min_i64(width->stride, width->kernel);
+        b->channels * min_i64(height->stride, height->kernel) * min_i64(width->stride, width->kernel);
     int64_t pixels =
-        max_i64(p->x_channel > 1 && height->kernel > height->stride ? FEWEST_FOR_PLANES : FEWEST_PIXELS,
+        max_i64(b->x_channel > 1 && height->kernel > height->stride ? FEWEST_FOR_PLANES : FEWEST_PIXELS,
                 block_rows(height->output * width->output, pixel_floats, weight_floats));
     return divide_up(height->output, max_i64(1, height->output * width->output / pixels));
 }
 
-/* Decides whether bands are copied, and returns the shape of what the product then reads. */
-static orun_shape choose_source(struct convolution_parameters *p) {
-    const struct window_axis *axes = p->axes;
-    bool copied = p->x_channel > 1;
+orun_shape choose_band_source(struct bands *b, bool copied) {
+    const struct window_axis *axes = b->axes;
+    copied |= b->x_channel > 1;
     for (int i = 0; i < WINDOW_AXES; i++)
-        copied |= axes[i].before || span(&axes[i], axes[i].output) > axes[i].input;
+        copied |= axes[i].before || window_span(NULL, &axes[i], axes[i].output) > axes[i].input;
     if (!copied)
-        return (orun_shape){4, {axes[DEPTH].input, axes[HEIGHT].input, axes[WIDTH].input, p->x_pixel}};
-    p->padded_rows = span(&axes[HEIGHT], p->band);
-    p->padded_width = span(&axes[WIDTH], axes[WIDTH].output);
-    return (orun_shape){4, {axes[DEPTH].kernel, p->padded_rows, p->padded_width, p->channels}};
+        return (orun_shape){4, {axes[DEPTH].input, axes[HEIGHT].input, axes[WIDTH].input, b->x_pixel}};
+    b->padded_rows = window_span(NULL, &axes[HEIGHT], b->rows);
+    b->padded_width = window_span(NULL, &axes[WIDTH], axes[WIDTH].output);
+    return (orun_shape){4, {axes[DEPTH].kernel, b->padded_rows, b->padded_width, b->channels}};
 }
 
 /* The depth of the product runs over the kernel and then the channels. Its innermost axes make a run for as
@@ -38,8 +33,9 @@ static struct view list_taps(struct lowering *lower, struct convolution_paramete
     struct view source = {.shape = *shape}, depth = {.shape = {WINDOW_AXES + 1, {0}}}, table;
     view_lay_out(&source, layout_row_major());
     for (int i = 0; i < WINDOW_AXES; i++) {
-        depth.shape.dims[i] = p->axes[i].kernel;
-        depth.strides[i] = source.strides[i] * (i == DEPTH && p->padded_width ? 1 : p->axes[i].dilation);
+        depth.shape.dims[i] = p->bands.axes[i].kernel;
+        depth.strides[i] =
+            source.strides[i] * (i == DEPTH && p->bands.padded_width ? 1 : p->bands.axes[i].dilation);
     }
     depth.shape.dims[WINDOW_AXES] = channels;
     depth.strides[WINDOW_AXES] = 1;
@@ -64,18 +60,19 @@ orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, co
                   view_has_layout(conv->x, layout_row_major());
     struct view x = planar ? lower_dense(lower, conv->x, ORUN_FLOAT32) : lower_pixels(lower, conv->x);
     struct convolution_parameters p = {
-        .channels = channels,
-        .x_channel = planar ? shape_product(&x.shape, 2, x.shape.rank) : 1,
-        .x_pixel = planar ? 1 : pixel_stride(&x),
+        .bands = {.channels = channels,
+                  .group_channels = w->dims[1],
+                  .x_channel = planar ? shape_product(&x.shape, 2, x.shape.rank) : 1,
+                  .x_pixel = planar ? 1 : pixel_stride(&x)},
         .y_pixel = pixel_stride(y),
         .residual_pixel = conv->epilogue.residual ? pixel_stride(conv->epilogue.residual) : 0,
         .groups = conv->groups,
         .group_outputs = w->dims[0] / conv->groups,
         .activation = conv->epilogue.activation};
-    window_in_three_axes(&conv->window, p.axes, HEIGHT);
+    window_in_three_axes(&conv->window, p.bands.axes, HEIGHT);
     p.panels = divide_up(p.group_outputs, lower->isa->gemm->panel);
-    p.band = choose_band(&p, shape_count(w));
-    orun_shape source = choose_source(&p);
+    p.bands.rows = choose_band(&p.bands, shape_count(w));
+    orun_shape source = choose_band_source(&p.bands, false);
     size_t source_bytes;
     if (!tensor_checked_bytes(ORUN_FLOAT32, &source, &source_bytes))
         return FAIL_MEMORY(lower->rule->error);
@@ -84,13 +81,13 @@ orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, co
     p.form =
         lower_choose_form(lower, &weights, &(struct matrices){p.groups, p.group_outputs, p.tap_count, p.run});
     p.group_weights = weights.shape.dims[1];
-    p.ahead = weights_are_cold(p.band * p.axes[WIDTH].output, shape_count(w));
-    int64_t bands = batch * p.axes[DEPTH].output * divide_up(p.axes[HEIGHT].output, p.band);
-    lower_step(lower,
-               &(struct step_request){
-                   &convolution, PARAMETERS(p),
-                   .buffers = {y, &x, &weights, conv->epilogue.residual, conv->epilogue.bias, &taps},
-                   .units = bands * p.groups * p.panels, .scratch_bytes = p.padded_width ? source_bytes : 0,
-                   .flops = 2 * (double)view_count(y) * (double)depth});
+    p.ahead = weights_are_cold(p.bands.rows * p.bands.axes[WIDTH].output, shape_count(w));
+    int64_t bands = batch * p.bands.axes[DEPTH].output * divide_up(p.bands.axes[HEIGHT].output, p.bands.rows);
+    lower_step(lower, &(struct step_request){
+                          &convolution, PARAMETERS(p),
+                          .buffers = {y, &x, &weights, conv->epilogue.residual, conv->epilogue.bias, &taps},
+                          .units = bands * p.groups * p.panels,
+                          .scratch_bytes = p.bands.padded_width ? source_bytes : 0,
+                          .flops = 2 * (double)view_count(y) * (double)depth});
     return ORUN_OK;
 }

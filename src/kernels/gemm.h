@@ -49,6 +49,14 @@ struct product {
 /* Rows that are a multiple of this leave no tile part empty, on any instruction set. */
 enum { GEMM_ROW_MULTIPLE = 24 };
 
+enum { CACHE_LINE = 64 };
+
+/* While each of some tiles passes over one panel, the next panel is fetched, a little at each step along the
+ * depth. This is how far that address moves with a step, given the bytes of a panel for one. */
+static inline uintptr_t fetch_step(int64_t step_bytes, int64_t tiles) {
+    return (uintptr_t)min_i64(CACHE_LINE, divide_up(step_bytes, tiles));
+}
+
 /* A product of plain matrices, with nothing added. */
 struct product gemm_plain(float *c, int64_t c_stride, const float *a, int64_t a_stride, const float *b,
                           int64_t rows, int64_t columns, int64_t depth);

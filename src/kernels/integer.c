@@ -1,7 +1,7 @@
 /* Drives the products of bytes over bands and panels, and pads their input with its zero point. */
 #include "kernels/integer.h"
 
-#include "kernels/copy.h"
+#include "kernels/gemm.h"
 
 #include <string.h>
 
@@ -84,7 +84,7 @@ static void compute_rows(struct block *block, int64_t first, int64_t end, int64_
 /* The panel from `column` of a group, on some pixels of y, whose windows are at `block->product.a`. With
  * copies of the columns, a row is as many pixels, and the last may be short. */
 static void compute_panel(struct block *block, struct range pixels, int64_t group, int64_t column) {
-    enum { CACHE_LINE = 64, TILE_ROWS = 6 };
+    enum { TILE_ROWS = 6 };
     const struct task *task = block->task;
     const struct integer_parameters *p = task->parameters;
     struct byte_product *product = &block->product;
@@ -102,8 +102,7 @@ static void compute_panel(struct block *block, struct range pixels, int64_t grou
         block->ones =
             (const int8_t *)task->buffers[INTEGER_ONES] + (block->depthwise ? column * column_bytes : 0);
     product->ahead = (uintptr_t)product->b + (uintptr_t)(p->ahead ? panel * column_bytes : 0);
-    product->ahead_step =
-        p->ahead ? (uintptr_t)min_i64(CACHE_LINE, divide_up(panel * QUAD * TILE_ROWS, rows)) : 0;
+    product->ahead_step = p->ahead ? fetch_step(panel * QUAD, divide_up(rows, TILE_ROWS)) : 0;
     product->vectors = shift_down(columns * p->copies + lanes - 1, lanes);
     block->finishing.columns = columns * p->copies;
     compute_rows(block, 0, rows, pixels.first, channel);
@@ -116,58 +115,18 @@ static int padding_byte(const struct task *task) {
     return ((const struct layer_terms *)task->buffers[INTEGER_TERMS])->x_zero;
 }
 
-static void copy_pixels(const struct task *task, uint8_t *to, const uint8_t *from, int64_t count) {
-    const struct integer_parameters *p = task->parameters;
-    if (p->x_plane)
-        task->isa->integer->interleave_planes(to, from, p->x_plane, count);
-    else if (p->x_pixel == p->channels)
-        memcpy(to, from, (size_t)(count * p->channels));
-    else
-        copy_plane(task->isa, to, from, &(struct plane){count, p->channels, p->channels, 1, p->x_pixel, 1},
-                   1);
-}
-
-/* What the product reads for the band that starts at row `y` of slice `z` of an image. */
-static const uint8_t *read_band(const struct task *task, int64_t image, int64_t z, int64_t y) {
-    const struct integer_parameters *p = task->parameters;
-    const struct window_axis *depth = &p->axes[DEPTH], *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
-    int64_t line = width->input * p->x_pixel, slice = height->input * line, top = window_start(height, y);
-    const uint8_t *x = (const uint8_t *)task->buffers[INTEGER_X] +
-                       image * (p->x_plane ? p->channels : 1) * depth->input * slice;
-    if (!p->padded_width)
-        return x + z * depth->stride * slice + top * line;
-    int64_t kept = min_i64(width->input, p->padded_width - width->before);
-    uint8_t *band = task->scratch;
-    memset(band, padding_byte(task),
-           (size_t)(depth->kernel * p->padded_rows * p->padded_width * p->channels));
-    struct range slices = window_taps(depth, z, 0, depth->input);
-    int64_t first = max_i64(top, 0), rows = min_i64(top + p->padded_rows, height->input) - first;
-    int64_t together = kept == p->padded_width && kept == width->input ? rows : 1;
-    for (int64_t k = slices.first; kept > 0 && k < slices.end; k++)
-        for (int64_t row = first; row < first + rows; row += together)
-            copy_pixels(
-                task,
-                band + ((k * p->padded_rows + row - top) * p->padded_width + width->before) * p->channels,
-                x + (window_start(depth, z) + k * depth->dilation) * slice + row * line, kept * together);
-    return band;
-}
-
 KERNEL(integer_product) {
     const struct integer_parameters *p = task->parameters;
-    int64_t height = p->axes[HEIGHT].output, width = p->axes[WIDTH].output, slices = p->axes[DEPTH].output;
-    int64_t units = p->groups * p->panels, bands = divide_up(height, p->band);
+    int64_t units = p->groups * p->panels, index = task->begin / units;
+    int64_t group = task->begin % units / p->panels, panel = task->begin % p->panels;
     struct block block;
     start_block(&block, task, false);
-    for (int64_t band = task->begin / units; band * units < task->end; band++) {
-        int64_t slice = band / bands, y = band % bands * p->band;
-        const uint8_t *input = read_band(task, slice / slices, slice % slices, y);
-        struct range pixels = {(slice * height + y) * width,
-                               (slice * height + min_i64(y + p->band, height)) * width};
-        for (int64_t unit = max_i64(task->begin - band * units, 0);
-             unit < min_i64(task->end - band * units, units); unit++) {
-            int64_t group = unit / p->panels;
-            block.product.a = input + group * (p->channels / p->groups);
-            compute_panel(&block, pixels, group, unit % p->panels * byte_panel(task->isa));
+    for (int64_t unit = task->begin; unit < task->end; index++, group = 0) {
+        struct band band = read_band(task, &p->bands, index, task->buffers[INTEGER_X], 1, padding_byte(task));
+        for (; group < p->groups && unit < task->end; group++, panel = 0) {
+            block.product.a = (const uint8_t *)band.input + group * p->bands.group_channels;
+            for (; panel < p->panels && unit < task->end; panel++, unit++)
+                compute_panel(&block, band.pixels, group, panel * byte_panel(task->isa));
         }
     }
     return FAULT_NONE;
@@ -177,10 +136,11 @@ KERNEL(integer_product) {
 static void make_quads(const struct task *task, const uint8_t *padding, int64_t image, int64_t z, int64_t y,
                        int64_t first) {
     const struct integer_parameters *p = task->parameters;
-    const struct window_axis *depth = &p->axes[DEPTH], *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
-    int64_t left = window_start(width, first), before = min_i64(max_i64(-left, 0), p->padded_width);
-    int64_t kept = max_i64(0, min_i64(width->input - left, p->padded_width) - before);
-    int64_t pixel_bytes = p->channels * QUAD, after = p->padded_width - before - kept;
+    const struct bands *b = &p->bands;
+    const struct window_axis *depth = &b->axes[DEPTH], *height = &b->axes[HEIGHT], *width = &b->axes[WIDTH];
+    int64_t left = window_start(width, first), before = min_i64(max_i64(-left, 0), b->padded_width);
+    int64_t kept = max_i64(0, min_i64(width->input - left, b->padded_width) - before);
+    int64_t pixel_bytes = b->channels * QUAD, after = b->padded_width - before - kept;
     uint8_t *to = task->scratch;
     for (int64_t i = 0, j = 0; i < depth->kernel; to += quad_line_bytes(p)) {
         const uint8_t *lines[QUAD] = {padding, padding, padding, padding};
@@ -191,11 +151,11 @@ static void make_quads(const struct task *task, const uint8_t *padding, int64_t 
                 lines[line] =
                     (const uint8_t *)task->buffers[INTEGER_X] +
                     (((image * depth->input + slice) * height->input + row) * width->input + left + before) *
-                        p->channels;
+                        b->channels;
             j = j + 1 < height->kernel ? j + 1 : 0;
             i += !j;
         }
-        task->isa->integer->interleave_lines(to + before * pixel_bytes, lines, kept * p->channels);
+        task->isa->integer->interleave_lines(to + before * pixel_bytes, lines, kept * b->channels);
         if (before)
             memset(to, padding_byte(task), (size_t)(before * pixel_bytes));
         if (after)
@@ -205,16 +165,17 @@ static void make_quads(const struct task *task, const uint8_t *padding, int64_t 
 
 KERNEL(integer_depthwise) {
     const struct integer_parameters *p = task->parameters;
-    int64_t height = p->axes[HEIGHT].output, width = p->axes[WIDTH].output, slices = p->axes[DEPTH].output;
-    uint8_t *quads = task->scratch, *padding = quads + p->padded_rows * quad_line_bytes(p);
-    memset(padding, padding_byte(task), (size_t)(p->padded_width * p->channels));
+    const struct bands *b = &p->bands;
+    int64_t height = b->axes[HEIGHT].output, width = b->axes[WIDTH].output, slices = b->axes[DEPTH].output;
+    uint8_t *quads = task->scratch, *padding = quads + b->padded_rows * quad_line_bytes(p);
+    memset(padding, padding_byte(task), (size_t)(b->padded_width * b->channels));
     struct block block;
     start_block(&block, task, true);
     for (int64_t unit = task->begin; unit < task->end; unit++) {
         int64_t slice = unit / height;
-        for (int64_t x = 0; x < width; x += p->band) {
+        for (int64_t x = 0; x < width; x += b->rows) {
             make_quads(task, padding, slice / slices, slice % slices, unit % height, x);
-            struct range pixels = {unit * width + x, unit * width + min_i64(x + p->band, width)};
+            struct range pixels = {unit * width + x, unit * width + min_i64(x + b->rows, width)};
             for (int64_t column = 0; column < p->columns; column += byte_panel(task->isa)) {
                 block.product.a = quads + column * QUAD;
                 compute_panel(&block, pixels, 0, column);

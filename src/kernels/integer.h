@@ -7,7 +7,7 @@
 #ifndef KERNELS_INTEGER_H
 #define KERNELS_INTEGER_H
 
-#include "kernels/window.h"
+#include "kernels/band.h"
 
 enum { QUAD = 4, BYTE_PANEL_VECTORS = 4, WIDEST_BYTE_PANEL = BYTE_PANEL_VECTORS * MAX_LANES };
 
@@ -72,16 +72,13 @@ enum integer_buffer {
 
 /* Images are channels-last, but x may be three planes. Strides are in elements. */
 struct integer_parameters {
-    struct window_axis axes[WINDOW_AXES];
-    int64_t channels, x_pixel, x_plane; /* of x; `x_plane` is 0 unless it is planes */
+    struct bands bands; /* for a depthwise layer, its `rows` are pixels of one row */
     int64_t y_pixel, residual_pixel;
     int64_t groups, columns, panels; /* the last two are of a group */
     int64_t tap_count, quads, group_bytes, copies;
-    int64_t band;                      /* rows of the output; for a depthwise layer, pixels of a row */
-    int64_t padded_rows, padded_width; /* of a band's copy; 0 if x is read in place */
-    int32_t result;                    /* enum integer_result */
-    int32_t ahead;                     /* whether to fetch each panel during the one before */
-    struct activation activation;      /* for bytes, a clamp or a leaky ReLU with a slope in [0, 1] */
+    int32_t result;               /* enum integer_result */
+    int32_t ahead;                /* whether to fetch each panel during the one before */
+    struct activation activation; /* for bytes, a clamp or a leaky ReLU with a slope in [0, 1] */
 };
 
 /* A unit is a panel of a group of a band. The scratch holds a band's copy, and a quad more. */
@@ -93,7 +90,7 @@ extern const struct kernel integer_product;
 extern const struct kernel integer_depthwise;
 
 static inline int64_t quad_line_bytes(const struct integer_parameters *p) {
-    return QUAD * term_list_length(p->padded_width * p->channels);
+    return QUAD * term_list_length(p->bands.padded_width * p->bands.channels);
 }
 
 /* Sums as a byte_product leaves them, and where their results go. */

@@ -38,9 +38,9 @@ static const struct kernel *crop(const struct stage *stage, union stage_paramete
         task->end = loop_turns(&p->chain.map.loop);
         return &map_chain;
     case STAGE_CONVOLUTION:
-        p->convolution.axes[HEIGHT] = *height;
-        task->end =
-            divide_up(height->output, p->convolution.band) * p->convolution.groups * p->convolution.panels;
+        p->convolution.bands.axes[HEIGHT] = *height;
+        task->end = divide_up(height->output, p->convolution.bands.rows) * p->convolution.groups *
+                    p->convolution.panels;
         return &convolution;
     case STAGE_WINDOW:
         p->window.axes[HEIGHT] = *height;

@@ -57,11 +57,11 @@ static bool describe_window(struct candidate *c, const struct window_axis axes[W
 static bool describe_convolution(struct candidate *c, const struct convolution_parameters *p) {
     enum { RESIDUAL = 3 };
     c->stage.kind = STAGE_CONVOLUTION;
-    c->stage.pitches[RESIDUAL] = p->axes[WIDTH].output * p->residual_pixel * (int64_t)sizeof(float);
+    c->stage.pitches[RESIDUAL] = p->bands.axes[WIDTH].output * p->residual_pixel * (int64_t)sizeof(float);
     c->weight_bytes = p->groups * p->group_weights * (int64_t)sizeof(float);
-    return describe_window(c, p->axes, p->y_pixel, p->x_pixel,
-                           divide_up(p->axes[HEIGHT].output, p->band) * p->groups * p->panels) &&
-           (p->x_channel == 1 || c->images == p->axes[DEPTH].output);
+    return describe_window(c, p->bands.axes, p->y_pixel, p->bands.x_pixel,
+                           divide_up(p->bands.axes[HEIGHT].output, p->bands.rows) * p->groups * p->panels) &&
+           (p->bands.x_channel == 1 || c->images == p->bands.axes[DEPTH].output);
 }
 
 static bool describe_depthwise(const struct isa *isa, struct candidate *c,

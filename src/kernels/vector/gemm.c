@@ -12,7 +12,6 @@ enum {
     WIDE_ROWS = 6,
     NARROW_ROWS = 8,
     DOT_COLUMNS = 4,
-    CACHE_LINE = 64,
     ROW_BYTES = PANEL_VECTORS * LANES * sizeof(float),
     FETCHES = ROW_BYTES > CACHE_LINE ? 2 : 1, /* for each row of B */
 };
@@ -172,10 +171,10 @@ ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
     struct lookahead ahead = {(uintptr_t)p->b, 0};
     if (vectors == PANEL_VECTORS && p->ahead) {
         ahead.address += (uintptr_t)(p->tap_count * p->run) * ROW_BYTES;
-        ahead.step = (uintptr_t)min_i64(CACHE_LINE, divide_up(ROW_BYTES / FETCHES, divide_up(p->rows, rows)));
+        ahead.step = fetch_step(ROW_BYTES / FETCHES, divide_up(p->rows, rows));
     } else if (p->narrow_ahead) {
         int64_t bytes = (int64_t)ROW_BYTES / FETCHES * p->narrow_bits / 32;
-        ahead = (struct lookahead){p->narrow_ahead, (uintptr_t)divide_up(bytes, divide_up(p->rows, rows))};
+        ahead = (struct lookahead){p->narrow_ahead, fetch_step(bytes, divide_up(p->rows, rows))};
     }
     int64_t row = 0;
     while (p->rows - row > 4)

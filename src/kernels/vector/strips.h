@@ -8,7 +8,6 @@
 enum {
     VECTORS = STRIP_VECTORS,
     STRIP = VECTORS * LANES,
-    CACHE_LINE = 64,
     FETCH_AHEAD = 4096, /* bytes */
 };
 
