@@ -23,7 +23,8 @@ install_packages() {
 
 install_build_packages() {
     install_packages gcc libc6-dev cmake ninja-build pkg-config libprotobuf-c-dev protobuf-c-compiler \
-        libjansson-dev libstb-dev libpcre2-dev libutf8proc-dev libleptonica-dev "$@"
+        libjansson-dev libstb-dev libpcre2-dev libutf8proc-dev libleptonica-dev \
+        libpng-dev libturbojpeg0-dev libexif-dev libnetpbm-dev libsndfile1-dev libsoxr-dev libzip-dev libcsv-dev "$@"
 }
 
 create_python_environment() {

@@ -63,6 +63,9 @@ typedef struct orun_options {
     size_t shape_count;
     const struct orun_custom_op *custom_ops; /* see custom.h */
     size_t custom_op_count;
+    /* Names of values in the main graph, to be given as outputs after the model's own. */
+    const char *const *extra_outputs;
+    size_t extra_output_count;
     /* For loads from memory: */
     const char *data_folder; /* where external weights are; without it they are refused */
     bool borrow;             /* the bytes outlive the model and stay unchanged, so use weights in place */

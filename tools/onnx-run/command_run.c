@@ -7,7 +7,7 @@
 
 static orun_status save_outputs(struct task *task, const struct runner *runner) {
     const struct options *options = runner->options;
-    const struct format *chosen = options->format ? options->format : find_format("npy");
+    const struct format *chosen = find_format(options->format ? options->format : "npy");
     TRY(make_folder(task, options->output_folder));
     for (size_t i = 0; i < runner->output_count; i++) {
         const orun_port *port = &runner->outputs[i];

@@ -4,6 +4,17 @@
 
 #include "options.h"
 
+struct command {
+    const char *name;
+    enum command_bit bit;
+    orun_status (*execute)(struct task *task, const struct options *options);
+    size_t least_operands, most_operands;
+    const char *usage, *summary, *examples;
+};
+
+/* The first is the default, whose name is empty. The last has a NULL name. */
+extern const struct command commands[];
+
 orun_status command_run(struct task *task, const struct options *options);
 orun_status command_info(struct task *task, const struct options *options);
 orun_status command_bench(struct task *task, const struct options *options);

@@ -9,46 +9,19 @@
 
 enum { EXIT_USAGE = 2 };
 
-/* The first is the default, and has no name. */
-static const struct command {
-    const char *name;
-    enum command_bit bit;
-    orun_status (*execute)(struct task *task, const struct options *options);
-    size_t least_operands, most_operands;
-    const char *usage, *summary, *examples;
-} commands[] = {
-    {"", RUN, command_run, 1, 1, "MODEL", "Run an ONNX model and show its outputs.",
-     "  onnx-run digits.onnx -i seven.png --top 3\n"
-     "  onnx-run resnet18.onnx -i cat.jpg --imagenet --top 5\n"
-     "  onnx-run model.onnx -i 'x=[[1, 2, 3]]' -i mask=mask.npy --json\n"
-     "  onnx-run model.onnx --data test_data_set_0 -o results --format pb\n"},
-    {"info", INFO, command_info, 1, 1, "info MODEL", "Show a model's inputs, outputs, shapes and costs.",
-     "  onnx-run info model.onnx --dim batch=8\n"
-     "  onnx-run info model.onnx --shape image=1,3,480,640 --optimized\n"
-     "  onnx-run info model.onnx --dot | dot -Tsvg > model.svg\n"},
-    {"bench", BENCH, command_bench, 1, 1, "bench MODEL", "Time a model, on seeded inputs unless given some.",
-     "  onnx-run bench model.onnx --threads 1 --profile\n"
-     "  onnx-run bench model.onnx --dim sequence=128 --seconds 5 --json\n"},
-    {"test", TEST, command_test, 1, SIZE_MAX, "test DIR...", "Check cases in the ONNX test layout.",
-     "  onnx-run test onnx/backend/test/data/node\n"
-     "  ORUN_ISA=scalar onnx-run test my_case --no-optimize\n"},
-    {"ops", OPS, command_ops, 0, 0, "ops", "List the operators in this build.",
-     "  onnx-run ops | grep Reduce\n"},
-};
-
 static void print_help(const struct command *command) {
     printf("Usage: onnx-run %s [OPTION]...\n%s\n\nOptions:\n", command->usage, command->summary);
     print_options(command->bit);
     if (command == commands) {
         printf("\nOther commands, each with its own --help:\n");
-        for (size_t i = 1; i < COUNT_OF(commands); i++)
+        for (size_t i = 1; commands[i].name; i++)
             printf("  onnx-run %-18s%s\n", commands[i].usage, commands[i].summary);
     }
     printf("\nExamples:\n%s", command->examples);
 }
 
 static const struct command *find_command(const char *name) {
-    for (size_t i = 1; name && i < COUNT_OF(commands); i++)
+    for (size_t i = 1; name && commands[i].name; i++)
         if (strcmp(name, commands[i].name) == 0)
             return &commands[i];
     return commands;

@@ -26,14 +26,12 @@ struct options {
     orun_options load;
     int threads;
 
-    const char **inputs; /* each as typed: [NAME=]VALUE */
-    size_t input_count;
+    struct words inputs; /* each as typed: [NAME=]VALUE */
     const char *data_folder;
     bool random;
     struct image_options image;
 
-    const char *output_folder;
-    const struct format *format;
+    const char *output_folder, *format;
     int top;
     double seconds;
     bool json, dot, optimized, strict, profile, idle, help, version;

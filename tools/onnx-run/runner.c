@@ -201,8 +201,8 @@ orun_status bind_inputs(struct task *task, struct runner *runner, bool fill) {
     if (options->data_folder)
         TRY(bind_folder(task, runner, options->data_folder, false));
     for (int named = 1; named >= 0; named--) /* so that the unnamed take the inputs that are left */
-        for (size_t i = 0; i < options->input_count; i++) {
-            struct request request = split_argument(runner, options->inputs[i]);
+        for (size_t i = 0; i < options->inputs.count; i++) {
+            struct request request = split_argument(runner, options->inputs.items[i]);
             if (request.named == named)
                 TRY(bind_argument(task, runner, request));
         }

@@ -61,6 +61,19 @@ void *allocate(struct task *task, size_t count, size_t size) {
     return own(task, calloc(count ? count : 1, size ? size : 1), free);
 }
 
+/* A list is full when its count is a power of two. */
+void *with_room(struct task *task, const void *list, size_t count, size_t size) {
+    if (count & (count - 1))
+        return (void *)list;
+    void *grown = allocate(task, 2 * count, size);
+    return count ? memcpy(grown, list, count * size) : grown;
+}
+
+void append_word(struct task *task, struct words *words, const char *word) {
+    words->items = with_room(task, words->items, words->count, sizeof *words->items);
+    words->items[words->count++] = word;
+}
+
 char *format(struct task *task, const char *pattern, ...) {
     char *text;
     va_list arguments;

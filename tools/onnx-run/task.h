@@ -45,6 +45,17 @@ void task_end(struct task *task);
 /* Zeroed memory. */
 void *allocate(struct task *task, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* A list that only ever grew by this, from NULL, with room for one more item. It may have moved. */
+void *with_room(struct task *task, const void *list, size_t count, size_t size)
+    __attribute__((returns_nonnull));
+
+struct words {
+    size_t count;
+    const char **items;
+};
+
+void append_word(struct task *task, struct words *words, const char *word);
+
 char *format(struct task *task, const char *pattern, ...) PRINTF_LIKE(2);
 
 /* Untrusted bytes, with whatever is not printable UTF-8 written as \xNN. */

@@ -1,0 +1,23 @@
+/* The table of subcommands. */
+#include "commands.h"
+
+const struct command commands[] = {
+    {"", RUN, command_run, 1, 1, "MODEL", "Run an ONNX model and show its outputs.",
+     "  onnx-run digits.onnx -i seven.png --top 3\n"
+     "  onnx-run resnet18.onnx -i cat.jpg --imagenet --top 5\n"
+     "  onnx-run model.onnx -i 'x=[[1, 2, 3]]' -i mask=mask.npy --json\n"
+     "  onnx-run model.onnx --data test_data_set_0 -o results --format pb\n"},
+    {"info", INFO, command_info, 1, 1, "info MODEL", "Show a model's inputs, outputs, shapes and costs.",
+     "  onnx-run info model.onnx --dim batch=8\n"
+     "  onnx-run info model.onnx --shape image=1,3,480,640 --optimized\n"
+     "  onnx-run info model.onnx --dot | dot -Tsvg > model.svg\n"},
+    {"bench", BENCH, command_bench, 1, 1, "bench MODEL", "Time a model, on seeded inputs unless given some.",
+     "  onnx-run bench model.onnx --threads 1 --profile\n"
+     "  onnx-run bench model.onnx --dim sequence=128 --seconds 5 --json\n"},
+    {"test", TEST, command_test, 1, SIZE_MAX, "test DIR...", "Check cases in the ONNX test layout.",
+     "  onnx-run test onnx/backend/test/data/node\n"
+     "  ORUN_ISA=scalar onnx-run test my_case --no-optimize\n"},
+    {"ops", OPS, command_ops, 0, 0, "ops", "List the operators in this build.",
+     "  onnx-run ops | grep Reduce\n"},
+    {0},
+};
