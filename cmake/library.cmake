@@ -22,6 +22,9 @@ target_compile_definitions(onnxrun_internal INTERFACE ORUN_VERSION="${PROJECT_VE
 # Results must not depend on what a compiler chooses to fuse.
 target_compile_options(onnxrun_internal INTERFACE -ffp-contract=off -fno-math-errno -fvisibility=hidden -fPIC
                                                   -ffunction-sections -fdata-sections)
+# Unwind tables are 8% of the file. RelWithDebInfo has them, for debuggers and profilers.
+target_compile_options(onnxrun_internal INTERFACE
+                       "$<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
 set(dependencies PkgConfig::PROTOBUF_C Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_libraries(onnxrun_internal INTERFACE ${dependencies})
 
@@ -41,6 +44,20 @@ file(GLOB loops CONFIGURE_DEPENDS src/kernels/*.c ops/*/*_kernel.c src/kernels/v
      src/kernels/vector/integer.c src/kernels/vector/plain.c)
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;$<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>")
+
+# Optimized for size, code that passes views around takes 40% less room and 8% more time. That suits whatever a
+# model has few nodes of.
+file(GLOB seldom CONFIGURE_DEPENDS
+     ops/image/*.c ops/ml/*.c ops/narrow/*.c ops/quantize/*.c ops/recurrent/*.c ops/signal/*.c
+     ops/attention/causal_conv.c ops/attention/flex.c ops/attention/linear.c ops/attention/multi_head.c
+     ops/control/body_rule.c ops/linear/einsum*.c ops/linear/grouped.c ops/movement/blocks.c ops/movement/pad*.c
+     ops/normalize/[bms]*_normalization.c ops/normalize/loss.c ops/normalize/lrn.c
+     ops/window/col2im.c ops/window/conv_transpose*.c ops/window/deform_conv.c
+     src/api/custom.c src/api/facts.c src/api/graph.c src/build/*.c src/codegen/*.c src/format/encode*.c
+     src/format/external.c src/format/foreign.c src/graph/*_text.c src/infer/explain.c
+     src/optimize/*_bytes.c src/optimize/keep_narrow.c src/optimize/recognize_*.c src/optimize/share_heads.c)
+list(FILTER seldom EXCLUDE REGEX "_kernel.c$")
+set_source_files_properties(${seldom} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 # GCC interleaves independent chains of arithmetic only when asked.
 set_source_files_properties(src/kernels/vector/chain.c PROPERTIES COMPILE_OPTIONS

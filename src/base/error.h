@@ -16,10 +16,13 @@
             return tried;           \
     } while (0)
 
+/* The compiler makes the paths that lead to such a function small, and moves them out of the way. */
+#define SELDOM_CALLED __attribute__((cold))
+
 /* All of these accept a NULL `error`. */
-void error_set(orun_error *error, orun_status status, const char *format, ...) PRINTF_LIKE(3);
-void error_prepend(orun_error *error, const char *format, ...) PRINTF_LIKE(2);
-void error_append(orun_error *error, const char *format, ...) PRINTF_LIKE(2);
+SELDOM_CALLED void error_set(orun_error *error, orun_status status, const char *format, ...) PRINTF_LIKE(3);
+SELDOM_CALLED void error_prepend(orun_error *error, const char *format, ...) PRINTF_LIKE(2);
+SELDOM_CALLED void error_append(orun_error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* Sets the error and yields its status. A macro, so that analyzers see that the result is not ORUN_OK. */
 #define FAIL(error, status, ...) (error_set(error, status, __VA_ARGS__), (status))
