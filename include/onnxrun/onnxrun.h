@@ -7,6 +7,7 @@
 #include <onnxrun/graph.h>
 #include <onnxrun/model.h>
 #include <onnxrun/operators.h>
+#include <onnxrun/promotion.h>
 #include <onnxrun/values.h>
 
 #endif

@@ -17,8 +17,8 @@ static bool clone_value(struct module *copy, const struct value *value) {
     if (!value->declared)
         return true;
     struct fact *declared = pool_copy(&copy->pool, value->declared, sizeof *declared);
-    for (int axis = 0; declared && axis < declared->shape.rank; axis++)
-        declared->shape.dims[axis] = dim_from(declared->shape.dims[axis]);
+    if (declared)
+        shape_adopt(copy->symbols, value->graph->module->symbols, &declared->shape);
     twin->declared = declared;
     return declared != NULL;
 }
@@ -62,7 +62,7 @@ static bool clone_graph(struct module *copy, const struct graph *graph) {
 
 struct module *module_clone(const struct module *module) {
     struct module *copy = module_create(&module->pool.allocator, module->find_op);
-    bool ok = copy != NULL;
+    bool ok = copy && module_borrow(copy, module);
     if (ok)
         copy->bfloat16_products = module->bfloat16_products;
     for (size_t i = 1; ok && i < module->graphs.count; i++)
@@ -73,7 +73,7 @@ struct module *module_clone(const struct module *module) {
         ok = clone_graph(copy, module->graphs.items[i]);
     for (size_t i = 0; ok && i < module->defaults.count; i++)
         ok = LIST_PUSH(&copy->pool, copy->defaults, counterpart(copy, module->defaults.items[i]));
-    if (ok)
+    if (ok && !symbols_exhausted(copy->symbols))
         return copy;
     module_free(copy);
     return NULL;

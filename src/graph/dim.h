@@ -34,6 +34,9 @@ bool symbols_exhausted(const struct symbols *symbols);
 /* The one symbol with this name, which is copied. */
 int64_t dim_symbol(struct symbols *symbols, const char *name);
 
+/* The name of a symbol. NULL for any other dimension. */
+const char *dim_name(const struct symbols *symbols, int64_t dim);
+
 /* A new symbol that prints as `symbol` does, but is unrelated to it. Dyn for anything but a symbol. */
 int64_t dim_fresh(struct symbols *symbols, int64_t symbol);
 

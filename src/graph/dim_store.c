@@ -46,10 +46,14 @@ int64_t dim_symbol(struct symbols *symbols, const char *name) {
     return store_symbol(symbols, name, strlen(name));
 }
 
+const char *dim_name(const struct symbols *symbols, int64_t dim) {
+    return dim_symbolic(dim) ? expression_of(symbols, dim)->name : NULL;
+}
+
 int64_t dim_fresh(struct symbols *symbols, int64_t symbol) {
-    if (!dim_symbolic(symbol) || expression_of(symbols, symbol)->form != FORM_SYMBOL)
+    if (!dim_name(symbols, symbol))
         return DIM_DYN;
-    struct expression fresh = symbol_named(expression_of(symbols, symbol)->name);
+    struct expression fresh = symbol_named(dim_name(symbols, symbol));
     return store(symbols, &fresh, NULL, fresh.name, 0);
 }
 

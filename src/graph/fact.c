@@ -77,6 +77,13 @@ bool shape_resolve(struct symbols *symbols, orun_shape *shape) {
     return changed;
 }
 
+void shape_adopt(struct symbols *to, const struct symbols *from, orun_shape *shape) {
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const char *name = to ? dim_name(from, shape->dims[axis]) : NULL;
+        shape->dims[axis] = name ? dim_symbol(to, name) : dim_from(shape->dims[axis]);
+    }
+}
+
 static bool type_meet(orun_type *type, orun_type other) {
     *type = *type ? *type : other;
     return !other || *type == other;

@@ -76,6 +76,10 @@ bool fact_equal(const struct fact *a, const struct fact *b);
 /* Substitutes the bindings in a shape. Returns whether that changed it. */
 bool shape_resolve(struct symbols *symbols, orun_shape *shape);
 
+/* Moves a shape among other symbols. Each symbol becomes the one of its name, and other expressions Dyn. With
+ * NULL for `to`, only numbers remain. */
+void shape_adopt(struct symbols *to, const struct symbols *from, orun_shape *shape);
+
 /* Given that both hold, makes `fact` say all that `other` says. Returns false, with `fact` unchanged, if they
  * are inconsistent. `bind` is as for dim_meet. */
 bool fact_meet(struct symbols *symbols, struct fact *fact, const struct fact *other, bool bind);

@@ -25,12 +25,29 @@ struct module *module_create(const orun_allocator *allocator, op_finder *find_op
     return NULL;
 }
 
+bool module_borrow(struct module *module, const struct module *lender) {
+    struct module *counted = (struct module *)lender;
+    if (!LIST_PUSH(&module->pool, module->lenders, counted))
+        return false;
+    atomic_fetch_add(&counted->borrowers, 1);
+    return true;
+}
+
+/* The owner and each borrower call this once, and the last one frees. */
+static void let_go(struct module *module) {
+    if (atomic_fetch_sub(&module->borrowers, 1) != 0)
+        return;
+    for (size_t i = 0; i < module->lenders.count; i++)
+        let_go(module->lenders.items[i]);
+    pool_release(&module->pool);
+}
+
 void module_free(struct module *module) {
     if (!module)
         return;
     for (size_t i = 0; i < module->values.count; i++)
         blob_release(module->values.items[i]->blob);
-    pool_release(&module->pool);
+    let_go(module);
 }
 
 struct graph *graph_create(struct module *module, struct node *owner) {

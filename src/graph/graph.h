@@ -66,7 +66,10 @@ struct module {
     LIST(const char *) data_files; /* the locations of external weights */
     LIST(orun_opset) opsets;
     LIST(orun_metadata) metadata;
+    const struct remarks *remarks; /* what else its file says, kept for saving; or NULL */
     LIST(const char *) warnings;
+    LIST(struct module *) lenders; /* see module_borrow */
+    atomic_size_t borrowers;
     bool only_to_run;       /* nobody will look at the weights, so the loader may leave some packed */
     bool bfloat16_products; /* the caller allows products to round their factors to bfloat16, and it pays */
 };
@@ -79,8 +82,12 @@ struct module {
 struct module *module_create(const orun_allocator *allocator, op_finder *find_op);
 void module_free(struct module *module);
 
-/* A copy to rewrite, with the same value ids. It shares the weights, and borrows names and attributes, so
- * `module` must outlive it. Only constants keep their facts, and only declarations without their symbols. */
+/* Keeps all that is in the pool of `lender` until `module` is freed. Freeing the lender still releases its
+ * blobs. Threads may borrow from one lender at the same time. Returns whether there was memory. */
+bool module_borrow(struct module *module, const struct module *lender);
+
+/* A copy to rewrite, with the same value ids. It shares the weights, and borrows names and attributes. Only
+ * constants keep their facts. */
 struct module *module_clone(const struct module *module);
 
 struct graph *graph_create(struct module *module, struct node *owner);

@@ -1,5 +1,5 @@
 /* Applies a rule: first what the operator's signature says of kinds and types, then its `infer`. */
-#include "graph/rule.h"
+#include "graph/promote.h"
 
 /* The type that each capital letter has taken, and the fact that gave it. */
 struct letters {
@@ -90,7 +90,7 @@ static orun_status settle_types(struct rule *rule, struct letters *letters, bool
     return settle_places(rule, letters, node->op->outputs, rule->outputs, node->output_count, open);
 }
 
-orun_status rule_apply(struct rule *rule) {
+static orun_status settle_and_infer(struct rule *rule) {
     struct letters letters;
     letters.taken = 0;
     bool open;
@@ -99,6 +99,13 @@ orun_status rule_apply(struct rule *rule) {
         TRY(settle_types(rule, &letters, &open));
     TRY(rule->node->op->infer(rule));
     return open ? settle_types(rule, &letters, &open) : ORUN_OK;
+}
+
+orun_status rule_apply(struct rule *rule) {
+    orun_status status = settle_and_infer(rule);
+    if (status != ORUN_OK && rule->conflict.kind == CONFLICT_TYPE)
+        suggest_casts(rule);
+    return status;
 }
 
 void rule_keep(struct rule *rule, const void *bytes, size_t size) {

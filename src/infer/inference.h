@@ -56,6 +56,8 @@ struct undo {
     struct fact fact;
 };
 
+enum { SMALLEST_BUDGET = 1 << 14 };
+
 struct inference {
     struct module *module;
     struct symbols *symbols;
@@ -92,6 +94,12 @@ static inline struct value *node_place(const struct node *node, int place) {
 /* Makes the notes, the worklists and the budget. Returns whether there was memory. */
 bool inference_prepare(struct inference *inference);
 void inference_release(struct inference *inference);
+
+/* Makes the task of a node, and those of its subgraphs. NULL when memory runs out. */
+struct work_item *task_create(struct inference *inference, struct node *node);
+
+/* Does nothing for NULL, or for a task that is already due. */
+void task_enqueue(struct inference *inference, struct work_item *task);
 
 /* Forgets the facts of a graph and its subgraphs, constants aside, and queues every node. */
 void graph_forget(struct inference *inference, struct graph *graph);

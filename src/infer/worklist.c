@@ -10,7 +10,7 @@ static void queue_push(struct queue *queue, struct work_item *task) {
     queue->tail = task;
 }
 
-static void enqueue(struct inference *inference, struct work_item *task) {
+void task_enqueue(struct inference *inference, struct work_item *task) {
     enum { FEW_PLACES = 16 };
     if (!task || task->queued)
         return;
@@ -37,34 +37,36 @@ static void add_reader(void *context, struct value **place) {
 }
 
 static bool make_tasks(struct inference *inference, const struct graph *graph) {
-    enum { BUDGET_PER_NODE = 64 };
     struct work_item **link = &inference->worklists[graph->id].tasks;
     FOR_EACH_NODE (node, graph) {
-        struct survey survey = {inference, POOL_NEW(&inference->pool, struct work_item, 1), true};
-        if (!survey.task)
+        if (!(*link = task_create(inference, node)))
             return false;
-        *survey.task = (struct work_item){.node = node, .origin.node = node};
-        *link = survey.task;
-        link = &survey.task->next_in_graph;
-        inference->budget += BUDGET_PER_NODE;
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                note_of(inference, node->outputs[i])->producer = survey.task;
-        node_visit_reads(node, add_reader, &survey);
-        for (int i = 0; i < node->attribute_count && survey.ok; i++) {
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH) {
-                survey.task->holds_subgraph = true;
-                survey.ok = make_tasks(inference, node->attributes[i].graph);
-            }
-        }
-        if (!survey.ok)
-            return false;
+        link = &(*link)->next_in_graph;
     }
     return true;
 }
 
+struct work_item *task_create(struct inference *inference, struct node *node) {
+    enum { BUDGET_PER_NODE = 64 };
+    struct survey survey = {inference, POOL_NEW(&inference->pool, struct work_item, 1), true};
+    if (!survey.task)
+        return NULL;
+    *survey.task = (struct work_item){.node = node, .origin.node = node};
+    inference->budget += BUDGET_PER_NODE;
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            note_of(inference, node->outputs[i])->producer = survey.task;
+    node_visit_reads(node, add_reader, &survey);
+    for (int i = 0; i < node->attribute_count && survey.ok; i++) {
+        if (node->attributes[i].type == ATTRIBUTE_GRAPH) {
+            survey.task->holds_subgraph = true;
+            survey.ok = make_tasks(inference, node->attributes[i].graph);
+        }
+    }
+    return survey.ok ? survey.task : NULL;
+}
+
 bool inference_prepare(struct inference *inference) {
-    enum { SMALLEST_BUDGET = 1 << 14 };
     const struct module *module = inference->module;
     inference->budget = SMALLEST_BUDGET;
     inference->notes = POOL_NEW(&inference->pool, struct note, module->values.count);
@@ -127,16 +129,16 @@ orun_status graph_settle(struct inference *inference, struct graph *graph) {
         task->queued = false;
         TRY(status);
         if (task->unfinished)
-            enqueue(inference, task);
+            task_enqueue(inference, task);
     }
     return ORUN_OK;
 }
 
 void value_wake(struct inference *inference, const struct value *value) {
     const struct note *note = note_of(inference, value);
-    enqueue(inference, note->producer);
+    task_enqueue(inference, note->producer);
     for (const struct reader *reader = note->readers; reader; reader = reader->next)
-        enqueue(inference, reader->task);
+        task_enqueue(inference, reader->task);
 }
 
 /* Rules count on this: no size is negative, and no product of a known shape overflows. */
