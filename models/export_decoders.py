@@ -14,6 +14,7 @@ import shutil
 import sys
 import wave
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,17 @@ def from_cache(cache: transformers.DynamicCache) -> list[torch.Tensor]:
     return [tensor for layer in cache.layers for tensor in (layer.keys, layer.values)]
 
 
+class Call(torch.nn.Module):  # type: ignore[misc]
+    """A function of a model, in the form that the exporters take."""
+
+    def __init__(self, model: Any, function: Callable[..., Tensors]) -> None:
+        super().__init__()
+        self.model, self.function = model, function
+
+    def forward(self, *arguments: Any) -> Tensors:
+        return tuple(self.function(*arguments))
+
+
 def export(
     model: Any,
     function: Callable[..., Tensors],
@@ -59,20 +71,11 @@ def export(
     path: Path,
 ) -> None:
     """Exports a function of the model, with symbols for the lengths of the tokens and of the cache."""
-
-    class Wrapper(torch.nn.Module):  # type: ignore[misc]
-        def __init__(self) -> None:
-            super().__init__()
-            self.model = model
-
-        def forward(self, *arguments: Any) -> Tensors:
-            return tuple(function(*arguments))
-
     lengths = {"input_ids": {1: "new"}, "position_ids": {1: "new"}, "attention_mask": {1: "total"}}
     lengths |= {name: {2: "past"} for name in inputs if name.startswith("past_key_values")}
     with torch.no_grad():
         torch.onnx.export(
-            Wrapper().eval(),
+            Call(model, function).eval(),
             tuple(inputs.values()),
             path,
             input_names=list(inputs),
@@ -92,18 +95,19 @@ def decoder_inputs(layers: int, heads: int, size: int) -> dict[str, torch.Tensor
     } | {name: torch.rand(1, heads, past, size) for name in cache_names("past_key_values", layers)}
 
 
+def decode(model: Any, ids: Any, mask: Any, positions: Any, *past: Any) -> Tensors:
+    result = model(ids, attention_mask=mask, position_ids=positions, past_key_values=to_cache(past))
+    return result.logits, *from_cache(result.past_key_values)
+
+
 def export_language_model(repository: str, folder: Path) -> list[int]:
     model = transformers.AutoModelForCausalLM.from_pretrained(repository, dtype=torch.float32)
     config = model.config
     heads = getattr(config, "num_key_value_heads", config.num_attention_heads)
 
-    def decode(ids: Any, mask: Any, positions: Any, *past: Any) -> Tensors:
-        result = model(ids, attention_mask=mask, position_ids=positions, past_key_values=to_cache(past))
-        return result.logits, *from_cache(result.past_key_values)
-
     inputs = decoder_inputs(config.num_hidden_layers, heads, config.hidden_size // config.num_attention_heads)
     outputs = ["logits", *cache_names("present", config.num_hidden_layers)]
-    export(model, decode, inputs, outputs, folder / "model.onnx")
+    export(model, partial(decode, model), inputs, outputs, folder / "model.onnx")
     return list(transformers.AutoTokenizer.from_pretrained(repository)(PROMPT).input_ids)
 
 
@@ -130,7 +134,7 @@ def export_whisper(folder: Path) -> list[int]:
             for projection in layer.encoder_attn.k_proj, layer.encoder_attn.v_proj:
                 yield projection(hidden).view(1, -1, heads, size).transpose(1, 2)
 
-    def decode(ids: Any, mask: Any, positions: Any, *caches: Any) -> Tensors:
+    def transcribe(ids: Any, mask: Any, positions: Any, *caches: Any) -> Tensors:
         cache = transformers.EncoderDecoderCache(
             to_cache(caches[: 2 * layers]), to_cache(caches[2 * layers :])
         )
@@ -144,7 +148,7 @@ def export_whisper(folder: Path) -> list[int]:
     }
     export(model, encode, {"features": features}, list(heard), folder / "encoder.onnx")
     outputs = ["logits", *cache_names("present", layers)]
-    export(model, decode, decoder_inputs(layers, heads, size) | heard, outputs, folder / "model.onnx")
+    export(model, transcribe, decoder_inputs(layers, heads, size) | heard, outputs, folder / "model.onnx")
     start = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
     return list(processor.tokenizer.convert_tokens_to_ids(start))
 

@@ -4,9 +4,10 @@ Every case is also checked against ONNX Runtime, which runs the nodes as they ar
 """
 
 import numpy as np
+import onnx
 import pytest
 
-from harness import SYMBOLIC, Const, Model, node, rand
+from harness import ROOT, SYMBOLIC, Const, Model, node, rand
 
 VALUES = {
     "q": rand(2, 3, 50, 8),
@@ -215,3 +216,39 @@ def test_heads_are_cut_and_merged_without_a_copy():
     values = {name: rand(2, 19, 24, seed=seed) for seed, name in enumerate("qkv")}
     model = Model(nodes, values | {"cut": Const([0, 0, 3, 8]), "merge": Const([0, 0, 24])})
     assert model.check(atol=2e-6).kernels() == ["attention_float32"]
+
+
+def exported(path, batch, tokens, past):
+    """One of the files that models/export_attention.py wrote, with inputs of these sizes."""
+    mask = np.ones((batch, past + tokens), np.int64)
+    mask[1:, 1] = 0
+    model = Model([], {})
+    model.proto = onnx.load(path)
+    ports = {
+        each.name: [dim.dim_value for dim in each.type.tensor_type.shape.dim]
+        for each in model.proto.graph.input
+    }
+    rows = {
+        "input_ids": rand(batch, tokens, dtype=np.int64, low=0, high=20),
+        "attention_mask": mask if "position_ids" in ports else mask[:, :tokens],
+        "position_ids": np.tile(np.arange(past, past + tokens), (batch, 1)),
+    }
+    for seed, (name, dims) in enumerate(ports.items()):
+        model.feeds[name] = rows.get(name, rand(batch, *(dim or past for dim in dims[1:]), seed=seed))
+    return model
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("models/attention/*.onnx")), ids=lambda path: path.stem)
+def test_the_kernel_takes_what_the_dynamo_exporter_writes(path):
+    model = exported(path, 2, 5, 4).check(sets=[exported(path, 1, 1, 7).feeds], atol=1e-5)
+    assert model.kernels().count("attention_float32") == (3 if "whisper" in path.stem else 1)
+    assert not {"MatMul", "Softmax"} & set(model.operators())
+
+
+@pytest.mark.parametrize("form", ["eager", "sdpa"])
+def test_an_exported_llama_does_not_repeat_its_cache(form):
+    """Its keys and values have different symbols for their one length, so the Expand stays, as a view."""
+    nodes = exported(ROOT / f"models/attention/llama_{form}.onnx", 1, 1, 7).info("--optimized")["nodes"]
+    start = next(index for index, each in enumerate(nodes) if each["outputs"] == ["present.0.value"])
+    operators = [each["op"] for each in nodes[start:]]
+    assert "Reshape" not in operators[: operators.index("FusedAttention")]

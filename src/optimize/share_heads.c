@@ -33,20 +33,43 @@ static struct value *untransposed(struct value *k) {
     return same ? keys : NULL;
 }
 
-/* What a value of [batch, heads, length, size] repeats each head of, `*repeats` times in a row; or NULL. */
-static struct value *unrepeated(struct value *value, int64_t *repeats) {
+enum { REPEAT_AXIS = 2 };
+
+/* Whether a size is that of an axis of an Expand's result, or the one that the Expand asks for there. */
+static bool is_expanded_size(const struct value *expanded, int axis, int64_t size) {
+    const struct fact *asked = &expanded->producer->inputs[1]->fact;
+    return size != DIM_DYN && (size == fact_dim(&expanded->fact, axis) ||
+                               (fact_count(asked) == 5 && size == fact_element(asked, axis)));
+}
+
+/* If a value of [batch, heads, length, size] has each head several times in a row, returns the one that it is
+ * reshaped from, which has an axis for those repeats. No axis of that is shorter than the Expand asks, so
+ * none can be longer if the elements are to add up. */
+static struct value *with_repeats(struct value *value) {
     struct value *expanded = source_of(value, "Reshape"), *spread = source_of(expanded, "Expand");
-    struct value *heads = source_of(spread, "Unsqueeze");
-    if (!heads || heads->fact.shape.rank != 4)
+    if (!spread || spread->fact.shape.rank != 5 || expanded->fact.shape.rank != 5 ||
+        value->fact.shape.rank != 4 || fact_dim(&spread->fact, REPEAT_AXIS) != 1)
         return NULL;
-    const int64_t *dims = heads->fact.shape.dims;
-    *repeats = fact_dim(&expanded->fact, 2);
-    bool same =
-        dims[1] > 0 && *repeats > 1 &&
-        has_shape(spread, (orun_shape){5, {dims[0], dims[1], 1, dims[2], dims[3]}}) &&
-        has_shape(expanded, (orun_shape){5, {dims[0], dims[1], *repeats, dims[2], dims[3]}}) &&
-        has_shape(value, (orun_shape){4, {dims[0], dim_multiply(NULL, dims[1], *repeats), dims[2], dims[3]}});
-    return same ? heads : NULL;
+    const int64_t *dims = value->fact.shape.dims;
+    int64_t heads = fact_dim(&expanded->fact, 1), repeats = fact_dim(&expanded->fact, REPEAT_AXIS);
+    bool merges = heads > 0 && repeats > 1 && dims[1] > 0 && dims[1] == dim_multiply(NULL, heads, repeats) &&
+                  is_expanded_size(expanded, 0, dims[0]) && is_expanded_size(expanded, 3, dims[2]) &&
+                  is_expanded_size(expanded, 4, dims[3]);
+    return merges ? expanded : NULL;
+}
+
+/* The Expand may broadcast other axes too, for all that is known. It then stays, as a view. */
+static struct value *first_repeat(struct rewriter *rewriter, struct value *expanded) {
+    const int64_t *dims = expanded->fact.shape.dims;
+    struct value *heads = source_of(source_of(expanded, "Expand"), "Unsqueeze");
+    if (heads && has_shape(heads, (orun_shape){4, {dims[0], dims[1], dims[3], dims[4]}}) &&
+        has_shape(source_of(expanded, "Expand"), (orun_shape){5, {dims[0], dims[1], 1, dims[3], dims[4]}}))
+        return heads;
+    struct value *axis = rewrite_ints(rewriter, &(int64_t){REPEAT_AXIS}, 1);
+    struct value *first = ADD_NODE(
+        rewriter, "Slice",
+        {expanded, rewrite_ints(rewriter, &(int64_t){0}, 1), rewrite_ints(rewriter, &(int64_t){1}, 1), axis});
+    return ADD_NODE(rewriter, "Squeeze", {first, axis});
 }
 
 void rewrite_share_heads(struct rewriter *rewriter, struct node *root) {
@@ -54,13 +77,13 @@ void rewrite_share_heads(struct rewriter *rewriter, struct node *root) {
     if (!node_named(root, "FusedAttention") || strcmp(root->op->domain, INTERNAL_DOMAIN) != 0 ||
         attribute_find(root, "repeats") || root->outputs[0]->fact.shape.rank != 4)
         return;
-    int64_t repeats = 1, value_repeats = 1;
-    struct value *keys = unrepeated(untransposed(root->inputs[K]), &repeats);
-    struct value *values = unrepeated(root->inputs[V], &value_repeats);
-    if (!keys || !values || repeats != value_repeats ||
+    struct value *keys = with_repeats(untransposed(root->inputs[K])), *values = with_repeats(root->inputs[V]);
+    int64_t repeats = keys ? fact_dim(&keys->fact, REPEAT_AXIS) : 0;
+    if (!keys || !values || repeats != fact_dim(&values->fact, REPEAT_AXIS) ||
         fact_dim(&keys->fact, 1) != fact_dim(&values->fact, 1))
         return;
-    keys = ADD_NODE(rewriter, "Transpose", {keys},
+    values = first_repeat(rewriter, values);
+    keys = ADD_NODE(rewriter, "Transpose", {first_repeat(rewriter, keys)},
                     .attributes = {ints_attribute(rewriter, "perm", (const int64_t[]){0, 1, 3, 2}, 4)});
     rewrite_replace(rewriter, ADD_NODE(rewriter, "FusedAttention",
                                        {root->inputs[Q], keys, values, node_input(root, MASK),
