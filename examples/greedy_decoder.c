@@ -2,9 +2,9 @@
  *
  *     greedy_decoder MODEL COUNT [FILE.pb...] ID...
  *
- * The model's ports are named as Optimum names them: input_ids, perhaps attention_mask and position_ids, and
- * past_key_values.* come in; logits, and then present.*, come out. Each file holds a named tensor for a
- * further input, such as what Whisper's encoder has heard. */
+ * The model's ports are named as Optimum names them: input_ids, perhaps attention_mask, position_ids and
+ * use_cache_branch, and past_key_values.* come in; logits, and then present.*, come out. Each file holds a
+ * named tensor for a further input, such as what Whisper's encoder has heard. */
 #include <onnxrun/onnxrun.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,38 +13,61 @@
 
 enum { MOST_TOKENS = 8192, MOST_FILES = 64 };
 
+#define PAST "past_key_values."
+#define PRESENT "present."
+
 static int64_t ids[MOST_TOKENS], positions[MOST_TOKENS], ones[MOST_TOKENS];
 static orun_error error;
 
-/* Starts each cache empty, as [1, heads, 0, size], and has it carried from run to run. */
+/* A merged decoder gives the keys and values of what the encoder has heard in its first run alone. */
+static bool is_given_once(const char *cache) {
+    return strstr(cache, ".encoder.") != NULL;
+}
+
+/* Starts each cache empty, as [1, heads, 0, size], and has those that grow carried from run to run. */
 static bool tie_caches(const orun_model *model, orun_session *session) {
-    static const char prefix[] = "past_key_values.";
     size_t count;
     const orun_port *inputs = orun_model_inputs(model, &count);
     for (const orun_port *past = inputs; past < inputs + count; past++) {
-        if (strncmp(past->name, prefix, strlen(prefix)) != 0)
+        if (strncmp(past->name, PAST, strlen(PAST)) != 0)
             continue;
         char present[256];
-        snprintf(present, sizeof present, "present.%s", past->name + strlen(prefix));
+        snprintf(present, sizeof present, PRESENT "%s", past->name + strlen(PAST));
         orun_value empty = {.type = orun_fact_type(past->fact),
                             .shape = {4, {1, orun_fact_dim(past->fact, 1), 0, orun_fact_dim(past->fact, 3)}}};
         if (orun_set_input(session, past->name, &empty, &error) ||
-            orun_tie(session, present, past->name, &error))
+            (!is_given_once(present) && orun_tie(session, present, past->name, &error)))
             return false;
     }
     return true;
 }
 
-/* Sets an input of shape [1, length], if the model has it. */
-static bool feed(const orun_model *model, orun_session *session, const char *name, const int64_t *row,
-                 int length) {
+static bool keep_encoder_caches(const orun_model *model, orun_session *session) {
+    size_t count;
+    const orun_port *outputs = orun_model_outputs(model, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(outputs[i].name, PRESENT, strlen(PRESENT)) != 0 || !is_given_once(outputs[i].name))
+            continue;
+        char past[256];
+        snprintf(past, sizeof past, PAST "%s", outputs[i].name + strlen(PRESENT));
+        if (orun_set_input(session, past, orun_output(session, i), &error))
+            return false;
+    }
+    return true;
+}
+
+/* Sets an input, if the model has it. */
+static bool feed(const orun_model *model, orun_session *session, const char *name, orun_value value) {
     size_t count;
     const orun_port *inputs = orun_model_inputs(model, &count);
-    orun_value value = {.type = ORUN_INT64, .shape = {2, {1, length}}, .data = row};
     for (size_t i = 0; i < count; i++)
         if (strcmp(inputs[i].name, name) == 0)
             return orun_set_input(session, name, &value, &error) == ORUN_OK;
     return true;
+}
+
+static orun_value row(const int64_t *numbers, int length) {
+    return (orun_value){.type = ORUN_INT64, .shape = {2, {1, length}}, .data = numbers};
 }
 
 static bool feed_file(orun_session *session, const char *path, orun_stored_value **stored) {
@@ -88,10 +111,12 @@ static double seconds(void) {
 static bool decode(const orun_model *model, orun_session *session, int prompt, int count) {
     double start = seconds(), first = start;
     for (int seen = 0, length = prompt; length < prompt + count; seen = length++) {
-        if (!feed(model, session, "input_ids", ids + seen, length - seen) ||
-            !feed(model, session, "position_ids", positions + seen, length - seen) ||
-            !feed(model, session, "attention_mask", ones, length) || orun_run(session, &error) ||
-            !choose(orun_output(session, 0), &ids[length]))
+        orun_value cached = {.type = ORUN_BOOL, .shape = {1, {1}}, .data = &(bool){seen > 0}};
+        if (!feed(model, session, "input_ids", row(ids + seen, length - seen)) ||
+            !feed(model, session, "position_ids", row(positions + seen, length - seen)) ||
+            !feed(model, session, "attention_mask", row(ones, length)) ||
+            !feed(model, session, "use_cache_branch", cached) || orun_run(session, &error) ||
+            !choose(orun_output(session, 0), &ids[length]) || (!seen && !keep_encoder_caches(model, session)))
             return false;
         first = seen ? first : seconds();
         printf("%lld\n", (long long)ids[length]);

@@ -5,9 +5,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
-from harness import BINARY, ROOT, Const, Model, node, rand
+from harness import BINARY, ROOT, Const, Model, node, rand, subgraph
 
 SILERO = Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared"), "models/silero_vad/model.onnx")
 WORDS, HEADS, SIZE = 50, 4, 8
@@ -107,9 +108,40 @@ def language_model(attention, key_heads):
     return Model(nodes, values | {name: Const(value) for name, value in constants.items()}, outputs, 23, dims)
 
 
+def merge(model):
+    """Puts the nodes under an If, as Optimum does. Each run adds a bias that only the first gives."""
+    graph = model.proto.graph
+    outputs = [each.name for each in graph.output]
+    body = subgraph([], [f"{name}_inner" for name in outputs], *graph.node)
+    for each in body.node:
+        for names in each.input, each.output:
+            names[:] = [f"{name}_inner" if name in outputs else name for name in names]
+    body.node[-1].output[0] = "unbiased"
+    body.output.add(name="bias")
+    first, later = (onnx.GraphProto.FromString(body.SerializeToString()) for _ in range(2))
+    first.node.append(node("Constant", [], "bias", value=rand(1, 1, 1, WORDS) * 3))
+    later.node.append(node("Constant", [], "bias", value=rand(0, 1, 1, WORDS)))
+    for branch, bias in (first, "bias"), (later, "past_key_values.0.encoder.key"):
+        branch.node.append(node("Squeeze", f"{bias} one", "row"))
+        branch.node.append(node("Add", "unbiased row", "logits_inner"))
+    outputs.append("present.0.encoder.key")
+    del graph.node[:]
+    graph.node.append(node("If", "use_cache_branch", outputs, then_branch=later, else_branch=first))
+    graph.output.add(name=outputs[-1])
+    for name, kind, shape in (
+        ("past_key_values.0.encoder.key", 1, [1, 1, "n", WORDS]),
+        ("use_cache_branch", 9, [1]),
+    ):
+        graph.input.append(onnx.helper.make_tensor_value_info(name, kind, shape))
+    model.feeds["past_key_values.0.encoder.key"] = rand(1, 1, 0, WORDS)
+    return model
+
+
+@pytest.mark.parametrize("merged", [False, True], ids=["plain", "merged"])
 @pytest.mark.parametrize(("attention", "key_heads"), FORMS.values(), ids=FORMS)
-def test_the_decoder_chooses_the_tokens_of_onnx_runtime(tmp_path, attention, key_heads):
+def test_the_decoder_chooses_the_tokens_of_onnx_runtime(tmp_path, attention, key_heads, merged):
     model, prompt, count = language_model(attention, key_heads), [3, 14, 15, 9, 26], 70
+    model = merge(model) if merged else model
     pasts = {name: value for name, value in model.feeds.items() if name.startswith("past")}
     ids, seen, session = list(prompt), 0, open_peer(model.save(tmp_path))
     for _ in range(count):
@@ -118,8 +150,10 @@ def test_the_decoder_chooses_the_tokens_of_onnx_runtime(tmp_path, attention, key
             "position_ids": range(seen, len(ids)),
             "attention_mask": [1] * len(ids),
         }
+        rows |= {"use_cache_branch": seen > 0} if merged else {}
         logits, *presents = session.run(None, pasts | {name: np.array([row]) for name, row in rows.items()})
-        pasts, seen = dict(zip(pasts, presents, strict=True)), len(ids)
+        pasts |= {name: each for name, each in zip(pasts, presents, strict=True) if each.size}
+        seen = len(ids)
         ids.append(int(logits[0, -1].argmax()))
     command = [BINARY.parent / "greedy_decoder", tmp_path / "model.onnx", *map(str, [count, *prompt])]
     assert prompt + [*map(int, subprocess.check_output(command).split())] == ids

@@ -76,8 +76,8 @@ enum { HEADS = 3, SIZE = 2, MOST_ADDED = 40 };
 
 static const orun_value empty = {.type = ORUN_FLOAT32, .shape = {3, {HEADS, 0, SIZE}}};
 
-static Onnx__NodeProto *concat(const char *inputs, int64_t axis) {
-    Onnx__NodeProto *node = node_of("Concat", inputs, "present");
+static Onnx__NodeProto *concat(const char *inputs, const char *output, int64_t axis) {
+    Onnx__NodeProto *node = node_of("Concat", inputs, output);
     Onnx__AttributeProto *attribute = ATTRIBUTE(node, "axis", INT);
     attribute->has_i = true, attribute->i = axis;
     return node;
@@ -109,28 +109,61 @@ static void check_cache(const orun_session *session, int64_t length, bool look) 
     assert_true(!look || orun_output(session, 1)->shape.dims[1] == length);
 }
 
+static Onnx__NodeProto *branches(const char *condition, const char *outputs, Onnx__GraphProto *then,
+                                 Onnx__GraphProto *otherwise) {
+    Onnx__NodeProto *node = node_of("If", condition, outputs);
+    ATTRIBUTE(node, "then_branch", GRAPH)->g = then;
+    ATTRIBUTE(node, "else_branch", GRAPH)->g = otherwise;
+    return node;
+}
+
+/* Of x and its past, if `c` is not 0; and else as `otherwise` says. */
+static Onnx__GraphProto *merged_graph(const char *c, Onnx__GraphProto *otherwise) {
+    Onnx__NodeProto *cast = node_of("Cast", "c", "cached");
+    Onnx__AttributeProto *to = ATTRIBUTE(cast, "to", INT);
+    to->has_i = true, to->i = ORUN_BOOL;
+    return GRAPH("past x", "sum present", node_of("Size", c, "c"), cast,
+                 branches("cached", "present", GRAPH("", "longer", concat("past x", "longer", 1)), otherwise),
+                 node_of("ReduceSum", "present", "sum"));
+}
+
+enum { GROWING_FORMS = 6, FORMS = 9 };
+
 static Onnx__GraphProto *cache_graph(int form) {
     Onnx__NodeProto *sum = node_of("ReduceSum", "present", "sum");
     switch (form) {
     case 0:
-        return GRAPH("past x", "sum present", concat("past x", 1), sum);
+        return GRAPH("past x", "sum present", concat("past x", "present", 1), sum);
     case 1: /* the new part is computed in its place */
-        return GRAPH("past x", "sum present", node_of("Relu", "x", "r"), concat("past r", -2), sum);
-    case 2: /* a later plan reads the cache */
-        return GRAPH("past x", "sum present where", concat("past x", 1), node_of("NonZero", "x", "where"),
+        return GRAPH("past x", "sum present", node_of("Relu", "x", "r"), concat("past r", "present", -2),
                      sum);
-    case 3: /* the rest cannot grow in place */
-        return GRAPH("past x", "sum present where", concat("past x", 1),
+    case 2: /* a later plan reads the cache */
+        return GRAPH("past x", "sum present where", concat("past x", "present", 1),
+                     node_of("NonZero", "x", "where"), sum);
+    case 3: /* as in a merged decoder */
+        return merged_graph("past", GRAPH("", "first", node_of("Relu", "x", "first")));
+    case 4: /* both branches extend it */
+        return merged_graph("x", GRAPH("", "other", concat("past x", "other", -2)));
+    case 5:
+        return merged_graph(
+            "past", GRAPH("", "inner",
+                          branches("cached", "inner", GRAPH("", "never", node_of("Neg", "x", "never")),
+                                   GRAPH("", "deep", concat("past x", "deep", 1)))));
+    case 6: /* the rest cannot grow in place */
+        return merged_graph("x", GRAPH("", "same", node_of("Identity", "past", "same")));
+    case 7:
+        return GRAPH("past x", "sum present where", concat("past x", "present", 1),
                      node_of("NonZero", "present", "where"), sum);
     default:
-        return GRAPH("past x", "sum present old", concat("past x", 1), node_of("Neg", "past", "old"), sum);
+        return GRAPH("past x", "sum present old", concat("past x", "present", 1),
+                     node_of("Neg", "past", "old"), sum);
     }
 }
 
 static void a_cache_holds_all_that_was_added(void **unused) {
     (void)unused;
     static const int64_t additions[] = {0, 5, 1, 1, 0, MOST_ADDED, 1, 3, 1};
-    for (int form = 0; form < 10; form++) {
+    for (int form = 0; form < 2 * FORMS; form++) {
         struct fixture f = open_tied(cache_graph(form / 2), &(orun_options){.no_optimize = form % 2}, &empty);
         for (int64_t run = 0, length = 0; run < 150; run++) {
             int64_t added = additions[run % (int64_t)COUNT_OF(additions)];
@@ -152,14 +185,21 @@ static void count_copied(void *context, const orun_step_event *event) {
 static void a_token_costs_no_copy_of_the_past(void **unused) {
     (void)unused;
     enum { TOKENS = 2000, TOKEN_BYTES = (size_t)HEADS * SIZE * sizeof(float), MOST_MOVES = 8 };
-    struct fixture f = open_tied(cache_graph(0), NULL, &empty);
-    double bytes = 0;
-    orun_set_profiler(f.session, count_copied, &bytes);
-    for (int length = 0; length < TOKENS; length++)
-        MUST(extend(f.session, length, 1));
-    check_cache(f.session, TOKENS, true);
-    assert_true(bytes < 2.0 * MOST_MOVES * TOKENS * TOKEN_BYTES); /* a move reads and writes */
-    close_tied(f);
+    for (int form = 0; form < GROWING_FORMS; form++) {
+        struct fixture f = open_tied(cache_graph(form), NULL, &empty);
+        double bytes = 0;
+        int moves = 0;
+        orun_set_profiler(f.session, count_copied, &bytes);
+        for (int length = 0; length < TOKENS; length++) {
+            const void *before = f.session->ties->state.value.data;
+            MUST(extend(f.session, length, 1));
+            moves += f.session->ties->state.value.data != before;
+        }
+        check_cache(f.session, TOKENS, true);
+        assert_true(moves < TOKENS / 64);
+        assert_true(bytes < 2.0 * MOST_MOVES * TOKENS * TOKEN_BYTES); /* a move reads and writes */
+        close_tied(f);
+    }
 }
 
 static int plans_from(const orun_session *session, const char *output) {
@@ -176,10 +216,11 @@ static void what_the_length_does_not_reach_is_planned_once(void **unused) {
     const orun_value identity = {
         .type = ORUN_FLOAT32, .shape = {2, {SIZE, SIZE}}, .data = (float[]){1, 0, 0, 1}};
     const orun_value unit = {.type = ORUN_FLOAT32, .shape = {2, {1, 1}}, .data = &(float){1}};
-    struct fixture f = open_tied(GRAPH("past x w u", "after present", node_of("MatMul", "x w", "before"),
-                                       concat("past before", 1), node_of("ReduceSum", "present", "sum"),
-                                       node_of("MatMul", "sum u", "after")),
-                                 NULL, &empty);
+    struct fixture f =
+        open_tied(GRAPH("past x w u", "after present", node_of("MatMul", "x w", "before"),
+                        concat("past before", "present", 1), node_of("ReduceSum", "present", "sum"),
+                        node_of("MatMul", "sum u", "after")),
+                  NULL, &empty);
     MUST(orun_set_input(f.session, "w", &identity, &error) || orun_set_input(f.session, "u", &unit, &error));
     for (int length = 0; length < 20; length++) {
         MUST(extend(f.session, length, 1));
@@ -190,10 +231,9 @@ static void what_the_length_does_not_reach_is_planned_once(void **unused) {
     close_tied(f);
 }
 
-static void a_run_that_fails_leaves_the_state(void **unused) {
-    (void)unused;
+static void fail_each_allocation(int form) {
     struct tally tally = {0};
-    struct fixture f = open_tied(cache_graph(2), &(orun_options){.allocator = TALLYING(&tally)}, &empty);
+    struct fixture f = open_tied(cache_graph(form), &(orun_options){.allocator = TALLYING(&tally)}, &empty);
     int failures = 0;
     for (int length = 0; length < 70; length++) {
         for (size_t call = 1; tally.failing_call = tally.calls + call, extend(f.session, length, 1); call++) {
@@ -208,11 +248,17 @@ static void a_run_that_fails_leaves_the_state(void **unused) {
     assert_int_equal(tally.live, 0);
 }
 
+static void a_run_that_fails_leaves_the_state(void **unused) {
+    (void)unused;
+    fail_each_allocation(2);
+    fail_each_allocation(3);
+}
+
 static void a_tie_may_be_added_later(void **unused) {
     (void)unused;
     const orun_value one = {.type = ORUN_FLOAT32, .data = &(float){1}};
     struct fixture f =
-        open_tied(GRAPH("past x n", "sum present doubled", concat("past x", 1),
+        open_tied(GRAPH("past x n", "sum present doubled", concat("past x", "present", 1),
                         node_of("ReduceSum", "present", "sum"), node_of("Add", "n n", "doubled")),
                   NULL, &empty);
     MUST(orun_set_input(f.session, "n", &one, &error) || extend(f.session, 0, 3));
@@ -220,6 +266,23 @@ static void a_tie_may_be_added_later(void **unused) {
          orun_tie(f.session, "doubled", "n", &error) || extend(f.session, 3, 1) || extend(f.session, 4, 1));
     check_cache(f.session, 5, true);
     assert_true(*floats(f.session, 2) == 8);
+    close_tied(f);
+}
+
+static void two_branches_hold_their_weights_once(void **unused) {
+    (void)unused;
+    Onnx__NodeProto *weights = node_of("ConstantOfShape", "shape", "w"),
+                    *shape = node_of("Constant", "", "shape");
+    Onnx__AttributeProto *sizes = ATTRIBUTE(shape, "value_ints", INTS);
+    sizes->n_ints = 2, sizes->ints = (int64_t[]){SIZE, SIZE};
+    struct fixture f =
+        open_tied(GRAPH("past x c", "present", shape, weights,
+                        branches("c", "present", GRAPH("", "a", node_of("MatMul", "past w", "a")),
+                                 GRAPH("", "b", node_of("MatMul", "x w", "b")))),
+                  NULL, NULL);
+    const struct attribute *both = f.model->program.module->main->last->attributes;
+    assert_true(both[0].graph->last->inputs[1]->packed);
+    assert_ptr_equal(both[0].graph->last->inputs[1], both[1].graph->last->inputs[1]);
     close_tied(f);
 }
 
@@ -251,6 +314,7 @@ int main(void) {
         cmocka_unit_test(what_the_length_does_not_reach_is_planned_once),
         cmocka_unit_test(a_run_that_fails_leaves_the_state),
         cmocka_unit_test(a_tie_may_be_added_later),
+        cmocka_unit_test(two_branches_hold_their_weights_once),
         cmocka_unit_test(bad_ties_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

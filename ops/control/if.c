@@ -53,7 +53,8 @@ static orun_status run(struct host *host) {
     const orun_value **results = memory;
     TRY(host_call(host, branch, NULL, results));
     for (int i = 0; i < host->node->output_count; i++)
-        TRY(host_output(host, i, results[i]));
+        if (results[i])
+            TRY(host_output(host, i, results[i]));
     return ORUN_OK;
 }
 

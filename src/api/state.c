@@ -45,11 +45,9 @@ static void find_slots(const orun_session *session, struct tie *tie, const struc
     const struct program *program = session->executor->program;
     const struct value *output =
         program->module->main->outputs.items[tie->output - model->input_count - model->default_count];
-    struct slot *slot = tie->output_slot = &session->executor->slots[output->id];
+    tie->output_slot = &session->executor->slots[output->id];
     tie->input_slot = &session->executor->slots[input->id];
-    slot->roomy = output_can_grow(program, input, output, &slot->axis);
-    slot->past = slot->roomy ? tie->input_slot : NULL;
-    tie->input_slot->axis = slot->axis;
+    let_cache_grow(session->executor->slots, input, output);
     slot_pack(&tie->state); /* another program laid it out */
 }
 
@@ -58,6 +56,7 @@ orun_status tie_feed(orun_session *session, struct tie *tie, const struct value 
     if (!tie->input_slot)
         find_slots(session, tie, input);
     tie->input_slot->roomy = tie->carried && tie->state.roomy;
+    tie->input_slot->axis = tie->state.axis;
     if (!tie->carried)
         return ORUN_OK;
     tie->input_slot->value = tie->state.value;

@@ -76,6 +76,7 @@ struct blob *blob_create(const orun_allocator *allocator, size_t size) {
         return NULL;
     atomic_init(&blob->owners, 1);
     blob->allocator = *allocator;
+    blob->size = size;
     blob->data = (char *)blob + MEMORY_ALIGNMENT;
     return blob;
 }

@@ -40,6 +40,7 @@ struct blob {
     atomic_size_t owners;
     orun_allocator allocator;
     void *data;
+    size_t size;
 };
 
 /* Not zeroed. NULL on failure. The other two accept NULL. */

@@ -19,10 +19,10 @@ struct value {
     struct fact fact;               /* has `data` for a constant */
     const struct fact *declared;    /* what the file says of it, or NULL */
     struct blob *blob;              /* owns `fact.data`, unless a pool or the caller does */
-    bool packed;                    /* `fact.data` is in the layout that its one reader's `prepare` chose */
+    bool packed;                    /* `fact.data` is in the layout that its readers' `prepare` chose */
     const char *why_dyn;            /* why inference left a part of `fact` Dyn, or NULL */
     const struct value *dyn_source; /* the value that `why_dyn` speaks of: this one, or one upstream */
-    struct value *replacement;      /* during a rewrite: what its readers will read instead */
+    struct value *replacement;      /* what its readers get instead: from a rewrite, or last from packing */
 };
 
 struct node {

@@ -66,7 +66,7 @@ static inline struct fact host_inferred(const struct host *host, int index) {
 }
 
 /* Runs a subgraph. Its inputs are read in place. Its outputs are its own, and are overwritten by its next
- * run, so copy those that are to be fed back. */
+ * run, so copy those that are to be fed back. For an If, a cache that grew is NULL: it is in its place. */
 static inline orun_status host_call(struct host *host, const struct graph *graph, const orun_value *inputs,
                                     const orun_value **outputs) {
     return host->calls->call(host, graph, inputs, outputs);

@@ -54,12 +54,34 @@ static orun_status name_dyn_sizes(struct inference *inference, struct value *val
 }
 
 /* In the order of the nodes, so that a size is named where it first appears. */
-static orun_status track_dyn_sizes(struct inference *inference) {
-    inference->may_bind = true;
-    FOR_EACH_NODE (node, inference->module->main)
+static orun_status name_graph_sizes(struct inference *inference, const struct graph *graph) {
+    FOR_EACH_NODE (node, graph)
         for (int i = 0; i < node->output_count; i++)
             TRY(name_dyn_sizes(inference, node->outputs[i]));
-    return reach_fixed_point(inference);
+    return ORUN_OK;
+}
+
+/* This comes last, as a branch is inferred afresh whenever its If is. One that turns out wrong cannot run. */
+static orun_status name_branch_sizes(struct inference *inference, const struct graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        for (int i = 0; node_is(node, "If") && i < node->attribute_count; i++) {
+            struct graph *branch = node->attributes[i].graph;
+            orun_status status = name_graph_sizes(inference, branch);
+            if (status == ORUN_ERROR_MEMORY)
+                return status;
+            if (status != ORUN_OK)
+                graph_forget(inference, branch);
+            TRY(name_branch_sizes(inference, branch));
+        }
+    }
+    return ORUN_OK;
+}
+
+static orun_status track_dyn_sizes(struct inference *inference) {
+    inference->may_bind = true;
+    TRY(name_graph_sizes(inference, inference->module->main));
+    TRY(reach_fixed_point(inference));
+    return name_branch_sizes(inference, inference->module->main);
 }
 
 static orun_status infer_main(struct inference *inference, enum infer_trust trust, bool share_names) {

@@ -21,6 +21,16 @@ bool prepare_can_pack(const struct preparation *preparation, int input) {
     return weight && value_is_weight(weight) && fact_count(&weight->fact) > 0;
 }
 
+/* Readers that pack a weight alike, as the branches of a merged decoder do, hold it once. */
+static struct value *share_packed(struct value *weight, struct value *packed) {
+    struct value *earlier = weight->replacement;
+    if (!earlier || !earlier->packed || !earlier->blob || earlier->blob->size != packed->blob->size ||
+        memcmp(earlier->blob->data, packed->blob->data, packed->blob->size) != 0)
+        return weight->replacement = packed;
+    value_release_data(packed);
+    return earlier;
+}
+
 orun_status prepare_pack(struct preparation *preparation, int input, weight_packer *pack) {
     struct value *weight = preparation->node->inputs[input];
     struct value *packed = value_create(weight->graph, weight->name);
@@ -38,7 +48,7 @@ orun_status prepare_pack(struct preparation *preparation, int input, weight_pack
     TRY(status);
     packed->packed = true;
     packed->fact = (struct fact){.type = fact->type, .shape = fact->shape, .data = packed->blob->data};
-    node_set_input(preparation->node, input, packed);
+    node_set_input(preparation->node, input, share_packed(weight, packed));
     if (!weight->use_count)
         value_release_data(weight);
     return ORUN_OK;

@@ -1,6 +1,7 @@
 /* Runs the nodes that compute directly, and serves their calls. */
 #include "graph/host.h"
 #include "runtime/executor.h"
+#include "runtime/growth.h"
 #include "runtime/trace.h"
 
 /* A node's own memory, kept between runs. */
@@ -111,6 +112,13 @@ static orun_status call_subgraph(struct host *host, const struct graph *graph, c
         outputs[i] = &slots[graph->outputs.items[i]->id].value;
     orun_status status = executor_run(direct->executor, graph, host->error);
     direct->explained = status != ORUN_OK;
+    for (int i = 0; status == ORUN_OK && i < host->node->output_count; i++) {
+        const struct value *output = host->node->outputs[i];
+        if (output && slots[output->id].inherits) {
+            slot_inherit(&slots[output->id], &slots[graph->outputs.items[i]->id]);
+            outputs[i] = NULL;
+        }
+    }
     return status;
 }
 

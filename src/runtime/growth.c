@@ -4,16 +4,14 @@
 #include <string.h>
 
 struct census {
-    const struct value *past, *present;
+    const struct value *present;
     const struct node *reader;
-    int past_reads;
     bool needs_dense;
 };
 
-static void count_read(void *context, struct value **place) {
+static void check_read(void *context, struct value **place) {
     struct census *census = context;
     const struct node *node = census->reader;
-    census->past_reads += *place == census->past && !node_is(node, "Shape");
     if (*place != census->present)
         return;
     census->needs_dense |= node->op->run != NULL;
@@ -21,21 +19,64 @@ static void count_read(void *context, struct value **place) {
         census->needs_dense |= node->inputs[i] == *place && node->op->deciding_inputs & INPUT(i);
 }
 
-bool output_can_grow(const struct program *program, const struct value *input, const struct value *output,
-                     int *axis) {
-    const struct node *node = output->producer;
-    int position = 0;
-    while (node->outputs[position] != output)
-        position++;
-    int extended = node->op->extended_input ? node->op->extended_input(node, position, axis) : -1;
-    if (extended < 0 || node_input(node, extended) != input)
-        return false;
-    struct census census = {.past = input, .present = output};
-    FOR_EACH_NODE (reader, program->module->main) {
+static bool needs_dense(const struct value *present) {
+    struct census census = {.present = present};
+    FOR_EACH_NODE (reader, present->graph) {
         census.reader = reader;
-        node_visit_reads(reader, count_read, &census);
+        node_visit_reads(reader, check_read, &census);
     }
-    return census.past_reads == 1 && !census.needs_dense;
+    return census.needs_dense;
+}
+
+static size_t count_shape_reads(const struct graph *graph, const struct value *value) {
+    size_t count = 0;
+    FOR_EACH_NODE (node, graph) {
+        count += (node_is(node, "Shape") || node_is(node, "Size")) && node->inputs[0] == value;
+        for (int i = 0; i < node->attribute_count; i++)
+            if (node->attributes[i].type == ATTRIBUTE_GRAPH)
+                count += count_shape_reads(node->attributes[i].graph, value);
+    }
+    return count;
+}
+
+/* Counts the nodes that extend the past into the present, of which a run reaches at most one. It also marks
+ * their slots, unless `slots` is NULL. */
+static size_t find_caches(struct slot *slots, const struct value *past, const struct value *present) {
+    const struct node *node = present->producer;
+    int position = 0, axis;
+    while (node->outputs[position] != present)
+        position++;
+    if (needs_dense(present))
+        return 0;
+    if (node_is(node, "If")) {
+        size_t count = 0;
+        for (int i = 0; i < node->attribute_count; i++)
+            count += find_caches(slots, past, node->attributes[i].graph->outputs.items[position]);
+        if (slots)
+            slots[present->id].inherits = count > 0;
+        return count;
+    }
+    int extended = node->op->extended_input ? node->op->extended_input(node, position, &axis) : -1;
+    if (extended < 0 || node_input(node, extended) != past)
+        return 0;
+    if (slots) {
+        slots[present->id].roomy = true;
+        slots[present->id].axis = axis;
+        slots[present->id].past = &slots[past->id];
+    }
+    return 1;
+}
+
+void let_cache_grow(struct slot *slots, const struct value *input, const struct value *output) {
+    if (find_caches(NULL, input, output) + count_shape_reads(output->graph, input) == input->use_count)
+        find_caches(slots, input, output);
+}
+
+void slot_inherit(struct slot *heir, struct slot *result) {
+    struct block spare = heir->storage;
+    *heir = (struct slot){result->value,        result->storage,      .roomy = result->roomy,
+                          .axis = result->axis, .past = result->past, .inherits = true};
+    result->storage = spare;
 }
 
 static int growing_axis(const struct slot *slot, const orun_shape *shape) {

@@ -5,10 +5,12 @@
 
 #include "runtime/plan.h"
 
-/* Whether an output of the main graph is an input with more added along `*axis`, which may be negative, and
- * whether all that read either can cope with their sharing a roomy block. */
-bool output_can_grow(const struct program *program, const struct value *input, const struct value *output,
-                     int *axis);
+/* Has an output of the main graph grow in place, if it is an input with more added, and if all that read
+ * either can cope with their sharing a roomy block. Under an If, that may hold of only one branch. */
+void let_cache_grow(struct slot *slots, const struct value *input, const struct value *output);
+
+/* Gives the result of a branch to the slot of the If's output, as it lies. */
+void slot_inherit(struct slot *heir, struct slot *result);
 
 /* The shape that a tensor of a checked shape takes up in a slot. */
 orun_shape slot_room(const struct slot *slot, const orun_shape *shape);

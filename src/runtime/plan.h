@@ -17,6 +17,7 @@ struct slot {
     bool roomy;       /* it has spare capacity along `axis`; see growth.h */
     int axis;
     const struct slot *past; /* of a roomy output: the input that it extends */
+    bool inherits;           /* it is an output of an If, and takes over the memory of the branch's */
 };
 
 /* A slot that the plan reads, as it must be for the plan to apply; or one that it writes. */
