@@ -1,13 +1,6 @@
 # libonnxrun, static and shared, from one set of objects.
-pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-find_program(PROTOC_C protoc-c REQUIRED)
-
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-add_custom_command(
-  OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
-  COMMAND ${PROTOC_C} --proto_path=${PROJECT_SOURCE_DIR}/proto --c_out=${generated} onnx.proto
-  DEPENDS proto/onnx.proto)
 
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ops/*/registry.inc)
 list(TRANSFORM families REPLACE "(.+)" "#include \"\\1\"\n")
@@ -25,11 +18,12 @@ target_compile_options(onnxrun_internal INTERFACE -ffp-contract=off -fno-math-er
 # Unwind tables are 8% of the file. RelWithDebInfo has them, for debuggers and profilers.
 target_compile_options(onnxrun_internal INTERFACE
                        "$<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
-set(dependencies PkgConfig::PROTOBUF_C Threads::Threads m ${CMAKE_DL_LIBS})
+include(${CMAKE_CURRENT_LIST_DIR}/protobuf.cmake)
+set(dependencies ${protobuf_library} Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_libraries(onnxrun_internal INTERFACE ${dependencies})
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c ops/*.c ops/*/*.c)
-add_library(onnxrun_objects OBJECT ${sources} ${generated}/onnx.pb-c.c)
+add_library(onnxrun_objects OBJECT ${sources} ${protobuf_sources})
 target_link_libraries(onnxrun_objects PRIVATE onnxrun_internal)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Planning copies many structs of a few hundred bytes, for which GCC's inline `rep movs` is slow to start.
@@ -88,6 +82,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_vector_objects(avx2_vnni avx2 "${dots_sources}" ${avx2} -mavxvnni)
     target_compile_definitions(onnxrun_internal INTERFACE HAVE_AVX_VNNI)
   endif()
+else()
+  include(${CMAKE_CURRENT_LIST_DIR}/neon.cmake)
 endif()
 
 # With every internal function still linkable, for the tests.

@@ -7,7 +7,8 @@ include(CMakePackageConfigHelpers)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/onnxrun)
 write_basic_package_version_file(${generated}/onnxrun-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT onnxrun NAMESPACE onnxrun:: FILE onnxrun-targets.cmake DESTINATION ${package})
-install(FILES cmake/onnxrun-config.cmake ${generated}/onnxrun-config-version.cmake DESTINATION ${package})
+configure_file(cmake/onnxrun-config.cmake.in ${generated}/onnxrun-config.cmake @ONLY)
+install(FILES ${generated}/onnxrun-config.cmake ${generated}/onnxrun-config-version.cmake DESTINATION ${package})
 
 # Its paths start from the file's own folder, so they hold under any prefix.
 file(RELATIVE_PATH path_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -1,5 +1,5 @@
-/* Holds the products of bytes against a plain loop, with and without VNNI on each instruction set, for every
- * height and width of a tile. Nothing past the end of a buffer may be touched. */
+/* Holds the products of bytes against a plain loop, with and without dot products on each instruction set,
+ * for every height and width of a tile. Nothing past the end of a buffer may be touched. */
 #include "fenced.h"
 #include "kernels/integer.h"
 
@@ -21,14 +21,14 @@ static uint8_t *noise(int area, int64_t count, uint8_t extreme) {
     return bytes;
 }
 
-static int32_t plain_sum(const struct byte_product *p, int64_t row, int64_t column, int64_t width,
-                         bool apart) {
+static int32_t plain_sum(const struct byte_product *p, int64_t row, int64_t column, int64_t width, bool apart,
+                         int32_t offset) {
     int32_t sum = p->initial[column];
     for (int64_t step = 0; step < TAPS * p->quads; step++) {
         const uint8_t *a =
             p->a + p->rows[row] + p->taps[step / p->quads] + (apart ? column : step % p->quads) * QUAD;
         for (int i = 0; i < QUAD; i++)
-            sum += a[i] * p->b[(step * width + column) * QUAD + i];
+            sum += (a[i] - offset) * p->b[(step * width + column) * QUAD + i];
     }
     return sum;
 }
@@ -68,7 +68,7 @@ static void check(const struct dots_functions *dots, int lanes, int64_t rows, in
     product.bytes = &finishing;
     multiply(&product);
     for (int64_t at = 0; at < rows * columns; at++) {
-        int32_t expected = plain_sum(&product, at / columns, at % columns, width, apart);
+        int32_t expected = plain_sum(&product, at / columns, at % columns, width, apart, dots->offset);
         assert_int_equal(sums[at / columns * width + at % columns], expected);
         assert_int_equal(y[at], plain_byte(expected));
     }

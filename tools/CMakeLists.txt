@@ -3,7 +3,9 @@ pkg_check_modules(JANSSON REQUIRED jansson>=2.13)
 pkg_check_modules(STB REQUIRED stb)
 # Archives where the system has them, since each shared library adds to the start-up of every command.
 find_library(JANSSON_LIBRARY NAMES libjansson.a jansson HINTS ${JANSSON_LIBRARY_DIRS} REQUIRED)
-find_library(PROTOBUF_C_LIBRARY NAMES libprotobuf-c.a protobuf-c HINTS ${PROTOBUF_C_LIBRARY_DIRS} REQUIRED)
+if(protobuf_package)
+  find_library(PROTOBUF_C_LIBRARY NAMES libprotobuf-c.a protobuf-c HINTS ${PROTOBUF_C_LIBRARY_DIRS} REQUIRED)
+endif()
 find_library(STB_LIBRARY NAMES libstb.a stb HINTS ${STB_LIBRARY_DIRS} REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS onnx-run/*.c)

@@ -123,6 +123,8 @@ struct dots_functions {
     void (*multiply)(struct byte_product *product);
     /* A row has a quad for each column, and a tap is one quad. */
     void (*depthwise)(struct byte_product *product);
+    /* Both take this from each byte of A. The terms make up for it, as they do for a zero point. */
+    int32_t offset;
 };
 
 /* The fastest that this CPU has for an instruction set. All give the same sums. */

@@ -70,7 +70,8 @@ KERNEL(work_out_terms) {
     const uint8_t *w_zero = or_else(buffers[W_ZERO], &zero);
     const float *w_scale = or_else(buffers[W_SCALE], &one), *bias = or_else(buffers[BIAS], &no_bias);
     int64_t length = term_list_length(p.columns);
-    uint32_t *integers = (uint32_t *)terms->lists, x_zero = (uint32_t)terms->x_zero;
+    uint32_t *integers = (uint32_t *)terms->lists,
+             x_zero = (uint32_t)(terms->x_zero - task->isa->dots->offset);
     float *reals = (float *)terms->lists;
     for (int64_t at = 0, i = 0; at < length; at++, i = i + 1 < p.columns ? i + 1 : 0) {
         uint32_t center = (uint32_t)(int8_t)(w_zero[i * p.w_zero_step] ^ p.w_flip);

@@ -3,7 +3,11 @@
 
 #include "kernels/integer.h"
 
-extern const struct isa isa_avx2, isa_avx512;
+#if defined HAVE_NEON && defined __linux__
+#include <sys/auxv.h>
+#endif
+
+extern const struct isa isa_avx2, isa_avx512, isa_neon;
 
 const struct isa *isa_available(int index) {
 #ifdef __x86_64__
@@ -13,6 +17,12 @@ const struct isa *isa_available(int index) {
     if (index == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         return &isa_avx512;
+#elif defined HAVE_NEON && defined __aarch64__
+    if (index == 1)
+        return &isa_neon;
+#elif defined HAVE_NEON
+    if (index == 1 && getauxval(AT_HWCAP) & HWCAP_ARM_NEON)
+        return &isa_neon;
 #endif
     return index == 0 ? &isa_scalar : NULL;
 }
@@ -27,6 +37,10 @@ const struct dots_functions *isa_dots(const struct isa *isa) {
     if (isa == &isa_avx2 && __builtin_cpu_supports("avxvnni") && !__builtin_cpu_supports("avx512f"))
         return &dots_avx2_vnni;
 #endif
+#elif defined HAVE_NEON_DOTS
+    extern const struct dots_functions dots_neon_dots;
+    if (isa == &isa_neon && getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        return &dots_neon_dots;
 #endif
     return isa->dots;
 }

@@ -6,7 +6,7 @@
 
 #define ISA_NAME "avx2"
 
-enum { LANES = 8, REGISTERS = 16, PARTS_ARE_FREE = 0 };
+enum { LANES = 8, REGISTERS = 16, PARTS_ARE_FREE = 0, FMA_IS_FUSED = 1, DOT_OFFSET = 0 };
 
 typedef __m256 vec;
 typedef __m256 vec_mask;

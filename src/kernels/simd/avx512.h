@@ -6,7 +6,7 @@
 
 #define ISA_NAME "avx512"
 
-enum { LANES = 16, REGISTERS = 32, PARTS_ARE_FREE = 1 };
+enum { LANES = 16, REGISTERS = 32, PARTS_ARE_FREE = 1, FMA_IS_FUSED = 1, DOT_OFFSET = 0 };
 
 typedef __m512 vec;
 typedef __mmask16 vec_mask;

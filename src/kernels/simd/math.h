@@ -38,13 +38,13 @@ ALWAYS_INLINE vec split_by_ln2(vec x, vec *n) {
 
 /* vec_exp for x <= 128 or NaN, which saves an operation. */
 ALWAYS_INLINE vec vec_exp_bounded(vec x) {
-    vec n, r = split_by_ln2(vec_max(vec_set(-128), x), &n);
+    vec n, r = split_by_ln2(vec_at_least(x, vec_set(-128)), &n);
     return vec_scale(POLYNOMIAL(r, 1, 0.9999997F, 0.4999915F, 0.16667636F, 0.04189793F, 0.008290315F), n);
 }
 
 /* Within 2.5 ULP. exp(0) is exactly 1. */
 ALWAYS_INLINE vec vec_exp(vec x) {
-    return vec_exp_bounded(vec_min(vec_set(128), x));
+    return vec_exp_bounded(vec_at_most(x, vec_set(128)));
 }
 
 /* exp(x) - 1, within 3 ULP. Unlike libm's, it makes -0 into 0. */
@@ -72,7 +72,7 @@ ALWAYS_INLINE vec vec_log(vec x) {
 }
 
 /* sin(x + phase * pi), for a phase of 0 or 1/2. The C library's `exact` takes the lanes that are too large to
- * reduce by pi in three parts, and all of the portable vector, whose vec_fma rounds twice. */
+ * reduce by pi in three parts, and all lanes where vec_fma rounds twice. */
 ALWAYS_INLINE vec shifted_sine(vec x, float phase, float (*exact)(float)) {
     vec turns = vec_round(vec_fma(x, vec_set((float)M_1_PI), vec_set(phase)));
     vec n = vec_subtract(turns, vec_set(phase)), half = vec_multiply(turns, vec_set(0.5F));
@@ -83,7 +83,7 @@ ALWAYS_INLINE vec shifted_sine(vec x, float phase, float (*exact)(float)) {
     vec result = vec_multiply(
         r, POLYNOMIAL(vec_multiply(r, r), 1, -0.16666658F, 0.008333045F, -0.00019807943F, 2.6019497e-06F));
     result = vec_clamp(result, vec_set(-1), vec_set(1));
-    vec_mask hard = vec_less(vec_set(LANES == 1 ? -1 : 0x1p17F), vec_abs(x));
+    vec_mask hard = vec_less(vec_set(FMA_IS_FUSED ? 0x1p17F : -1), vec_abs(x));
     if (!vec_any(hard))
         return result;
     float lanes[LANES];
@@ -151,7 +151,7 @@ ALWAYS_INLINE vec vec_softplus(vec x) {
     vec e = exp_of_minus_abs(x);
     vec series = POLYNOMIAL(e, 1, -0.49999648F, 0.33321324F, -0.24857163F, 0.19153655F, -0.13753802F,
                             0.07920452F, -0.030065786F, 0.0053648227F);
-    return vec_fma(e, series, vec_max(vec_set(0), x));
+    return vec_fma(e, series, vec_at_least(x, vec_set(0)));
 }
 
 /* The next four are x times a gate between 0 and 1, which is within 2.7e-7 of the exact one. */
@@ -176,7 +176,7 @@ ALWAYS_INLINE vec vec_gelu_tanh(vec x) {
 
 /* The gate is tanh(softplus(x)) = s / (s + 2), where s = (1 + exp(x))^2 - 1. */
 ALWAYS_INLINE vec vec_mish(vec x) {
-    vec e = vec_exp_bounded(vec_min(vec_set(16), x)), s = vec_multiply(e, vec_add(e, vec_set(2)));
+    vec e = vec_exp_bounded(vec_at_most(x, vec_set(16))), s = vec_multiply(e, vec_add(e, vec_set(2)));
     return vec_multiply(x, vec_divide(s, vec_add(s, vec_set(2))));
 }
 

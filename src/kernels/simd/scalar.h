@@ -14,6 +14,9 @@ enum { LANES = 1, REGISTERS = 16 };
 /* Whether loading and storing part of a vector is as fast as the whole. */
 enum { PARTS_ARE_FREE = 0 };
 
+/* Whether vec_fma rounds only once. */
+enum { FMA_IS_FUSED = 0 };
+
 typedef float vec;
 typedef bool vec_mask; /* a comparison's result in each lane */
 typedef int vec_part;  /* the first lanes */
@@ -190,6 +193,9 @@ typedef uint32_t ivec;
 
 /* Whether ivec_dot is one instruction. */
 enum { DOTS_ARE_NATIVE = 0 };
+
+/* What ivec_dot takes from each unsigned byte before it multiplies. */
+enum { DOT_OFFSET = 0 };
 
 ALWAYS_INLINE ivec ivec_set(int32_t x) {
     return (ivec)x;

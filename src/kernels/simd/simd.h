@@ -1,5 +1,7 @@
 /* The vector layer, for the files under vector/. CMake compiles those once per instruction set, naming its
- * header in ISA_HEADER. scalar.h documents the primitives that each such header provides. */
+ * header in ISA_HEADER. scalar.h documents the primitives that each such header provides. With
+ * HAS_LANE_PRODUCTS it has vec_fma_lane too, and with HAS_LANE_DOTS ivec_dot_lane, which repeat one constant
+ * lane of `a`. */
 #ifndef KERNELS_SIMD_SIMD_H
 #define KERNELS_SIMD_SIMD_H
 
@@ -42,9 +44,18 @@ ALWAYS_INLINE void vec_store_if(float *to, vec x, bool whole, vec_part part) {
         vec_store_part(to, x, part);
 }
 
-/* A NaN in `x` stays. */
+/* In these three a NaN in `x` stays, and a bound is not NaN. Some instruction sets have a shorter way. */
+#ifndef HAS_BOUNDS
+ALWAYS_INLINE vec vec_at_least(vec x, vec low) {
+    return vec_max(low, x);
+}
+ALWAYS_INLINE vec vec_at_most(vec x, vec high) {
+    return vec_min(high, x);
+}
+#endif
+
 ALWAYS_INLINE vec vec_clamp(vec x, vec low, vec high) {
-    return vec_min(high, vec_max(low, x));
+    return vec_at_most(vec_at_least(x, low), high);
 }
 
 #endif

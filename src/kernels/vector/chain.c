@@ -109,5 +109,34 @@ ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
     }
 ROWS(DEFINE)
 
+#ifdef FLUSHES_SUBNORMALS
+/* A stretch in which anything was flushed is done again by the portable row. The other elements of it get the
+ * same bits either way. */
+static void with_subnormals(vector_row *row, enum vector_op op, float *out, struct row_input a,
+                            struct row_input b, int64_t count, float alpha, float beta) {
+    enum { STRETCH = 256 };
+    float results[STRETCH]; /* because `out` may be an input */
+    for (int64_t at = 0; at < count; at += STRETCH) {
+        struct row_input first = {a.data + at * a.step, a.step}, second = {b.data + at * b.step, b.step};
+        int64_t length = min_i64(STRETCH, count - at);
+        take_flush_flags();
+        row(results, first, second, length, alpha, beta);
+        if (take_flush_flags())
+            isa_scalar.chain->rows[op](results, first, second, length, alpha, beta);
+        memcpy(out + at, results, (size_t)length * sizeof *out);
+    }
+}
+
+#define DEFINE_EXACT(name, expression)                                                                       \
+    static void exact_##name(float *out, struct row_input a, struct row_input b, int64_t count, float alpha, \
+                             float beta) {                                                                   \
+        with_subnormals(row_##name, VECTOR_##name, out, a, b, count, alpha, beta);                           \
+    }
+ROWS(DEFINE_EXACT)
+
+#define ENTRY(name, expression) [VECTOR_##name] = exact_##name,
+#else
 #define ENTRY(name, expression) [VECTOR_##name] = row_##name,
+#endif
+
 const struct chain_functions FOR_ISA(chain) = {{ROWS(ENTRY)}};

@@ -1,11 +1,15 @@
-/* The register tiles of the products of bytes. This file is compiled once more for VNNI. */
+/* The register tiles of the products of bytes. This file is compiled once more for a CPU's dot products. */
 #include "kernels/vector/requantize.h"
 
 #include <string.h>
 
-/* A dot product that takes several instructions needs registers for its parts. */
+/* A dot product that takes several instructions needs registers for its parts, and so do Arm's rows. */
 enum {
+#ifdef __aarch64__
+    TILE_SUMS = DOTS_ARE_NATIVE ? 16 : 12,
+#else
     TILE_SUMS = DOTS_ARE_NATIVE ? REGISTERS * 3 / 4 : REGISTERS / 2,
+#endif
     TALLEST = 8,
     VECTOR_BYTES = LANES * QUAD
 };
@@ -27,13 +31,37 @@ ALWAYS_INLINE void add_step(ivec *sum, const uint8_t *const *a, int64_t k, const
     }
 }
 
+#ifdef HAS_LANE_DOTS
+/* LANES steps, from one load of each row. */
+ALWAYS_INLINE void add_steps(ivec *sum, const uint8_t *const *a, int64_t k, const int8_t *b, int rows,
+                             int vectors) {
+    ivec x[TALLEST], next = ivec_load(b);
+    UNROLLED_FOR (i, rows)
+        x[i] = ivec_load(a[i] + k);
+    UNROLLED_FOR (n, LANES * vectors) {
+        ivec weights = next;
+        if (n + 1 < LANES * vectors)
+            next = ivec_load(b + (n + 1) * VECTOR_BYTES);
+        UNROLLED_FOR (i, rows)
+            sum[i * vectors + n % vectors] =
+                ivec_dot_lane(sum[i * vectors + n % vectors], x[i], n / vectors, weights);
+    }
+}
+#endif
+
 ALWAYS_INLINE void accumulate(ivec *sum, struct byte_product *p, const uint8_t *const *a, int rows,
                               int vectors, bool apart) {
     const int8_t *b = p->b;
     const int64_t run = apart ? QUAD : p->quads * QUAD, *tap = p->taps, *last_tap = tap + p->tap_count;
     uintptr_t ahead = p->ahead, ahead_step = p->ahead_step;
     do {
-        int64_t k = *tap, end = k + run;
+        ptrdiff_t k = (ptrdiff_t)*tap, end = k + (ptrdiff_t)run;
+#ifdef HAS_LANE_DOTS
+        for (; end - k >= VECTOR_BYTES; k += VECTOR_BYTES, b += LANES * vectors * VECTOR_BYTES)
+            add_steps(sum, a, k, b, rows, vectors);
+        if (k == end)
+            continue;
+#endif
         do {
             add_step(sum, a, k, b, rows, vectors, apart);
             b += vectors * VECTOR_BYTES;
@@ -110,4 +138,4 @@ static void multiply_depthwise(struct byte_product *product) {
     any_tiles(product, true);
 }
 
-const struct dots_functions FOR_ISA(dots) = {multiply, multiply_depthwise};
+const struct dots_functions FOR_ISA(dots) = {multiply, multiply_depthwise, DOT_OFFSET};

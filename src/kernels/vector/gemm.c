@@ -49,6 +49,49 @@ struct lookahead {
 
 typedef vec sums[NARROW_ROWS][PANEL_VECTORS];
 
+#ifdef HAS_LANE_PRODUCTS
+/* Each row holds a register too, and two more let weights be loaded ahead of their use. */
+ALWAYS_INLINE int tile_rows(int vectors) {
+    const int fit = (REGISTERS - 2) / (vectors + 1);
+    return fit < NARROW_ROWS ? fit & -2 : NARROW_ROWS;
+}
+
+/* One step or LANES, from one load of each row. */
+ALWAYS_INLINE void add_steps(sums sum, const float *const *a, ptrdiff_t k, const float *b,
+                             struct lookahead *ahead, int rows, int vectors, int steps) {
+    vec x[NARROW_ROWS], next = vec_load(b);
+    UNROLLED_FOR (i, rows)
+        x[i] = vec_load_part(a[i] + k, vec_first(steps));
+    UNROLLED_FOR (n, steps * vectors) {
+        vec weights = next;
+        if (n + 1 < steps * vectors)
+            next = vec_load(b + (n + 1) * LANES);
+        UNROLLED_FOR (i, rows)
+            sum[i][n % vectors] = vec_fma_lane(x[i], n / vectors, weights, sum[i][n % vectors]);
+    }
+    if (steps > 1 && vectors == PANEL_VECTORS) {
+        __builtin_prefetch((const void *)ahead->address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        ahead->address += LANES * ahead->step;
+    }
+}
+
+ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *const *a,
+                              struct lookahead *ahead, int rows, int vectors) {
+    const float *b = p->b;
+    const ptrdiff_t run = (ptrdiff_t)p->run;
+    for (const int64_t *tap = p->taps, *last_tap = tap + p->tap_count; tap != last_tap; tap++) {
+        ptrdiff_t k = (ptrdiff_t)*tap;
+        for (ptrdiff_t end = k + (run & -LANES); k != end; k += LANES, b += LANES * vectors * LANES)
+            add_steps(sum, a, k, b, ahead, rows, vectors, LANES);
+        for (ptrdiff_t end = k + (run & (LANES - 1)); k != end; k++, b += vectors * LANES)
+            add_steps(sum, a, k, b, ahead, rows, vectors, 1);
+    }
+}
+#else
+ALWAYS_INLINE int tile_rows(int vectors) {
+    return vectors == PANEL_VECTORS ? WIDE_ROWS : NARROW_ROWS;
+}
+
 ALWAYS_INLINE void add_step(sums sum, const float *const *a, int64_t k, const float *b,
                             struct lookahead *ahead, int rows, int vectors) {
     vec weights[PANEL_VECTORS];
@@ -85,6 +128,7 @@ ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *co
         } while (++k != end);
     } while (++tap != last_tap);
 }
+#endif
 
 ALWAYS_INLINE void add_pair(sums sum, const float *const *a, int64_t k, const float *b, int rows, int halves,
                             bool both) {
@@ -133,10 +177,10 @@ ALWAYS_INLINE void finish(sums sum, const struct product *p, int64_t row, int64_
     if (p->activation.op == VECTOR_CLAMP) {
         vec low = vec_set(p->activation.alpha), high = vec_set(p->activation.beta);
         UNROLLED_FOR (i, rows * vectors)
-            sum[i / vectors][i % vectors] = vec_max(low, sum[i / vectors][i % vectors]);
+            sum[i / vectors][i % vectors] = vec_at_least(sum[i / vectors][i % vectors], low);
         if (p->activation.beta < INFINITY)
             UNROLLED_FOR (i, rows * vectors)
-                sum[i / vectors][i % vectors] = vec_min(high, sum[i / vectors][i % vectors]);
+                sum[i / vectors][i % vectors] = vec_at_most(sum[i / vectors][i % vectors], high);
     }
     const int64_t stride = p->c_stride;
     float *c = p->c + row * stride;
@@ -190,7 +234,7 @@ ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
 #define TILES(vectors)                                                                     \
     __attribute__((noinline)) static void tiles_##vectors(const struct product *product) { \
         if ((vectors) <= PANEL_VECTORS)                                                    \
-            tiles(product, (vectors) == PANEL_VECTORS ? WIDE_ROWS : NARROW_ROWS, vectors); \
+            tiles(product, tile_rows(vectors), vectors);                                   \
     }
 
 TILES(1)

@@ -222,7 +222,7 @@ ALWAYS_INLINE int64_t fold_short_rows(enum fold fold, struct place start, struct
         struct place at = at_item(start, slab, first);
         vec_store(at.results, slab.length == 2   ? fold_tiny_rows(fold, at, 2)
                               : slab.length == 3 ? fold_tiny_rows(fold, at, 3)
-                              : slab.length == 4 || LANES == 8
+                              : slab.length == 4 || LANES <= 8
                                   ? fold_tiny_rows(fold, at, 4)
                                   : fold_row_pairs(fold, at, slab.length, order));
     }

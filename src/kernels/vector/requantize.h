@@ -16,7 +16,7 @@ ALWAYS_INLINE void requantize(const struct finishing *f, const struct layer_term
         UNROLLED_FOR (n, together * vectors)
             real[n] = vec_max(real[n], vec_multiply(real[n], vec_set(f->activation.alpha)));
     UNROLLED_FOR (n, BYTE_PANEL_VECTORS)
-        real[n] = n < together * vectors ? vec_min(vec_set(terms->high), real[n]) : real[0];
+        real[n] = n < together * vectors ? vec_at_most(real[n], vec_set(terms->high)) : real[0];
     ivec bytes = bytes_round(real, terms->y_zero, terms->low);
     UNROLLED_FOR (i, together)
         if (i < rows)
