@@ -50,8 +50,15 @@ EMULATOR = os.environ.get("ORUN_EMULATOR", "").split()  # whose CPU has $ORUN_CP
 OPSET = 21
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-_FLAGS = set(os.environ.get("ORUN_CPU_FLAGS", Path("/proc/cpuinfo").read_text()).replace("asimd", "neon").split())
-_NEEDS = {"scalar": "", "avx2": "avx2 fma f16c", "avx512": "avx512f avx512bw avx512dq avx512vl", "neon": "neon"}
+_FLAGS = set(
+    os.environ.get("ORUN_CPU_FLAGS", Path("/proc/cpuinfo").read_text()).replace("asimd", "neon").split()
+)
+_NEEDS = {
+    "scalar": "",
+    "avx2": "avx2 fma f16c",
+    "avx512": "avx512f avx512bw avx512dq avx512vl",
+    "neon": "neon",
+}
 ISAS = [isa for isa, flags in _NEEDS.items() if _FLAGS.issuperset(flags.split())]
 WAYS = [
     *((isa, ["--threads", 1]) for isa in ISAS),
@@ -86,7 +93,12 @@ def cli(*arguments, isa=None, code=0, timeout=120, **options):
     environment = _SANITIZERS | os.environ | ({"ORUN_ISA": isa} if isa else {})
     command = [str(part) for part in (*EMULATOR, BINARY, *arguments)]
     done = subprocess.run(
-        command, env=environment, capture_output=True, text=True, timeout=timeout * (20 if EMULATOR else 1), **options
+        command,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=timeout * (20 if EMULATOR else 1),
+        **options,
     )
     if done.returncode not in np.atleast_1d(code):
         shown = f"ORUN_ISA={isa or ''} {' '.join(command)}"

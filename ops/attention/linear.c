@@ -1,4 +1,5 @@
 /* LinearAttention. */
+#include "kernels/clamp_size.h"
 #include "lower/elementwise.h"
 #include "ops/attention/attend.h"
 #include "ops/attention/linear_kernel.h"
@@ -79,7 +80,7 @@ static orun_status lower(struct lowering *lower) {
                                 PARAMETERS(p),
                                 .buffers = {&y, &state, [LINEAR_PAST] = &state},
                                 .units = p.tokens ? state.shape.dims[0] * p.heads : 0,
-                                .scratch_bytes = (size_t)(2 * p.depth + p.columns) * sizeof(float),
+                                .scratch_bytes = clamp_size((2 * p.depth + p.columns) * sizeof(float)),
                                 .flops = (double)p.tokens * (double)view_count(&state) *
                                          (5 + 2 * (double)p.readers)};
     for (int i = Q; i <= BETA; i++) {

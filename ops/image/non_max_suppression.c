@@ -1,5 +1,6 @@
 /* NonMaxSuppression. How many boxes it selects depends on the data, so it runs between plans. */
 #include "graph/host.h"
+#include "kernels/clamp_size.h"
 #include "ops/image/non_max_suppression_kernel.h"
 
 enum { BOXES, SCORES, LIMIT, IOU_THRESHOLD, SCORE_THRESHOLD, INPUTS };
@@ -50,7 +51,7 @@ static orun_status run(struct host *host) {
     int64_t classes = shape->dims[1], lists = suppression.limit ? shape->dims[0] * classes : 0, count = 0;
     size_t working = lists ? suppression_scratch_bytes(&suppression) : 0;
     void *scratch;
-    TRY(host_scratch(host, working + (size_t)(lists * suppression.limit) * COLUMNS * sizeof(int64_t),
+    TRY(host_scratch(host, clamp_size(working + lists * suppression.limit * COLUMNS * sizeof(int64_t)),
                      &scratch));
     int64_t *rows = (int64_t *)((char *)scratch + working);
     for (int64_t list = 0; list < lists; list++) {

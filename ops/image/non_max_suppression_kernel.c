@@ -2,6 +2,8 @@
  * The selected boxes lie in a tree by position, so a candidate meets only those near it. */
 #include "ops/image/non_max_suppression_kernel.h"
 
+#include "kernels/clamp_size.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -24,8 +26,8 @@ struct branch {
 };
 
 size_t suppression_scratch_bytes(const struct suppression *suppression) {
-    return (size_t)suppression->count * sizeof(struct candidate) +
-           (size_t)suppression->limit * sizeof(struct branch);
+    return clamp_size(suppression->count * sizeof(struct candidate) +
+                      suppression->limit * sizeof(struct branch));
 }
 
 static bool is_better(struct candidate a, struct candidate b) {

@@ -1,4 +1,5 @@
 /* Turns a resize into passes over one or two axes each. */
+#include "kernels/clamp_size.h"
 #include "kernels/convert.h"
 #include "ops/image/interpolate.h"
 #include "ops/image/resize.h"
@@ -69,7 +70,7 @@ static void add_pass(struct passes *passes, int place, bool paired) {
                           PARAMETERS(parameters),
                           .buffers = {&y, x, &rows.spans, &columns.spans, &rows.weights, &columns.weights},
                           .units = view_count(&y) / inner / columns.axis.to,
-                          .scratch_bytes = rows.axis.taps > 1 ? (size_t)(columns.axis.from * bytes) : 0,
+                          .scratch_bytes = rows.axis.taps > 1 ? clamp_size(columns.axis.from * bytes) : 0,
                           .flops = BLEND_FLOPS * (double)(rows.axis.taps + columns.axis.taps) *
                                    (double)view_count(&y)});
     passes->image = y;

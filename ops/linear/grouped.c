@@ -1,4 +1,5 @@
 /* GroupedMatMul. */
+#include "kernels/clamp_size.h"
 #include "ops/linear/grouped_kernel.h"
 #include "ops/linear/matmul.h"
 
@@ -52,13 +53,13 @@ static orun_status lower(struct lowering *lower) {
     struct view indices = lower_dense(lower, lower->inputs[INDICES], ORUN_INT64);
     if (lower_input(lower, BIAS))
         bias = lower_dense(lower, lower->inputs[BIAS], type);
-    lower_step(lower,
-               &(struct step_request){
-                   packed ? &grouped_matmul : &grouped_matmul_float64, PARAMETERS(p),
-                   .buffers = {&y, &x, &w, &indices, lower_input(lower, BIAS) ? &bias : NULL},
-                   .units = packed ? p.groups * p.panels : p.rows * p.choices,
-                   .scratch_bytes = packed ? GROUPED_ROWS * (size_t)(p.depth + p.columns) * sizeof(float) : 0,
-                   .flops = matmul_flops(lower->rule)});
+    lower_step(lower, &(struct step_request){
+                          packed ? &grouped_matmul : &grouped_matmul_float64, PARAMETERS(p),
+                          .buffers = {&y, &x, &w, &indices, lower_input(lower, BIAS) ? &bias : NULL},
+                          .units = packed ? p.groups * p.panels : p.rows * p.choices,
+                          .scratch_bytes =
+                              packed ? clamp_size(GROUPED_ROWS * (p.depth + p.columns) * sizeof(float)) : 0,
+                          .flops = matmul_flops(lower->rule)});
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

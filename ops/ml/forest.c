@@ -1,6 +1,7 @@
 /* Turns branches of every kind into tests of one kind, and lays each tree out level by level. */
 #include "ops/ml/forest.h"
 
+#include "kernels/clamp_size.h"
 #include "ops/ml/ml.h"
 
 #include <stdlib.h>
@@ -241,7 +242,7 @@ orun_status lower_forest(struct lowering *lower, const struct forest *forest, or
         lower_new(lower, type, &(orun_shape){2, {parameters.rows, parameters.targets}});
     struct step_request step = {
         &forest_evaluate, PARAMETERS(parameters), .units = divide_up(parameters.rows, parameters.block),
-        .scratch_bytes = (size_t)(groups * forest_record_words(&parameters)) * sizeof(union forest_word),
+        .scratch_bytes = clamp_size(groups * forest_record_words(&parameters) * sizeof(union forest_word)),
         .flops = (double)parameters.rows * parameters.trees * FLOPS_PER_WALK};
     for (int i = 0; i < FOREST_BUFFERS; i++) {
         if (i >= FOREST_COLUMNS)

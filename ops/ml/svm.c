@@ -1,4 +1,5 @@
 /* SVMClassifier and SVMRegressor. Without support vectors, each is a linear model. */
+#include "kernels/clamp_size.h"
 #include "lower/elementwise.h"
 #include "ops/ml/ml.h"
 #include "ops/ml/svm_kernel.h"
@@ -100,7 +101,7 @@ static struct view lower_decisions(struct lowering *lower, struct svm_parameters
                                              PARAMETERS(*svm),
                                              {&decisions, &x, &panels, &coefficients, &rho, &counts},
                                              divide_up(svm->rows, svm->block),
-                                             (size_t)(svm->block * padded) * sizeof(float),
+                                             clamp_size(svm->block * padded * sizeof(float)),
                                              .flops = 3.0 * (double)svm->rows *
                                                       (double)(padded * (svm->features + svm->classes))});
     return decisions;

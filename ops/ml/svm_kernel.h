@@ -2,6 +2,7 @@
 #ifndef OPS_ML_SVM_KERNEL_H
 #define OPS_ML_SVM_KERNEL_H
 
+#include "kernels/clamp_size.h"
 #include "kernels/svm.h"
 
 enum similarity { SIMILARITY_LINEAR, SIMILARITY_POLY, SIMILARITY_RBF, SIMILARITY_SIGMOID };
@@ -37,7 +38,7 @@ extern const struct kernel svm_vote;
 extern const struct kernel svm_couple;
 
 static inline size_t svm_couple_scratch(int64_t classes) {
-    return (size_t)(classes * (classes + 2)) * sizeof(double);
+    return clamp_size(classes * (classes + 2) * sizeof(double));
 }
 
 /* 1 for a float32 above zero, and otherwise -1. */

@@ -1,4 +1,5 @@
 /* com.microsoft.MatMulNBits, and the NarrowLinear that rewrites make of any product with narrow weights. */
+#include "kernels/clamp_size.h"
 #include "ops/linear/fused.h"
 #include "ops/narrow/weights.h"
 
@@ -75,7 +76,7 @@ static struct view choose_kernel(struct lowering *lower, struct narrow_parameter
     } else if (p->rows <= MOST_STAGED_ROWS) {
         p->block_rows = p->rows;
         step->kernel = &matmul_narrow_rows;
-        step->scratch_bytes = (size_t)(p->rows * staged_floats(format)) * sizeof(float);
+        step->scratch_bytes = clamp_size(p->rows * staged_floats(format) * sizeof(float));
     } else {
         p->block_rows = block_rows(p->rows, 1, INT64_MAX); /* the tallest, as each widens all the weights */
         p->chunk =

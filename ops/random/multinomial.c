@@ -1,4 +1,5 @@
 /* Multinomial, which draws classes from rows of unnormalized log-probabilities. */
+#include "kernels/clamp_size.h"
 #include "kernels/convert.h"
 #include "ops/random/random.h"
 
@@ -48,7 +49,7 @@ static orun_status run(struct host *host) {
     TRY(host_tensor(host, 0, y->type, &y->shape, &drawn));
     if (!rows || !samples)
         return ORUN_OK;
-    TRY(host_scratch(host, (size_t)classes * sizeof(double), &sums));
+    TRY(host_scratch(host, clamp_size(classes * sizeof(double)), &sums));
     for (int64_t row = 0; row < rows; row++) {
         convert(ORUN_FLOAT64, sums, x->type, (const char *)x->data + row * classes * orun_type_size(x->type),
                 classes);

@@ -1,4 +1,5 @@
 /* Turns a recurrent layer into two steps: one product for the inputs of all times, and the recurrence. */
+#include "kernels/clamp_size.h"
 #include "lower/matmul.h"
 #include "ops/recurrent/recurrent.h"
 
@@ -136,7 +137,7 @@ static void add_recurrence(struct lowering *lower, buffer_views views, struct re
     choose_units(p, columns * p->hidden);
     struct step_request step = {
         &recurrent, PARAMETERS(*p), .units = p->directions * divide_up(p->batch, p->block),
-        .scratch_bytes = (size_t)(p->together * RECURRENT_PLANES * p->block * p->padded * p->size),
+        .scratch_bytes = clamp_size(p->together * RECURRENT_PLANES * p->block * p->padded * p->size),
         .flops = (double)p->times * (double)(p->batch * p->directions) * (double)columns *
                  (double)(2 * p->hidden + GATE_FLOPS)};
     for (int i = 0; i < RECURRENT_BUFFERS; i++)

@@ -1,4 +1,5 @@
 /* Compress and NonZero, which look for the true elements of a mask. */
+#include "kernels/clamp_size.h"
 #include "kernels/convert.h"
 #include "ops/index/selection.h"
 #include "ops/search/slices.h"
@@ -60,7 +61,7 @@ static orun_status run_compress(struct host *host) {
     void *positions;
     TRY(rule_slices(host->rule, &slices));
     int64_t kept = host->rule->outputs[0]->shape.dims[slices.axis];
-    TRY(host_scratch(host, (size_t)kept * sizeof(int64_t), &positions));
+    TRY(host_scratch(host, clamp_size(kept * sizeof(int64_t)), &positions));
     find_true(host_input(host, 1)->data, positions, kept);
     return keep_slices(host, &slices, positions, kept);
 }

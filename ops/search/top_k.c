@@ -1,4 +1,5 @@
 /* TopK. The results are sorted even where they need not be, and NaN counts as the largest number. */
+#include "kernels/clamp_size.h"
 #include "lower/lower.h"
 #include "ops/search/sort_kernel.h"
 
@@ -41,7 +42,7 @@ static orun_status lower(struct lowering *lower) {
                           PARAMETERS(parameters),
                           {&values, &indices, &x},
                           .units = view_count(&x) / length,
-                          .scratch_bytes = 2 * (size_t)parameters.room * sizeof(struct keyed),
+                          .scratch_bytes = clamp_size(2 * parameters.room * sizeof(struct keyed)),
                           .flops = 16.0 * (double)view_count(&x) + 512.0 * (double)view_count(&values)});
     lower_output(lower, 0, &values);
     lower_output(lower, 1, &indices);

@@ -1,4 +1,5 @@
 /* DFT, and STFT, which is a DFT of overlapping frames. */
+#include "kernels/clamp_size.h"
 #include "ops/signal/fourier_kernel.h"
 #include "ops/signal/signal.h"
 
@@ -51,10 +52,11 @@ static orun_status lower_transform(struct lowering *lower, const struct view *x,
                 from = signal_starts(x, transform.axis);
     loop_over(&p.loop, (const struct view *[]){&to, &from}, 2);
     double points = (double)view_count(&to) * (double)p.fft.padded;
-    lower_step(lower, &(struct step_request){
-                          &fourier, PARAMETERS(p), .buffers = {&y, x, window, &table},
-                          .units = view_count(&to), .scratch_bytes = 2 * (size_t)p.fft.padded * sizeof(pair),
-                          .flops = FLOPS_PER_LEVEL * points * log2(4 * (double)p.fft.padded)});
+    lower_step(lower,
+               &(struct step_request){&fourier, PARAMETERS(p), .buffers = {&y, x, window, &table},
+                                      .units = view_count(&to),
+                                      .scratch_bytes = clamp_size(2 * p.fft.padded * sizeof(pair)),
+                                      .flops = FLOPS_PER_LEVEL * points * log2(4 * (double)p.fft.padded)});
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

@@ -1,4 +1,5 @@
 /* Decides whether Winograd's method pays for a convolution, and with which tiles. */
+#include "kernels/clamp_size.h"
 #include "kernels/winograd.h"
 #include "ops/window/conv.h"
 
@@ -134,7 +135,7 @@ bool lower_winograd(struct lowering *lower, const struct conv *conv, const struc
     p.x_pixel = pixel_stride(&x);
     p.y_pixel = pixel_stride(y);
     p.residual_pixel = conv->epilogue.residual ? pixel_stride(conv->epilogue.residual) : 0;
-    size_t matrices = (size_t)(p.input_offset + point_count(&p.form) * p.input_point) * sizeof(float);
+    size_t matrices = clamp_size((p.input_offset + point_count(&p.form) * p.input_point) * sizeof(float));
     lower_step(lower, &(struct step_request){
                           &winograd, PARAMETERS(p),
                           .buffers = {y, &x, &weights, conv->epilogue.residual, conv->epilogue.bias},

@@ -1,4 +1,5 @@
 /* Lays out images for the fast kernels, and chooses the kernel for a window that keeps channels apart. */
+#include "kernels/clamp_size.h"
 #include "kernels/rolling.h"
 #include "ops/window/window.h"
 
@@ -105,7 +106,7 @@ void lower_window(struct lowering *lower, const struct view *y, const struct vie
         .flops = 2 * (double)view_count(y) * (double)lines * (double)axes[WIDTH].kernel};
     if (parameters.form < 0) {
         step.units *= axes[HEIGHT].output;
-        step.scratch_bytes = (size_t)lines * sizeof(struct window_line);
+        step.scratch_bytes = clamp_size(lines * sizeof(struct window_line));
     } else {
         step.kernel = weights ? &rolling_depthwise : &rolling_pool;
         step.units *= window_tile_count(&axes[HEIGHT], lower->isa->rolling->forms[parameters.form].rows);

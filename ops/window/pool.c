@@ -1,4 +1,5 @@
 /* MaxPool, AveragePool and LpPool. */
+#include "kernels/clamp_size.h"
 #include "ops/window/pool_kernel.h"
 #include "ops/window/window.h"
 
@@ -66,7 +67,7 @@ static struct view lower_bytes(struct lowering *lower, struct window_parameters 
     lower_step(lower, &(struct step_request){
                           &pool_bytes, PARAMETERS(*p), .buffers = {&y, &x},
                           .units = x.shape.dims[0] * p->axes[DEPTH].output * p->axes[HEIGHT].output,
-                          .scratch_bytes = 2 * (size_t)byte_pool_line(p), .flops = flops(lower->rule)});
+                          .scratch_bytes = clamp_size(2 * byte_pool_line(p)), .flops = flops(lower->rule)});
     return y;
 }
 

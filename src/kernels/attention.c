@@ -7,6 +7,7 @@
 #include "kernels/attention.h"
 
 #include "kernels/chain.h"
+#include "kernels/clamp_size.h"
 #include "kernels/copy.h"
 #include "kernels/gemm.h"
 #include "kernels/isa.h"
@@ -46,7 +47,7 @@ static int64_t score_floats(const struct isa *isa, const struct attention_parame
 
 size_t attention_scratch(const struct isa *isa, const struct attention_parameters *p) {
     int64_t floats = (p->depth + p->columns) * attention_block(isa) + 2 * score_floats(isa, p);
-    return (size_t)floats * sizeof(float) + (size_t)(p->depth + TILE_KEYS) * sizeof(int64_t);
+    return clamp_size(floats * sizeof(float) + (p->depth + TILE_KEYS) * sizeof(int64_t));
 }
 
 static struct block open_scratch(const struct task *task) {

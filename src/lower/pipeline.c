@@ -1,6 +1,7 @@
 /* Joins neighbouring steps into pipelines, where what passes between them would not stay in cache. */
 #include "kernels/pipeline.h"
 
+#include "kernels/clamp_size.h"
 #include "kernels/rolling.h"
 #include "lower/draft.h"
 
@@ -186,7 +187,7 @@ static bool fit(const struct draft *draft, struct candidate *stages, int count) 
 
 static int64_t reserve(struct step *step, size_t bytes) {
     size_t offset = align_up(step->scratch_bytes, MEMORY_ALIGNMENT);
-    step->scratch_bytes = offset + bytes;
+    step->scratch_bytes = clamp_size((uint64_t)offset + bytes);
     return (int64_t)offset;
 }
 

@@ -2,6 +2,7 @@
  * holds it, so that memory which was just used, and is still in cache, is used again. */
 #include "lower/draft.h"
 
+#include <limits.h>
 #include <string.h>
 
 /* The buffers that are in use, in the order of their offsets. */
@@ -46,7 +47,10 @@ orun_status draft_place(struct draft *draft, size_t *arena_bytes, orun_error *er
             placed[index] = true;
             admit(&live, buffer);
             if (end_of(buffer) > PTRDIFF_MAX / 2)
-                return FAIL_MEMORY(error);
+                return FAIL(error, ORUN_ERROR_LIMIT,
+                            "these shapes need an arena of %zu bytes or more, which is too large for a "
+                            "%zu-bit address space",
+                            end_of(buffer), CHAR_BIT * sizeof(void *));
             if (end_of(buffer) > *arena_bytes)
                 *arena_bytes = end_of(buffer);
         }

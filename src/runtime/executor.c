@@ -2,6 +2,7 @@
 #include "runtime/executor.h"
 
 #include "base/os.h"
+#include "kernels/clamp_size.h"
 #include "runtime/growth.h"
 
 /* That start at one node. */
@@ -143,7 +144,7 @@ static enum fault run_step(const struct executor *executor, const struct plan *p
 
 static orun_status bind_plan(struct executor *executor, struct plan *plan, orun_error *error) {
     struct resources *resources = executor->resources;
-    size_t bytes = plan->arena_bytes + (size_t)resources->threads * plan->scratch_bytes;
+    size_t bytes = clamp_size(plan->arena_bytes + (uint64_t)resources->threads * plan->scratch_bytes);
     if (!block_reserve(&resources->arena, &resources->allocator, bytes))
         return FAIL(error, ORUN_ERROR_MEMORY, "out of memory: these shapes need an arena of %zu bytes",
                     bytes);

@@ -84,7 +84,7 @@ static orun_status check_outputs(struct trace *trace, struct rule *rule) {
             stop_at(trace, node, true);
             break;
         }
-        error_set(trace->error, ORUN_ERROR_LIMIT, "its result, %s, is too large",
+        error_set(trace->error, ORUN_ERROR_LIMIT, "its result, %s, is too large to address",
                   fact_text(NULL, fact).chars);
         rule_explain(rule);
         return ORUN_ERROR_LIMIT;

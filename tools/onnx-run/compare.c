@@ -9,7 +9,7 @@
 static bool numbers_match(number actual, number expected, struct tolerance tolerance) {
     if (!isfinite(expected))
         return isnan(expected) ? isnan(actual) : actual == expected;
-    return fabsl(actual - expected) <= tolerance.absolute + tolerance.relative * fabsl(expected);
+    return fabs(actual - expected) <= tolerance.absolute + tolerance.relative * fabs(expected);
 }
 
 static bool elements_match(const orun_value *actual, size_t at, const orun_value *expected, size_t index,
@@ -24,7 +24,7 @@ static bool elements_match(const orun_value *actual, size_t at, const orun_value
                elements_match(&a, 2 * at + 1, &b, 2 * index + 1, tolerance);
     }
     if (!is_float(expected->type))
-        tolerance = (struct tolerance){0};
+        return order_at(actual, at, expected, index) == 0;
     return numbers_match(number_at(actual, at), number_at(expected, index), tolerance);
 }
 

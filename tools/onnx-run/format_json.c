@@ -29,13 +29,30 @@ static bool get_number(const json_t *json, number *value) {
         const char *text = json_string_value(json);
         char *end;
         errno = 0;
-        *value = strtold(text, &end);
-        return end != text && end == text + json_string_length(json) && !errno;
+        *value = strtod(text, &end);
+        return end != text && end == text + json_string_length(json) && !(errno && isinf(*value));
     }
     *value = json_is_integer(json) ? (number)json_integer_value(json)
              : json_is_real(json)  ? (number)json_real_value(json)
                                    : (number)json_is_true(json);
     return json_is_number(json) || json_is_boolean(json);
+}
+
+/* `value` is what get_number gave. From 2^53 on it may have been rounded, and only the digits will do. */
+static bool get_integer(const json_t *json, number value, bool is_signed, uint64_t *bits) {
+    if (value != trunc(value) || (value < 0 && !is_signed))
+        return false;
+    if (fabs(value) < 0x1p53 || json_is_integer(json)) {
+        *bits = (uint64_t)(json_is_integer(json) ? json_integer_value(json) : (int64_t)value);
+        return true;
+    }
+    const char *text = json_string_value(json);
+    if (!text)
+        return false;
+    char *end;
+    errno = 0;
+    *bits = is_signed ? (uint64_t)strtoll(text, &end, 10) : strtoull(text, &end, 10);
+    return !*end && !errno;
 }
 
 static orun_status add_element(struct task *task, struct filling *filling, const json_t *json) {
@@ -45,17 +62,11 @@ static orun_status add_element(struct task *task, struct filling *filling, const
     if (type == ORUN_STRING ? !json_is_string(json) : !get_number(json, &value))
         return FAIL(task, "expected a %s at %s, not %s", type == ORUN_STRING ? "string" : "number",
                     index_text(task, &filling->tensor.shape, at), json_text(task, json));
-    /* jansson has already rounded a number with a point or an exponent to a double. */
-    bool whole = value == truncl(value) && !(json_is_real(json) && fabsl(value) >= 0x1p53L);
     if (type == ORUN_STRING)
         ((orun_string *)filling->data)[at] = (orun_string){json_string_value(json), json_string_length(json)};
     else if (type == ORUN_FLOAT64)
-        ((double *)filling->data)[at] = (double)value;
-    else if (type == ORUN_INT64 && whole && value >= INT64_MIN && value <= INT64_MAX)
-        ((int64_t *)filling->data)[at] = (int64_t)value;
-    else if (type == ORUN_UINT64 && whole && value >= 0 && value <= UINT64_MAX)
-        ((uint64_t *)filling->data)[at] = (uint64_t)value;
-    else
+        ((double *)filling->data)[at] = value;
+    else if (!get_integer(json, value, type == ORUN_INT64, (uint64_t *)filling->data + at))
         return FAIL(task, "the value %s at %s is not an integer that the input can hold",
                     json_text(task, json), index_text(task, &filling->tensor.shape, at));
     return ORUN_OK;

@@ -38,7 +38,7 @@ static int by_rank(const void *left, const void *right, void *ranking) {
     const orun_value *tensor = ((const struct ranking *)ranking)->tensor;
     size_t i = *(const size_t *)left, j = *(const size_t *)right;
     number a = number_at(tensor, i), b = number_at(tensor, j);
-    int order = isnan(a) || isnan(b) ? !isnan(a) - !isnan(b) : (a < b) - (a > b);
+    int order = isnan(a) || isnan(b) ? !isnan(a) - !isnan(b) : order_at(tensor, j, tensor, i);
     return order ? order : (i > j) - (i < j);
 }
 
@@ -80,7 +80,7 @@ void print_top_json(struct task *task, const orun_value *value, int top) {
 
 static void print_statistics(struct task *task, const orun_value *tensor, int indent) {
     size_t count = element_count(tensor), nans = 0, least = 0, most = 0;
-    number sum = 0, minimum = NAN, maximum = NAN;
+    long double sum = 0;
     for (size_t i = 0; i < count; i++) {
         number value = number_at(tensor, i);
         if (isnan(value)) {
@@ -88,15 +88,14 @@ static void print_statistics(struct task *task, const orun_value *tensor, int in
             continue;
         }
         sum += value;
-        if (!(value >= minimum))
-            minimum = value, least = i;
-        if (!(value <= maximum))
-            maximum = value, most = i;
+        bool first = i == nans;
+        least = first || order_at(tensor, i, tensor, least) < 0 ? i : least;
+        most = first || order_at(tensor, i, tensor, most) > 0 ? i : most;
     }
     printf("%*smin %s, max %s at %s", indent, "", number_text(tensor, least).chars,
            number_text(tensor, most).chars, index_text(task, &tensor->shape, most));
     if (nans < count)
-        printf(", mean %.6Lg", sum / (number)(count - nans));
+        printf(", mean %.6Lg", sum / (long double)(count - nans));
     printf(nans ? ", %zu NaN\n" : "\n", nans);
 }
 

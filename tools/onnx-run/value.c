@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(LDBL_MANT_DIG >= 64, "a number must hold any 64-bit integer");
-
 bool is_float(orun_type type) {
     return strstr(orun_type_name(type), "float") != NULL;
 }
@@ -37,13 +35,28 @@ number number_at(const orun_value *tensor, size_t index) {
     if (tensor->type == ORUN_FLOAT32)
         return ((const float *)tensor->data)[index];
     if (tensor->type == ORUN_INT64)
-        return ((const int64_t *)tensor->data)[index];
+        return (number)((const int64_t *)tensor->data)[index];
     if (tensor->type == ORUN_UINT64)
-        return ((const uint64_t *)tensor->data)[index];
+        return (number)((const uint64_t *)tensor->data)[index];
     double wide = 0;
     const char *element = (const char *)tensor->data + index * orun_type_size(tensor->type);
     orun_convert(ORUN_FLOAT64, &wide, tensor->type, element, 1, NULL);
     return wide;
+}
+
+/* What rounding to a number took from a 64-bit integer. The largest round up to 2^63 or 2^64. */
+static int64_t rounded_off(const orun_value *tensor, size_t index, number rounded) {
+    if (tensor->type != ORUN_INT64 && tensor->type != ORUN_UINT64)
+        return 0;
+    uint64_t kept = rounded < 0 ? (uint64_t)(int64_t)rounded : rounded < 0x1p64 ? (uint64_t)rounded : 0;
+    return (int64_t)(((const uint64_t *)tensor->data)[index] - kept);
+}
+
+int order_at(const orun_value *a, size_t i, const orun_value *b, size_t j) {
+    number x = number_at(a, i), y = number_at(b, j);
+    if (x != y)
+        return x > y ? 1 : -1;
+    return (int)(rounded_off(a, i, x) - rounded_off(b, j, y));
 }
 
 orun_string string_at(const orun_value *tensor, size_t index) {
@@ -69,7 +82,7 @@ static struct number_text float_text(double value, bool wide) {
 struct number_text number_text(const orun_value *tensor, size_t index) {
     struct number_text text;
     if (is_float(tensor->type))
-        return float_text((double)number_at(tensor, index), tensor->type == ORUN_FLOAT64);
+        return float_text(number_at(tensor, index), tensor->type == ORUN_FLOAT64);
     if (is_complex(tensor->type)) {
         orun_value parts = as_parts(tensor);
         struct number_text real = number_text(&parts, 2 * index);
@@ -78,8 +91,12 @@ struct number_text number_text(const orun_value *tensor, size_t index) {
                  imaginary.chars[0] == '-' ? "" : "+", imaginary.chars);
     } else if (tensor->type == ORUN_BOOL) {
         snprintf(text.chars, sizeof text.chars, number_at(tensor, index) != 0 ? "true" : "false");
+    } else if (tensor->type == ORUN_INT64) {
+        snprintf(text.chars, sizeof text.chars, "%" PRId64, ((const int64_t *)tensor->data)[index]);
+    } else if (tensor->type == ORUN_UINT64) {
+        snprintf(text.chars, sizeof text.chars, "%" PRIu64, ((const uint64_t *)tensor->data)[index]);
     } else {
-        snprintf(text.chars, sizeof text.chars, "%.0Lf", number_at(tensor, index));
+        snprintf(text.chars, sizeof text.chars, "%.0f", number_at(tensor, index));
     }
     return text;
 }
@@ -140,7 +157,7 @@ void *new_tensor(struct task *task, orun_type type, orun_shape shape, orun_value
 static bool only_rounded(number before, number after, number largest) {
     if (!isfinite(before))
         return isnan(before) ? isnan(after) : before == after;
-    return isfinite(after) && !(fabsl(before) > largest);
+    return isfinite(after) && !(fabs(before) > largest);
 }
 
 /* What a huge number becomes: the largest value of a type that saturates, and otherwise not a finite one. */
@@ -164,7 +181,7 @@ orun_status convert_tensor(struct task *task, orun_value *tensor, orun_type type
     number largest = rounds ? saturation(to.type) : 0;
     for (size_t i = 0; i < count; i++) {
         number before = number_at(&from, i), after = number_at(&to, i);
-        if (before != after && !(rounds && only_rounded(before, after, largest)))
+        if (order_at(&from, i, &to, i) != 0 && !(rounds && only_rounded(before, after, largest)))
             return FAIL(task, "the value %s at %s does not fit in %s", number_text(&from, i).chars,
                         index_text(task, &from.shape, i), orun_type_name(type));
     }

@@ -4,8 +4,8 @@
 
 #include "task.h"
 
-/* Holds every element of every real type exactly, 64-bit integers included. */
-typedef long double number;
+/* Holds every element of every real type exactly, but for large 64-bit integers. */
+typedef double number;
 
 bool is_float(orun_type type);
 bool is_complex(orun_type type);
@@ -20,6 +20,9 @@ orun_value as_parts(const orun_value *tensor);
 
 /* An element of a tensor of a real type. */
 number number_at(const orun_value *tensor, size_t index);
+
+/* Compares two such elements exactly, as strcmp does. A NaN equals nothing. */
+int order_at(const orun_value *a, size_t i, const orun_value *b, size_t j);
 
 orun_string string_at(const orun_value *tensor, size_t index);
 
