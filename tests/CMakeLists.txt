@@ -12,7 +12,5 @@ endforeach()
 add_executable(run_case run_case.c)
 target_link_libraries(run_case PRIVATE onnxrun_shared)
 
-set(ORUN_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH
-    "A Python with the packages of tests/requirements.txt")
 add_test(NAME pytest COMMAND ${ORUN_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(pytest PROPERTIES ENVIRONMENT ORUN_BINARY=$<TARGET_FILE:onnx-run>)
