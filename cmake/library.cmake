@@ -19,10 +19,16 @@ target_compile_options(onnxrun_internal INTERFACE -ffp-contract=off -fno-math-er
 target_compile_options(onnxrun_internal INTERFACE
                        "$<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
 include(${CMAKE_CURRENT_LIST_DIR}/protobuf.cmake)
-set(dependencies ${protobuf_library} Threads::Threads m ${CMAKE_DL_LIBS})
+set(dependencies ${protobuf_library} m)
+set(other_system _posix)
+if(NOT ORUN_BARE)
+  list(APPEND dependencies Threads::Threads ${CMAKE_DL_LIBS})
+  set(other_system _bare)
+endif()
 target_link_libraries(onnxrun_internal INTERFACE ${dependencies})
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c ops/*.c ops/*/*.c)
+list(FILTER sources EXCLUDE REGEX "${other_system}\\.c$")
 add_library(onnxrun_objects OBJECT ${sources} ${protobuf_sources})
 target_link_libraries(onnxrun_objects PRIVATE onnxrun_internal)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -2,7 +2,7 @@
 function(add_optional_library option package purpose)
   pkg_check_modules(${option}_PACKAGE QUIET ${package})
   option(${option} "Support ${purpose}, through ${package}" ${${option}_PACKAGE_FOUND})
-  if(NOT ${option})
+  if(NOT ${option} OR ORUN_BARE)
     message(STATUS "Building without ${purpose}")
     return()
   elseif(NOT ${option}_PACKAGE_FOUND)

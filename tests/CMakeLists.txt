@@ -9,8 +9,10 @@ foreach(source ${sources})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-add_executable(run_case run_case.c)
-target_link_libraries(run_case PRIVATE onnxrun_shared)
+foreach(name run_case run_embedded)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE onnxrun_shared)
+endforeach()
 
 add_test(NAME pytest COMMAND ${ORUN_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(pytest PROPERTIES ENVIRONMENT ORUN_BINARY=$<TARGET_FILE:onnx-run>)

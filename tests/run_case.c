@@ -51,8 +51,8 @@ int main(int count, char **arguments) {
         snprintf(path, sizeof path, "%s/output_%zu.pb", arguments[3], i);
         FILE *file = fopen(path, "wb");
         require(file);
-        require(orun_value_encode(orun_output(session, i), outputs[i].name, outputs[i].fact, write_bytes,
-                                  file, &error) == ORUN_OK);
+        require(orun_value_encode(orun_output(session, i), outputs[i].name, outputs[i].fact, NULL,
+                                  write_bytes, file, &error) == ORUN_OK);
         require(fclose(file) == 0);
     }
     orun_session_free(session);

@@ -57,7 +57,8 @@ struct fixture {
 static bool start(struct fixture *f, Onnx__GraphProto *graph, uint64_t seed) {
     orun_options options = {.allocator = TALLYING(&f->tally)};
     return load_draft(graph, &options, &f->model, NULL) == ORUN_OK &&
-           orun_session_create(f->model, &(orun_session_options){1, seed}, &f->session, NULL) == ORUN_OK;
+           orun_session_create(f->model, &(orun_session_options){1, .seed = seed}, &f->session, NULL) ==
+               ORUN_OK;
 }
 
 static orun_status run(struct fixture *f, int64_t turns) {

@@ -1,4 +1,5 @@
 /* What of loading the command line cannot reach: memory as a source, allocations that fail, damaged bytes. */
+#include "format/file.h"
 #include "format/format.h"
 #include "format/wire.h"
 #include "graph/op.h"
@@ -119,7 +120,7 @@ static void a_file_that_shrinks_while_it_is_read_is_an_error(void **state) {
     int file = write_temporary(path);
     orun_allocator allocator = allocator_or_default(NULL);
     struct source source;
-    assert_int_equal(source_open(&source, path, &allocator, NULL), ORUN_OK);
+    assert_int_equal(file_open(&source, path, &allocator, NULL), ORUN_OK);
     assert_int_equal(ftruncate(file, 1), 0);
     uint8_t bytes[WEIGHT_BYTES];
     assert_int_equal(source_read(&source, 0, sizeof bytes, bytes, NULL), ORUN_ERROR_FILE);
@@ -191,7 +192,7 @@ static const orun_value tensor = {.type = ORUN_FLOAT32, .shape = {1, {WEIGHT_COU
 static void each_failed_allocation_is_an_error_and_no_leak(void **state) {
     (void)state;
     struct sink sink = {0};
-    assert_int_equal(orun_value_encode(&tensor, "w", NULL, write_to_sink, &sink, NULL), ORUN_OK);
+    assert_int_equal(orun_value_encode(&tensor, "w", NULL, NULL, write_to_sink, &sink, NULL), ORUN_OK);
     fail_each_allocation(try_value, sink.bytes, sink.size);
     fail_each_allocation(try_model, sink.bytes, write_model(sink.bytes, NULL));
 }
@@ -199,7 +200,8 @@ static void each_failed_allocation_is_an_error_and_no_leak(void **state) {
 static void encoding_fails_for_a_full_writer_and_a_bad_value(void **state) {
     (void)state;
     struct sink sink = {.size = ROOM - 100};
-    assert_int_equal(orun_value_encode(&tensor, NULL, NULL, write_to_sink, &sink, NULL), ORUN_ERROR_FILE);
+    assert_int_equal(orun_value_encode(&tensor, NULL, NULL, NULL, write_to_sink, &sink, NULL),
+                     ORUN_ERROR_FILE);
     const orun_value bad[] = {
         {.type = ORUN_FLOAT32},
         {.type = ORUN_TYPE_COUNT, .data = weights},
@@ -207,7 +209,7 @@ static void encoding_fails_for_a_full_writer_and_a_bad_value(void **state) {
         {.kind = ORUN_MAP, .count = 2, .items = (orun_value[]){tensor, tensor}},
     };
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_int_equal(orun_value_encode(&bad[i], "", NULL, write_to_sink, &sink, NULL),
+        assert_int_equal(orun_value_encode(&bad[i], "", NULL, NULL, write_to_sink, &sink, NULL),
                          ORUN_ERROR_ARGUMENT);
 }
 

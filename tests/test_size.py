@@ -1,19 +1,8 @@
-"""The size of the library, stripped, as the release preset builds it for x86-64."""
+"""The size of the whole library. test_selection.py has that of a build for one model."""
 
-import platform
-import subprocess
-
-import pytest
-
-from harness import BINARY
-
-CACHE = (BINARY.parent / "CMakeCache.txt").read_text()
+from building import BUILD, release_only, stripped_size
 
 
-@pytest.mark.skipif(
-    "CMAKE_BUILD_TYPE:STRING=Release" not in CACHE or platform.machine() != "x86_64",
-    reason="the limit is that of an optimized build for x86-64",
-)
+@release_only
 def test_the_whole_library_is_at_most_2_mib(tmp_path):
-    subprocess.run(["strip", "-o", tmp_path / "stripped", BINARY.parent / "libonnxrun.so"], check=True)
-    assert (tmp_path / "stripped").stat().st_size <= 2 << 20
+    assert stripped_size(BUILD / "libonnxrun.so", tmp_path) <= 2 << 20

@@ -49,6 +49,13 @@ typedef struct orun_shape_option {
     const char *dims;
 } orun_shape_option;
 
+/* A file of external weights, in memory. `location` is its name as the model gives it. */
+typedef struct orun_data_file {
+    const char *location;
+    const void *bytes;
+    size_t size;
+} orun_data_file;
+
 /* How to load. A NULL pointer, or a zero in any field, gives the default. */
 typedef struct orun_options {
     const orun_allocator *allocator; /* copied; the default is the C library's */
@@ -67,8 +74,11 @@ typedef struct orun_options {
     const char *const *extra_outputs;
     size_t extra_output_count;
     /* For loads from memory: */
-    const char *data_folder; /* where external weights are; without it they are refused */
-    bool borrow;             /* the bytes outlive the model and stay unchanged, so use weights in place */
+    const char *data_folder; /* where external weights are, unless they are in `data_files` */
+    const orun_data_file *data_files;
+    size_t data_file_count;
+    /* The bytes of the model and of `data_files` outlive it and stay unchanged, so use weights in place. */
+    bool borrow;
 } orun_options;
 
 /* The library's version, such as "0.1.0". */

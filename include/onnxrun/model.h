@@ -43,10 +43,22 @@ ORUN_API const orun_port *orun_model_defaults(const orun_model *model, size_t *c
 
 ORUN_API const orun_port *orun_model_outputs(const orun_model *model, size_t *count);
 
+typedef void orun_task(void *argument, int index);
+
+/* The caller's own threads. `run` calls `task(argument, index)` once for each index from 0 to `count - 1`,
+ * and returns when they have all returned. No call waits for another, so any threads and any order will do.
+ */
+typedef struct orun_thread_pool {
+    void (*run)(void *context, orun_task *task, void *argument, int count);
+    void *context;
+} orun_thread_pool;
+
 /* A NULL pointer, or a zero in any field, gives the default. */
 typedef struct orun_session_options {
     int threads;   /* the caller's included; the default is the number of CPUs that the process may use */
     uint64_t seed; /* for random operators that have no seed of their own */
+    /* Copied. The session then starts no thread, and asks this pool for at most `threads` calls at a time. */
+    const orun_thread_pool *pool;
 } orun_session_options;
 
 ORUN_API orun_status orun_session_create(const orun_model *model, const orun_session_options *options,
@@ -76,6 +88,19 @@ ORUN_API orun_status orun_tie(orun_session *session, const char *output, const c
 /* Has the next run start every tied input from the value that it was set to. */
 ORUN_API void orun_reset_state(orun_session *session);
 
+enum { ORUN_ARENA_ALIGNMENT = 64 };
+
+/* Does the planning of a run with the inputs as they are now set, and gives the size of its arena, the
+ * threads' scratch included. Once an arena is set, that run allocates nothing. `arena_bytes` may be NULL.
+ * Discards the outputs of the last run. Fails where a shape depends on computed data; there, run once and ask
+ * orun_session_describe. */
+ORUN_API orun_status orun_prepare(orun_session *session, size_t *arena_bytes, orun_error *error);
+
+/* Has later runs work in `size` bytes of the caller's memory, aligned to ORUN_ARENA_ALIGNMENT. A run that
+ * needs more fails, and says how much. Nothing stays there between runs, so sessions that take turns may
+ * share an arena. NULL goes back to the session's own memory. */
+ORUN_API orun_status orun_set_arena(orun_session *session, void *arena, size_t size, orun_error *error);
+
 /* Runs the model. The first run with given shapes builds a plan; later ones allocate nothing. */
 ORUN_API orun_status orun_run(orun_session *session, orun_error *error);
 
@@ -103,8 +128,8 @@ typedef struct orun_session_info {
 
 ORUN_API orun_session_info orun_session_describe(const orun_session *session);
 
-/* The working memory that a run would need, found without running. The inputs' shapes must be fixed, by the
- * model or by its options. Fails where a shape depends on data. */
+/* The working memory that a run on one thread would need, found without running. The inputs' shapes must be
+ * fixed, by the model or by its options. Fails where a shape depends on data. */
 ORUN_API orun_status orun_model_arena_bytes(const orun_model *model, size_t *bytes, orun_error *error);
 
 /* One step of a run. The strings live as long as the model. */

@@ -20,8 +20,10 @@ ORUN_API void orun_stored_value_free(orun_stored_value *stored);
 /* Receives the next piece of output, and returns whether it could take it. */
 typedef bool orun_writer(void *context, const void *bytes, size_t size);
 
-/* Writes the message for a value: an OptionalProto if `like`, which may be NULL, is optional. */
+/* Writes the message for a value: an OptionalProto if `like`, which may be NULL, is optional. `allocator` may
+ * be NULL. */
 ORUN_API orun_status orun_value_encode(const orun_value *value, const char *name, const orun_fact *like,
-                                       orun_writer *write, void *context, orun_error *error);
+                                       const orun_allocator *allocator, orun_writer *write, void *context,
+                                       orun_error *error);
 
 #endif

@@ -1,10 +1,9 @@
 /* Turns branches of every kind into tests of one kind, and lays each tree out level by level. */
 #include "ops/ml/forest.h"
 
+#include "base/sort.h"
 #include "kernels/clamp_size.h"
 #include "ops/ml/ml.h"
-
-#include <stdlib.h>
 
 #define GROWER_PUSH(grower, list, ...) \
     ((grower)->exhausted |=            \
@@ -87,13 +86,13 @@ static int compare_keys(const void *a, const void *b) {
 
 /* Equality is membership in a set of one, and a comparison with NaN is membership in the empty set. */
 static struct forest_node test_membership(struct grower *grower, const struct branch *branch) {
-    int64_t *keys = POOL_NEW(&grower->pool, int64_t, (size_t)branch->value_count), count = 0;
+    int64_t *keys = POOL_NEW(&grower->pool, int64_t, 2 * (size_t)branch->value_count), count = 0;
     grower->exhausted |= !keys;
     for (int64_t i = 0; keys && i < branch->value_count; i++)
         if (!isnan(branch->values[i]))
             keys[count++] = forest_key(branch->values[i]);
     if (count)
-        qsort(keys, (size_t)count, sizeof *keys, compare_keys);
+        merge_sort(keys, keys + count, (size_t)count, sizeof *keys, compare_keys);
     struct forest_node ends = {.key = find_key(grower, branch->feature, false)};
     ends.next[branch->mode != BRANCH_NEQ] = branch->if_true;
     ends.next[branch->mode == BRANCH_NEQ] = branch->if_false;

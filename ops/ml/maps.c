@@ -1,9 +1,9 @@
 /* ZipMap, which makes maps, and DictVectorizer and CastMap, which make a row of one. */
+#include "base/sort.h"
 #include "ops/cast/cast.h"
 #include "ops/ml/dictionary.h"
 #include "ops/ml/ml.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static orun_status rule_keys(struct rule *rule, struct fact *fact, orun_kind kind, orun_type key_type) {
@@ -110,12 +110,12 @@ static orun_status spread_values(struct host *host, bool sparse, const orun_valu
     const orun_value *values = &host->inputs[0]->items[1];
     const int64_t *keys = host->inputs[0]->items[0].data;
     size_t count = (size_t)list_length(values), size = orun_type_size(values->type);
-    const int64_t **order = POOL_NEW(host->pool, const int64_t *, count);
+    const int64_t **order = POOL_NEW(host->pool, const int64_t *, 2 * count);
     if (!order)
         return FAIL_MEMORY(host->error);
     for (size_t i = 0; i < count; i++)
         order[i] = &keys[i];
-    qsort(order, count, sizeof *order, compare_keys);
+    merge_sort(order, order + count, count, sizeof *order, compare_keys);
     for (int64_t i = 0; row->type == ORUN_STRING && i < row->shape.dims[1]; i++)
         ((orun_string *)row->data)[i] = (orun_string){"0", 1};
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 /* Checks the lists that describe trees, and feeds them to a grower. */
 #include "ops/ml/tree_lists.h"
 
+#include "base/sort.h"
 #include "kernels/convert.h"
 #include "ops/ml/ml.h"
 
@@ -162,7 +163,7 @@ static orun_status find_node(const struct directory *directory, int64_t tree, in
 static orun_status list_nodes(struct lists *lists, const orun_string *modes, struct directory *directory) {
     const int64_t *trees = list_items(lists, "nodes_treeids"), *ids = list_items(lists, "nodes_nodeids");
     TRY(lists->status);
-    struct named_node *nodes = POOL_NEW(&lists->grower->pool, struct named_node, (size_t)lists->length);
+    struct named_node *nodes = POOL_NEW(&lists->grower->pool, struct named_node, 2 * (size_t)lists->length);
     if (!nodes)
         return FAIL_MEMORY(lists->grower->error);
     int32_t branches = 0, leaves = 0;
@@ -174,7 +175,7 @@ static orun_status list_nodes(struct lists *lists, const orun_string *modes, str
     }
     *directory = (struct directory){lists->grower, nodes, (size_t)lists->length};
     if (!sorted)
-        qsort(nodes, directory->count, sizeof *nodes, compare_ids);
+        merge_sort(nodes, nodes + directory->count, directory->count, sizeof *nodes, compare_ids);
     return grower_start(lists->grower, branches, leaves);
 }
 

@@ -1,9 +1,9 @@
 /* Unique: the slices are sorted, so that equal ones are neighbours. All NaNs count as one number. */
+#include "base/sort.h"
 #include "kernels/convert.h"
 #include "ops/search/slices.h"
 #include "ops/search/sort_kernel.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { VALUES, FIRSTS, INVERSE, COUNTS };
@@ -33,7 +33,7 @@ static void key_strings(const orun_string *strings, int64_t count, uint64_t *key
                         const orun_string **order) {
     for (int64_t i = 0; i < count; i++)
         order[i] = strings + i;
-    qsort((void *)order, (size_t)count, sizeof(const orun_string *), compare_strings);
+    merge_sort((void *)order, keys, (size_t)count, sizeof(const orun_string *), compare_strings);
     uint64_t key = 0;
     for (int64_t i = 0; i < count; i++) {
         key += i && compare_strings((const void *)&order[i - 1], (const void *)&order[i]);

@@ -5,11 +5,10 @@
 #include "base/os.h"
 #include "kernels/narrow.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static orun_status choose_isa(const char *name, const struct isa **isa, orun_error *error) {
-    name = name ? name : getenv("ORUN_ISA");
+    name = name ? name : os_setting("ORUN_ISA");
     struct text choices = {""};
     struct printer printer = {choices.chars, sizeof choices.chars, 0};
     for (int i = 0; isa_available(i); i++) {

@@ -13,6 +13,9 @@ orun_status orun_session_create(const orun_model *model, const orun_session_opti
     if (threads < 1 || threads > MAX_THREADS)
         return FAIL(error, ORUN_ERROR_ARGUMENT, "the thread count is %d, but must be from 1 to %d", threads,
                     MAX_THREADS);
+    const orun_thread_pool *lent = options ? options->pool : NULL;
+    if (lent && !lent->run)
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "the thread pool has no function `run`");
     const struct pool empty = {.allocator = model->pool.allocator};
     struct pool pool = empty;
     orun_session *session = POOL_NEW(&pool, orun_session, 1);
@@ -25,11 +28,12 @@ orun_status orun_session_create(const orun_model *model, const orun_session_opti
     session->bindings = POOL_NEW(&session->pool, struct binding,
                                  model->input_count + model->default_count + model->output_count);
     session->executor = executor_create(&model->program, &session->resources);
-    if (threads > 1)
-        session->resources.workers = workers_create(&pool.allocator, threads);
-    if (!session->bindings || !session->executor || (threads > 1 && !session->resources.workers)) {
+    orun_status status = session->bindings && session->executor ? ORUN_OK : FAIL_MEMORY(error);
+    if (status == ORUN_OK && threads > 1)
+        status = workers_create(&pool.allocator, threads, lent, &session->resources.workers, error);
+    if (status != ORUN_OK) {
         orun_session_free(session);
-        return FAIL_MEMORY(error);
+        return status;
     }
     *created = session;
     return ORUN_OK;
@@ -231,11 +235,16 @@ static orun_status bind_ports(orun_session *session, orun_error *error) {
     return ORUN_OK;
 }
 
+static void turn_run_pools(orun_session *session) {
+    struct resources *resources = &session->resources;
+    resources->run_pool = &session->run_pools[resources->run_pool == &session->run_pools[0]];
+}
+
 orun_status orun_run(orun_session *session, orun_error *error) {
     session->has_results = false;
     TRY(check_all_set(session, error));
     struct resources *resources = &session->resources;
-    resources->run_pool = &session->run_pools[resources->run_pool == &session->run_pools[0]];
+    turn_run_pools(session);
     pool_reset(resources->run_pool);
     workers_notice_fork(resources->workers);
     uint64_t float_mode = os_enter_default_float_mode();
@@ -247,6 +256,36 @@ orun_status orun_run(orun_session *session, orun_error *error) {
     os_restore_float_mode(float_mode);
     session->has_results = status == ORUN_OK;
     return status;
+}
+
+orun_status orun_prepare(orun_session *session, size_t *arena_bytes, orun_error *error) {
+    session->has_results = false;
+    TRY(check_all_set(session, error));
+    uint64_t float_mode = os_enter_default_float_mode();
+    size_t bytes = 0;
+    turn_run_pools(session); /* to that of the next run, so that it grows now */
+    pool_reset(session->resources.run_pool);
+    orun_status status = bind_ports(session, error);
+    if (status == ORUN_OK)
+        status = executor_prepare(session->executor, &bytes, error);
+    os_restore_float_mode(float_mode);
+    pool_reset(session->resources.run_pool);
+    turn_run_pools(session);
+    if (arena_bytes)
+        *arena_bytes = bytes;
+    return status;
+}
+
+orun_status orun_set_arena(orun_session *session, void *arena, size_t size, orun_error *error) {
+    _Static_assert((int)ORUN_ARENA_ALIGNMENT == MEMORY_ALIGNMENT,
+                   "plans place buffers as the allocator would");
+    if ((uintptr_t)arena % ORUN_ARENA_ALIGNMENT)
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "the arena is at %p, but must be aligned to %d bytes", arena,
+                    ORUN_ARENA_ALIGNMENT);
+    if (arena)
+        block_release(&session->resources.arena, &session->pool.allocator);
+    session->resources.callers_arena = (struct block){arena, size};
+    return ORUN_OK;
 }
 
 const orun_value *orun_output(const orun_session *session, size_t index) {

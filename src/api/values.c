@@ -31,6 +31,7 @@ void orun_stored_value_free(orun_stored_value *stored) {
 }
 
 orun_status orun_value_encode(const orun_value *value, const char *name, const orun_fact *like,
-                              orun_writer *write, void *context, orun_error *error) {
-    return format_encode_value(value, name, like ? &like->fact : NULL, write, context, error);
+                              const orun_allocator *allocator, orun_writer *write, void *context,
+                              orun_error *error) {
+    return format_encode_value(value, name, like ? &like->fact : NULL, allocator, write, context, error);
 }

@@ -9,14 +9,7 @@
 
 static void *default_allocate(void *context, size_t size, size_t alignment) {
     (void)context;
-    /* Huge pages take fewer faults to fill and fewer TLB entries to stream through. */
-    bool huge = size >= OS_HUGE_PAGE;
-    void *block;
-    if (posix_memalign(&block, huge ? OS_HUGE_PAGE : alignment, size) != 0)
-        return NULL;
-    if (huge)
-        os_prefer_huge_pages(block, size);
-    return block;
+    return os_allocate(size, alignment);
 }
 
 static void default_release(void *context, void *block) {

@@ -1,52 +1,11 @@
-/* POSIX, with Linux's extensions where they exist. */
+/* The part of os.h that depends on the processor alone. */
 #include "base/os.h"
-
-#include <dlfcn.h>
-#include <sched.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #else
 #include <fenv.h>
 #endif
-
-void os_prefer_huge_pages(void *block, size_t size) {
-#ifdef MADV_HUGEPAGE
-    madvise(block, size / OS_HUGE_PAGE * OS_HUGE_PAGE, MADV_HUGEPAGE);
-#else
-    (void)block, (void)size;
-#endif
-}
-
-int os_cpu_count(void) {
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return CPU_COUNT(&allowed);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 1 ? (int)online : 1;
-}
-
-void *os_open_library(const char *file) {
-    return dlopen(file, RTLD_LAZY | RTLD_LOCAL);
-}
-
-bool os_find_function(void *library, const char *name, void *place) {
-    void *address = dlsym(library, name);
-    memcpy(place, &address, sizeof address);
-    return address != NULL;
-}
-
-int64_t os_now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 #ifdef __x86_64__
 

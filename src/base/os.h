@@ -1,4 +1,7 @@
-/* The few things that the engine asks of the system and the processor. */
+/* The few things that the engine asks of the system and the processor.
+ *
+ * Here as elsewhere, a build has either the files named *_posix.c or, with ORUN_BARE, those named *_bare.c.
+ */
 #ifndef BASE_OS_H
 #define BASE_OS_H
 
@@ -6,14 +9,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { OS_HUGE_PAGE = 2 << 20 };
+/* Memory for `free` to release, or NULL. */
+void *os_allocate(size_t size, size_t alignment);
 
-void os_prefer_huge_pages(void *block, size_t size);
+/* Says that all of a block is about to be written. */
+void os_map_ahead(void *block, size_t size);
+
+/* A variable of the environment, or NULL. */
+const char *os_setting(const char *name);
 
 /* The CPUs that this process may run on. */
 int os_cpu_count(void);
 
-/* On the monotonic clock. */
+/* On the monotonic clock; 0 if there is none. */
 int64_t os_now_ns(void);
 
 /* Tells the processor that this thread is spinning. */

@@ -3,38 +3,26 @@
 #include "base/workers.h"
 
 #include "base/os.h"
+#include "base/threads.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <string.h>
-#include <unistd.h>
-
-/* How long a thread waits for the next job before it sleeps. Waking takes tens of microseconds. */
-enum { SPIN_NS = 400000, SPINS_PER_YIELD = 128 };
 
 struct member {
     alignas(MEMORY_ALIGNMENT) atomic_uint share; /* the next piece << 16 | the end */
-    struct workers *workers;
-    pthread_t thread;
 };
 
 struct workers {
     orun_allocator allocator;
-    int count, started; /* both include the caller */
-    pid_t process;      /* that started them */
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
+    int count;             /* with the caller */
+    orun_thread_pool pool; /* the caller's */
+    struct threads *own;   /* if there is no such pool */
     /* The job. A thread reads it only while it holds a piece, which keeps the job from ending. */
     work_function *work;
     void *context;
     int64_t units;
     int pieces;
     alignas(MEMORY_ALIGNMENT) atomic_int unfinished;
-    alignas(MEMORY_ALIGNMENT) atomic_uint jobs;
-    atomic_int sleepers;
-    atomic_bool stopping;
     struct member members[];
 };
 
@@ -52,7 +40,8 @@ static int64_t piece_start(const struct workers *workers, int piece) {
            workers->units % workers->pieces * piece / workers->pieces;
 }
 
-static void help(struct workers *workers, int thread) {
+static void help(void *argument, int thread) {
+    struct workers *workers = argument;
     int done = 0;
     for (int i = 0; i < workers->count; i++) {
         atomic_uint *share = &workers->members[(thread + i) % workers->count].share;
@@ -64,102 +53,41 @@ static void help(struct workers *workers, int thread) {
         atomic_fetch_sub(&workers->unfinished, done);
 }
 
-/* Yielding keeps a spinning thread out of the way when there are more threads than CPUs. */
-static bool spin_yields(unsigned turn) {
-    os_relax();
-    return turn % SPINS_PER_YIELD == 0 && sched_yield() == 0;
+/* The caller's threads may be in any floating-point mode. */
+static void help_as_guest(void *workers, int thread) {
+    uint64_t float_mode = os_enter_default_float_mode();
+    help(workers, thread);
+    os_restore_float_mode(float_mode);
 }
 
-static void await_job(struct workers *workers, unsigned seen) {
-    int64_t deadline = os_now_ns() + SPIN_NS;
-    for (unsigned turn = 1; !spin_yields(turn) || os_now_ns() < deadline; turn++)
-        if (atomic_load(&workers->jobs) != seen)
-            return;
-    pthread_mutex_lock(&workers->lock);
-    atomic_fetch_add(&workers->sleepers, 1);
-    while (atomic_load(&workers->jobs) == seen)
-        pthread_cond_wait(&workers->wake, &workers->lock);
-    atomic_fetch_sub(&workers->sleepers, 1);
-    pthread_mutex_unlock(&workers->lock);
-}
-
-static void announce_job(struct workers *workers) {
-    atomic_fetch_add(&workers->jobs, 1);
-    if (atomic_load(&workers->sleepers)) {
-        pthread_mutex_lock(&workers->lock);
-        pthread_cond_broadcast(&workers->wake);
-        pthread_mutex_unlock(&workers->lock);
-    }
-}
-
-static void *serve(void *argument) {
-    struct member *member = argument;
-    struct workers *workers = member->workers;
-    os_enter_default_float_mode();
-    for (;;) {
-        unsigned seen = atomic_load(&workers->jobs);
-        if (atomic_load(&workers->stopping))
-            return NULL;
-        help(workers, (int)(member - workers->members));
-        await_job(workers, seen);
-    }
-}
-
-static void start_threads(struct workers *workers) {
-    /* Threads inherit the mask, and the program's signals are not theirs to handle. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    workers->process = getpid();
-    for (workers->started = 1; workers->started < workers->count; workers->started++) {
-        struct member *member = &workers->members[workers->started];
-        member->workers = workers;
-        if (pthread_create(&member->thread, NULL, serve, member) != 0)
-            break;
-    }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-}
-
-static void forget_threads(struct workers *workers) {
-    workers->started = 0;
-    workers->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    workers->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    atomic_store(&workers->sleepers, 0);
-}
-
-void workers_notice_fork(struct workers *workers) {
-    if (workers && workers->started && workers->process != getpid())
-        forget_threads(workers);
-}
-
-struct workers *workers_create(const orun_allocator *allocator, int threads) {
+orun_status workers_create(const orun_allocator *allocator, int threads, const orun_thread_pool *pool,
+                           struct workers **created, orun_error *error) {
     size_t size = sizeof(struct workers) + (size_t)threads * sizeof(struct member);
-    struct workers *workers = memory_allocate(allocator, size);
+    struct workers *workers = *created = memory_allocate(allocator, size);
     if (!workers)
-        return NULL;
+        return FAIL_MEMORY(error);
     memset(workers, 0, size);
     workers->allocator = *allocator;
     workers->count = threads;
-    forget_threads(workers);
-    return workers;
+    if (!pool)
+        return threads_create(allocator, threads, help, workers, &workers->own, error);
+    workers->pool = *pool;
+    return ORUN_OK;
 }
 
 void workers_free(struct workers *workers) {
     if (!workers)
         return;
-    workers_notice_fork(workers);
-    atomic_store(&workers->stopping, true);
-    announce_job(workers);
-    for (int i = 1; i < workers->started; i++)
-        pthread_join(workers->members[i].thread, NULL);
-    pthread_cond_destroy(&workers->wake);
-    pthread_mutex_destroy(&workers->lock);
+    threads_free(workers->own);
     memory_release(&workers->allocator, workers);
 }
 
+void workers_notice_fork(struct workers *workers) {
+    if (workers)
+        threads_notice_fork(workers->own);
+}
+
 void workers_run(struct workers *workers, int64_t units, int pieces, work_function *work, void *context) {
-    if (!workers->started)
-        start_threads(workers);
     workers->work = work;
     workers->context = context;
     workers->units = units;
@@ -170,8 +98,9 @@ void workers_run(struct workers *workers, int64_t units, int pieces, work_functi
         unsigned end = (unsigned)((pieces * (i + 1) + workers->count - 1) / workers->count);
         atomic_store(&workers->members[i].share, begin << 16 | end);
     }
-    announce_job(workers);
-    help(workers, 0);
-    for (unsigned turn = 1; atomic_load(&workers->unfinished); turn++)
-        spin_yields(turn);
+    if (workers->own)
+        threads_run(workers->own, &workers->unfinished);
+    else
+        workers->pool.run(workers->pool.context, help_as_guest, workers,
+                          pieces < workers->count ? pieces : workers->count);
 }

@@ -1,8 +1,8 @@
-/* A pool of threads that help one caller through ranges of work. */
+/* Shares ranges of work among the library's threads, or among the caller's. */
 #ifndef BASE_WORKERS_H
 #define BASE_WORKERS_H
 
-#include "base/memory.h"
+#include <onnxrun/model.h>
 
 enum { MAX_THREADS = 256 };
 
@@ -12,8 +12,10 @@ struct workers;
  * job. */
 typedef void work_function(void *context, int64_t begin, int64_t end, int thread, bool resumed);
 
-/* `threads` counts the caller. The others start when first needed. NULL if memory runs out. */
-struct workers *workers_create(const orun_allocator *allocator, int threads);
+/* `threads` counts the caller. Without a `pool`, the others start when first needed. Free the result even if
+ * this fails. */
+orun_status workers_create(const orun_allocator *allocator, int threads, const orun_thread_pool *pool,
+                           struct workers **created, orun_error *error);
 void workers_free(struct workers *workers);
 
 /* Forgets threads that were started before a fork, since the child has none of them. Accepts NULL. */

@@ -194,11 +194,12 @@ static orun_status encode(struct encoder *encoder, const orun_value *value, cons
 }
 
 orun_status format_encode_value(const orun_value *value, const char *name, const struct fact *like,
-                                orun_writer *write, void *context, orun_error *error) {
+                                const orun_allocator *allocator, orun_writer *write, void *context,
+                                orun_error *error) {
     struct encoder encoder = {.buffer.append = append,
                               .write = write,
                               .context = context,
-                              .pool.allocator = allocator_or_default(NULL),
+                              .pool.allocator = allocator_or_default(allocator),
                               .error = error};
     struct fact anything = fact_dyn();
     orun_status status = encode(&encoder, value, name, like ? like : &anything);

@@ -1,87 +1,29 @@
-/* Finds external data, and keeps a model from reading any file outside its own folder. */
+/* Finds the bytes of external data, in the caller's memory or in a file. */
 #include "format/external.h"
 
+#include "format/file.h"
 #include "format/foreign.h"
 #include "graph/graph.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-/* Where data may be, with every link resolved. An empty string is no folder. */
-struct folders {
-    char given[PATH_MAX], linked[PATH_MAX];
-};
-
-static void resolve(const char *path, char *resolved) {
-    if (!realpath(path, resolved))
-        resolved[0] = 0;
-}
-
-/* Leaves a path's last slash, so that the root stays a path. */
-static void remove_last_name(char *path) {
-    char *slash = strrchr(path, '/');
-    *(slash ? slash + 1 : path) = 0;
-}
-
-static void find_folders(const struct external *external, struct folders *folders) {
-    if (external->folder) {
-        resolve(external->folder, folders->given);
-        folders->linked[0] = 0;
-        return;
-    }
-    char folder[PATH_MAX];
-    (void)snprintf(folder, sizeof folder, "%s", external->model_path);
-    remove_last_name(folder);
-    resolve(folder[0] ? folder : ".", folders->given);
-    resolve(external->model_path, folders->linked);
-    remove_last_name(folders->linked);
-}
-
-static bool is_inside(const char *path, const char *folder) {
-    size_t length = strlen(folder);
-    return length && strncmp(path, folder, length) == 0 && (folder[length - 1] == '/' || path[length] == '/');
-}
-
-/* Returns 0, or the system's reason. */
-static int resolve_in(const char *folder, const char *location, char *resolved) {
-    char path[PATH_MAX];
-    if (!folder[0])
-        return ENOENT;
-    if ((size_t)snprintf(path, sizeof path, "%s/%s", folder, location) >= sizeof path)
-        return ENAMETOOLONG;
-    return realpath(path, resolved) ? 0 : errno;
-}
 
 static orun_status open_location(struct external *external, const char *location, orun_error *error) {
-    if (!external->model_path && !external->folder)
-        return FAIL(error, ORUN_ERROR_ARGUMENT,
-                    "a model from memory or a pipe has no folder; load it by its path, or set the option "
-                    "data_folder");
-    if (location[0] == '/')
-        return FAIL(error, ORUN_ERROR_MODEL, "the path must be relative to the model's folder");
-    struct folders folders;
-    find_folders(external, &folders);
-    char path[PATH_MAX] = "";
-    int reason = resolve_in(folders.given, location, path);
-    if (reason && resolve_in(folders.linked, location, path))
-        return FAIL(error, ORUN_ERROR_FILE, "%s; it belongs in the model's folder", strerror(reason));
-    if (!is_inside(path, folders.given) && !is_inside(path, folders.linked))
-        return FAIL(error, ORUN_ERROR_MODEL, "the path leads outside the model's folder");
-    /* Opening a pipe would wait for a writer. */
-    struct stat about;
-    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
-        return FAIL(error, ORUN_ERROR_FILE, "it is not a regular file");
-    orun_status status = source_open(&external->source, path, external->allocator, error);
-    if (status == ORUN_OK)
-        external->location = location;
-    else
-        source_close(&external->source);
-    return status;
+    for (size_t i = 0; i < external->file_count; i++) {
+        const orun_data_file *file = &external->files[i];
+        if (file->location && strcmp(file->location, location) == 0) {
+            external->source = source_from_memory(file->bytes, file->size, external->lent);
+            return ORUN_OK;
+        }
+    }
+    if (external->model_path || external->folder)
+        return file_open_beside(external, location, error);
+    return FAIL(error, ORUN_ERROR_ARGUMENT, "%s",
+                external->file_count
+                    ? "it is not among the option data_files"
+                    : "a model from memory or a pipe has no folder; load it by its path, or set "
+                      "the option data_folder or data_files");
 }
 
 void external_close(struct external *external) {
@@ -129,6 +71,7 @@ static orun_status find_range(struct external *external, const Onnx__TensorProto
     if (!external->location || strcmp(external->location, location) != 0) {
         external_close(external);
         TRY(open_location(external, location, error));
+        external->location = location;
         if (!list_file(external->module, location))
             return FAIL_MEMORY(error);
     }

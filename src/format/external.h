@@ -4,10 +4,13 @@
 
 #include "format/wire.h"
 
-/* With neither a path nor a folder, external data is refused. */
+/* With no path, folder or files, external data is refused. */
 struct external {
-    const char *model_path; /* data must be in its folder, or in that of the file that it links to */
-    const char *folder;     /* for a model that has no path */
+    const char *model_path;      /* data must be in its folder, or in that of the file that it links to */
+    const char *folder;          /* for a model that has no path */
+    const orun_data_file *files; /* in memory, which come before those in a folder */
+    size_t file_count;
+    bool lent; /* they outlive the model */
     const orun_allocator *allocator;
     struct module *module; /* which lists the files that are read */
     const char *location;  /* of the file that is open, or NULL */

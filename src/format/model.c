@@ -2,6 +2,7 @@
  * cannot run is refused before the slow part. */
 #include "format/format.h"
 
+#include "format/file.h"
 #include "format/foreign.h"
 #include "format/loader.h"
 #include "format/order.h"
@@ -147,7 +148,7 @@ static orun_status load_source(struct module *module, struct source *source, str
 
 orun_status format_load_file(struct module *module, const char *path, orun_error *error) {
     struct source source;
-    orun_status status = source_open(&source, path, &module->pool.allocator, error);
+    orun_status status = file_open(&source, path, &module->pool.allocator, error);
     /* A pipe is in no folder. */
     struct external external = {.model_path = source.file >= 0 ? path : NULL};
     if (status == ORUN_OK)
@@ -160,7 +161,12 @@ orun_status format_load_file(struct module *module, const char *path, orun_error
 
 orun_status format_load_memory(struct module *module, const void *bytes, size_t size,
                                const orun_options *options, orun_error *error) {
-    struct source source = source_from_memory(bytes, size, options && options->borrow);
-    return load_source(module, &source, (struct external){.folder = options ? options->data_folder : NULL},
-                       error);
+    const orun_options defaults = {0};
+    options = options ? options : &defaults;
+    struct source source = source_from_memory(bytes, size, options->borrow);
+    struct external external = {.folder = options->data_folder,
+                                .files = options->data_files,
+                                .file_count = options->data_file_count,
+                                .lent = options->borrow};
+    return load_source(module, &source, external, error);
 }

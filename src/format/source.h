@@ -21,9 +21,6 @@ struct source {
 
 struct source source_from_memory(const void *bytes, size_t size, bool lent);
 
-/* Close it whatever happens. What has no positions, such as a pipe, is read whole. */
-orun_status source_open(struct source *source, const char *path, const orun_allocator *allocator,
-                        orun_error *error);
 void source_close(struct source *source);
 
 /* In the rest, the range must lie within the source. */

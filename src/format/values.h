@@ -11,6 +11,7 @@ orun_status format_decode_value(const void *bytes, size_t size, const struct fac
                                 orun_stored_value *stored, orun_error *error);
 
 orun_status format_encode_value(const orun_value *value, const char *name, const struct fact *like,
-                                orun_writer *write, void *context, orun_error *error);
+                                const orun_allocator *allocator, orun_writer *write, void *context,
+                                orun_error *error);
 
 #endif

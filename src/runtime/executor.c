@@ -142,15 +142,27 @@ static enum fault run_step(const struct executor *executor, const struct plan *p
     return (enum fault)atomic_load(&job.fault);
 }
 
-static orun_status bind_plan(struct executor *executor, struct plan *plan, orun_error *error) {
-    struct resources *resources = executor->resources;
-    size_t bytes = clamp_size(plan->arena_bytes + (uint64_t)resources->threads * plan->scratch_bytes);
-    if (!block_reserve(&resources->arena, &resources->allocator, bytes))
+static size_t arena_size(const struct resources *resources, const struct plan *plan) {
+    return clamp_size(plan->arena_bytes + (uint64_t)resources->threads * plan->scratch_bytes);
+}
+
+static orun_status bind_arena(struct resources *resources, struct plan *plan, orun_error *error) {
+    size_t bytes = arena_size(resources, plan);
+    const struct block *lent = &resources->callers_arena;
+    if (lent->data && bytes > lent->size)
+        return FAIL(error, ORUN_ERROR_ARGUMENT,
+                    "these shapes need an arena of %zu bytes, but the one that is set has %zu", bytes,
+                    lent->size);
+    if (!lent->data && !block_reserve(&resources->arena, &resources->allocator, bytes))
         return FAIL(error, ORUN_ERROR_MEMORY, "out of memory: these shapes need an arena of %zu bytes",
                     bytes);
     if (bytes > resources->arena_bytes)
         resources->arena_bytes = bytes;
-    plan->bases[BASE_ARENA] = resources->arena.data;
+    plan->bases[BASE_ARENA] = lent->data ? lent->data : resources->arena.data;
+    return ORUN_OK;
+}
+
+static orun_status bind_slots(struct executor *executor, struct plan *plan, orun_error *error) {
     for (const struct crossing *write = plan->writes; write < plan->writes + plan->write_count; write++) {
         TRY(slot_reserve(executor, write->slot, write->value.type, &write->value.shape, error));
         executor->slots[write->slot].from_shapes = write->from_shapes;
@@ -169,7 +181,8 @@ static void report(const struct resources *resources, const struct node *node, o
 
 static orun_status run_plan(struct executor *executor, struct plan *plan, orun_error *error) {
     const struct resources *resources = executor->resources;
-    TRY(bind_plan(executor, plan, error));
+    TRY(bind_arena(executor->resources, plan, error));
+    TRY(bind_slots(executor, plan, error));
     for (const struct planned_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         int64_t start = resources->profiler ? os_now_ns() : 0;
         enum fault fault = run_step(executor, plan, step);
@@ -210,4 +223,17 @@ orun_status executor_run(struct executor *executor, const struct graph *graph, o
         node = node->next;
     }
     return ORUN_OK;
+}
+
+orun_status executor_prepare(struct executor *executor, size_t *arena_bytes, orun_error *error) {
+    const struct node *first = executor->program->module->main->first;
+    if (!first)
+        return ORUN_OK;
+    struct plan *plan;
+    TRY(find_plan(executor, first, &plan, error));
+    if (plan->stop)
+        return FAIL(error, ORUN_ERROR_INPUT, "what follows %s depends on the data",
+                    node_text(plan->stop).chars);
+    *arena_bytes = arena_size(executor->resources, plan);
+    return bind_slots(executor, plan, error);
 }

@@ -11,9 +11,10 @@
 struct resources {
     orun_allocator allocator;
     int threads;
-    struct workers *workers; /* NULL with one thread */
-    struct block arena;      /* serves every plan in turn, as nothing in it outlives its plan */
-    struct pool *run_pool;   /* for strings and containers */
+    struct workers *workers;    /* NULL with one thread */
+    struct block arena;         /* serves every plan in turn, as nothing in it outlives its plan */
+    struct block callers_arena; /* used in its place, if it is set */
+    struct pool *run_pool;      /* for strings and containers */
     uint64_t seed;
     orun_profiler *profiler;
     void *profiler_context;
@@ -41,6 +42,9 @@ void executor_free(struct executor *executor);
 
 /* Runs a graph whose inputs' slots are set, and leaves its outputs in theirs. */
 orun_status executor_run(struct executor *executor, const struct graph *graph, orun_error *error);
+
+/* Makes the plan and the memory that a run of the main graph would. Fails unless it is one stretch. */
+orun_status executor_prepare(struct executor *executor, size_t *arena_bytes, orun_error *error);
 
 /* Makes a slot a tensor of a checked shape, and gives it memory. */
 orun_status slot_reserve(struct executor *executor, size_t index, orun_type type, const orun_shape *shape,

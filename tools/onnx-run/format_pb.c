@@ -27,5 +27,5 @@ static bool write_to_stream(void *stream, const void *bytes, size_t size) {
 }
 
 orun_status pb_write(struct task *task, FILE *stream, const orun_port *port, const orun_value *value) {
-    return orun_value_encode(value, port->name, port->fact, write_to_stream, stream, &task->error);
+    return orun_value_encode(value, port->name, port->fact, NULL, write_to_stream, stream, &task->error);
 }
