@@ -5,12 +5,12 @@ import re
 import numpy as np
 import onnx
 import pytest
-
 from building import BUILD, build, output_of, release_only, undefined_symbols
-from harness import ROOT, Const, op, rand, write_data_set
-from suites import BACKEND_CASES, TRAINING
 from test_determinism import MODELS
 from test_models import SHARED, needs_shared
+
+from harness import ROOT, Const, op, rand, write_data_set
+from suites import BACKEND_CASES, TRAINING
 
 DIGITS = ROOT / "models/digits.onnx"
 
@@ -59,7 +59,17 @@ def test_external_weights(name, tmp_path):
 
 
 def test_only_the_default_allocator_can_reach_the_heap():
-    allocating = {"malloc", "calloc", "realloc", "strdup", "strndup", "qsort", "qsort_r", "asprintf", "fopen64"}
+    allocating = {
+        "malloc",
+        "calloc",
+        "realloc",
+        "strdup",
+        "strndup",
+        "qsort",
+        "qsort_r",
+        "asprintf",
+        "fopen64",
+    }
     assert not undefined_symbols(BUILD / "libonnxrun.a") & allocating
 
 
@@ -102,5 +112,7 @@ def test_a_bare_build_runs_models_and_uses_the_callers_threads(bare, tmp_path):
 
 @release_only
 def test_a_bare_build_says_why_it_reads_no_file(bare, tmp_path):
-    with pytest.raises(AssertionError, match="has ORUN_BARE on, and reads no files; use orun_model_load_memory"):
+    with pytest.raises(
+        AssertionError, match="has ORUN_BARE on, and reads no files; use orun_model_load_memory"
+    ):
         output_of(linked("examples/first_inference.c", bare, tmp_path))
