@@ -73,7 +73,7 @@ static void check_resample(const struct isa *isa, int64_t inner) {
     struct span spans[TO] = {{0, 3}, {3, 1}, {2, 2}};
     struct twins twins = {
         .counts = {TO * TO * inner, FROM * FROM * inner, 0, 0, TO * TAPS, TO * TAPS, FROM * inner}};
-    struct resample_parameters parameters = {{FROM, TO, TAPS}, {FROM, TO, TAPS}, inner, inner};
+    struct resample_parameters parameters = {{FROM, TO, TAPS}, {FROM, TO, TAPS}, inner, .pitch = inner};
     fill(&twins);
     for (int wide = 0; wide < 2; wide++) {
         void **own = twins.buffers[wide], *buffers[] = {own[0], own[1], spans, spans, own[4], own[5]};

@@ -2,10 +2,11 @@
 #include "ops/image/resize.h"
 
 #include "ops/image/interpolate.h"
+#include "ops/quantize/quantize.h"
 
 #include <math.h>
 
-extern const struct op op_upsample_1, op_upsample_7, op_upsample, op_resize;
+extern const struct op op_upsample_1, op_upsample_7, op_upsample;
 
 enum { ROI = 1, SCALES, SIZES };
 enum policy { STRETCH, NOT_LARGER, NOT_SMALLER };
@@ -19,7 +20,7 @@ struct reading {
 
 /* Whether it has the region, sizes and transformations that came with opset 11. */
 static bool is_general(const struct node *node) {
-    return node->op == &op_resize;
+    return signature_letter(node->op->inputs, SIZES) != 0;
 }
 
 static orun_status read_attributes(struct reading *reading) {
@@ -241,6 +242,12 @@ static orun_status lower(struct lowering *lower) {
     return lower_resize(lower, &resize);
 }
 
+static orun_status lower_quantized(struct lowering *lower) {
+    struct resize resize;
+    TRY(read_resize(lower->rule, &resize));
+    return lower_quantized_resize(lower, &resize);
+}
+
 #define RESIZING .outputs = "T", .infer = infer, .lower = lower
 
 const struct op op_upsample_1 = {
@@ -284,14 +291,31 @@ const struct op op_resize_10 = {
     RESIZING,
 };
 
+#define GENERAL_ATTRIBUTES                                                                       \
+    "antialias:int axes:ints coordinate_transformation_mode:string cubic_coeff_a:float "         \
+    "exclude_outside:int extrapolation_value:float keep_aspect_ratio_policy:string mode:string " \
+    "nearest_mode:string"
+
 const struct op op_resize = {
     .name = "Resize",
     .since = 11,
     .inputs = "TR?f?l?",
     .types = TYPES(CLASSIC_RULES('T'), {'R', IEEE_FLOATS, 11}),
-    .attributes = "antialias:int axes:ints coordinate_transformation_mode:string cubic_coeff_a:float "
-                  "exclude_outside:int extrapolation_value:float keep_aspect_ratio_policy:string mode:string "
-                  "nearest_mode:string",
+    .attributes = GENERAL_ATTRIBUTES,
     .deciding_inputs = INPUT(ROI) | INPUT(SCALES) | INPUT(SIZES),
     RESIZING,
+};
+
+/* What rewrites make of one between DequantizeLinear and QuantizeLinear. */
+const struct op op_quantized_resize = {
+    .domain = INTERNAL_DOMAIN,
+    .name = "QuantizedResize",
+    .since = 1,
+    .inputs = "XR?f?l?",
+    .outputs = "Y",
+    .types = TYPES({'X', BYTE_INTEGERS, 1}, {'Y', TYPE(UINT8), 1}, {'R', IEEE_FLOATS, 1}),
+    .attributes = GENERAL_ATTRIBUTES " " RECODING_ATTRIBUTE,
+    .deciding_inputs = INPUT(SCALES) | INPUT(SIZES),
+    .infer = infer,
+    .lower = lower_quantized,
 };

@@ -58,4 +58,7 @@ struct sampling sample_axis(struct lowering *lower, const struct resize *resize,
 
 orun_status lower_resize(struct lowering *lower, const struct resize *resize);
 
+/* From bytes to bytes, for a resize that interpolates and does not extrapolate. */
+orun_status lower_quantized_resize(struct lowering *lower, const struct resize *resize);
+
 #endif

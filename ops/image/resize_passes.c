@@ -3,6 +3,7 @@
 #include "kernels/convert.h"
 #include "ops/image/interpolate.h"
 #include "ops/image/resize.h"
+#include "ops/quantize/quantize.h"
 
 struct passes {
     struct lowering *lower;
@@ -11,6 +12,7 @@ struct passes {
     struct view image; /* as the passes so far have left it */
     struct sampling samplings[MAX_RANK];
     int axes_left;
+    const struct recoding *recoding; /* if the image is of bytes that stand for floats */
 };
 
 static bool is_resampled(const struct resize_axis *axis) {
@@ -43,7 +45,7 @@ static void add_pass(struct passes *passes, int place, bool paired) {
     static const struct resize_axis unchanged = {1, 1, {1, 1}, 0, 1};
     struct lowering *lower = passes->lower;
     const struct view *x = &passes->image;
-    orun_type component = component_type(x->type);
+    orun_type component = passes->recoding ? ORUN_FLOAT32 : component_type(x->type);
     orun_shape shape = x->shape;
     for (int i = place - paired; i <= place; i++) {
         int8_t axis = passes->layout.axes[i];
@@ -60,19 +62,24 @@ static void add_pass(struct passes *passes, int place, bool paired) {
 
     bool nearest = passes->resize->mode == RESIZE_NEAREST;
     int64_t size = (int64_t)orun_type_size(x->type), bytes = inner * size, pitch = inner;
-    int64_t parts = nearest ? size : size / (int64_t)orun_type_size(component);
+    int64_t parts = nearest || passes->recoding ? size : size / (int64_t)orun_type_size(component);
     struct view y = new_image(passes, &shape, place, &pitch);
-    struct resample_parameters parameters = {rows.axis, columns.axis, inner * parts, pitch * parts};
-    lower_step(lower, &(struct step_request){
-                          nearest                     ? &resample_nearest
-                          : component == ORUN_FLOAT32 ? &resample_float32
-                                                      : &resample_float64,
-                          PARAMETERS(parameters),
-                          .buffers = {&y, x, &rows.spans, &columns.spans, &rows.weights, &columns.weights},
-                          .units = view_count(&y) / inner / columns.axis.to,
-                          .scratch_bytes = rows.axis.taps > 1 ? clamp_size(columns.axis.from * bytes) : 0,
-                          .flops = BLEND_FLOPS * (double)(rows.axis.taps + columns.axis.taps) *
-                                   (double)view_count(&y)});
+    struct resample_parameters parameters = {rows.axis, columns.axis, inner * parts, .pitch = pitch * parts};
+    struct step_request step = {
+        nearest                     ? &resample_nearest
+        : component == ORUN_FLOAT32 ? &resample_float32
+                                    : &resample_float64,
+        PARAMETERS(parameters),
+        .buffers = {&y, x, &rows.spans, &columns.spans, &rows.weights, &columns.weights},
+        .units = view_count(&y) / inner / columns.axis.to,
+        .scratch_bytes = rows.axis.taps > 1 ? clamp_size(columns.axis.from * bytes) : 0,
+        .flops = BLEND_FLOPS * (double)(rows.axis.taps + columns.axis.taps) * (double)view_count(&y)};
+    if (passes->recoding) {
+        parameters.recoding = *passes->recoding;
+        step.kernel = &resample_bytes;
+        step.scratch_bytes = resample_bytes_scratch(&parameters);
+    }
+    lower_step(lower, &step);
     passes->image = y;
 }
 
@@ -115,32 +122,73 @@ static struct layout choose_layout(const struct view *x, const struct resize *re
     return pays ? layout_channels_last(x->shape.rank) : layout_of(x);
 }
 
-orun_status lower_resize(struct lowering *lower, const struct resize *resize) {
-    const struct view *x = lower_input(lower, 0);
-    int changed = 0;
+static struct passes start_passes(struct lowering *lower, const struct resize *resize, const struct view *x) {
+    struct passes passes = {lower, resize, choose_layout(x, resize, lower->isa->lanes), .image = *x};
     for (int axis = 0; axis < x->shape.rank; axis++)
-        changed += is_resampled(&resize->axes[axis]);
-    if (!changed) {
-        lower_output(lower, 0, x);
-        return ORUN_OK;
-    }
-    struct passes passes = {lower, resize, .layout = choose_layout(x, resize, lower->isa->lanes),
-                            .axes_left = changed};
-    orun_type type = resize->mode == RESIZE_NEAREST ? x->type : interpolated_type(x->type);
-    passes.image = lower_in_layout(lower, x, type, passes.layout);
+        passes.axes_left += is_resampled(&resize->axes[axis]);
+    return passes;
+}
 
-    /* Axes that shrink go first, so that nothing in between is larger than both the input and the output. */
+/* Axes that shrink go first, so that nothing in between is larger than both the input and the output. */
+static void add_passes(struct passes *passes) {
     for (int growing = 0; growing < 2; growing++) {
-        for (int place = x->shape.rank - 1; place >= 0; place--) {
-            if (!is_due(&passes, place, growing))
+        for (int place = passes->image.shape.rank - 1; place >= 0; place--) {
+            if (!is_due(passes, place, growing))
                 continue;
-            bool paired = place > 0 && is_due(&passes, place - 1, growing);
-            add_pass(&passes, place, paired);
+            bool paired = place > 0 && is_due(passes, place - 1, growing);
+            add_pass(passes, place, paired);
             place -= paired;
         }
     }
+}
+
+orun_status lower_resize(struct lowering *lower, const struct resize *resize) {
+    const struct view *x = lower_input(lower, 0);
+    struct passes passes = start_passes(lower, resize, x);
+    if (!passes.axes_left) {
+        lower_output(lower, 0, x);
+        return ORUN_OK;
+    }
+    orun_type type = resize->mode == RESIZE_NEAREST ? x->type : interpolated_type(x->type);
+    passes.image = lower_in_layout(lower, x, type, passes.layout);
+    add_passes(&passes);
     if (resize->transformation == TF_CROP_AND_RESIZE)
         TRY(extrapolate(&passes));
     output_interpolated(lower, &passes.image);
+    return ORUN_OK;
+}
+
+/* The place of the only pass that a resize needs; -1 if it needs none, or more. */
+static int only_place(const struct passes *passes) {
+    const struct resize_axis *axes = passes->resize->axes;
+    int place = passes->image.shape.rank - 1;
+    while (place >= 0 && !is_resampled(&axes[passes->layout.axes[place]]))
+        place--;
+    bool paired = place > 0 && is_resampled(&axes[passes->layout.axes[place - 1]]);
+    return passes->axes_left == 1 + paired ? place : -1;
+}
+
+/* What lies between two passes must not be rounded, so several are in float32. */
+orun_status lower_quantized_resize(struct lowering *lower, const struct resize *resize) {
+    struct view x = *lower->inputs[0];
+    struct recoding recoding = lower_recoding(lower, &x);
+    struct passes passes = start_passes(lower, resize, &x);
+    int place = only_place(&passes);
+    if (place >= 0) {
+        passes.recoding = &recoding;
+        passes.image = lower_in_layout(lower, &x, ORUN_UINT8, passes.layout);
+        add_pass(&passes, place, passes.axes_left > 1);
+    } else {
+        struct view zero = lower_scalar(lower, ORUN_FLOAT32, recoding.x_zero);
+        struct view scale = lower_scalar(lower, ORUN_FLOAT32, recoding.ratio);
+        x = lower_dequantize(lower, ORUN_FLOAT32, &x, (struct quantization){&scale, &zero});
+        passes.image = lower_in_layout(lower, &x, ORUN_FLOAT32, passes.layout);
+        add_passes(&passes);
+        zero = lower_scalar(lower, ORUN_FLOAT32, recoding.y_zero);
+        scale = lower_scalar(lower, ORUN_FLOAT32, 1);
+        passes.image = lower_quantize(lower, ORUN_UINT8, &passes.image, (struct quantization){&scale, &zero},
+                                      ORUN_FLOAT32, 0);
+    }
+    lower_output(lower, 0, &passes.image);
     return ORUN_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "ops/cast/cast.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/quantize/layer.h"
 
 extern const struct kernel map_round_float64;
 
@@ -50,6 +51,16 @@ struct view lower_dequantize(struct lowering *lower, orun_type type, const struc
                              struct quantization quantization) {
     struct view centered = lower_center(lower, x, quantization.zero);
     return lower_vector(lower, type, VECTOR_MULTIPLY, &centered, quantization.scale, 0, 0);
+}
+
+struct recoding lower_recoding(struct lowering *lower, struct view *x) {
+    const float *codes = attribute_find(lower->node, "codes")->floats;
+    bool has_sign = x->type == ORUN_INT8;
+    if (has_sign)
+        *x = lower_change_sign(lower, x);
+    return (struct recoding){codes[CODE_X_ZERO] - (has_sign ? INT8_MIN : 0),
+                             codes[CODE_X_SCALE] / codes[CODE_Y_SCALE],
+                             .y_zero = (int32_t)codes[CODE_Y_ZERO]};
 }
 
 struct view along_axis(struct view parameter, int trailing) {

@@ -2,6 +2,7 @@
 #ifndef OPS_QUANTIZE_QUANTIZE_H
 #define OPS_QUANTIZE_QUANTIZE_H
 
+#include "kernels/resample.h"
 #include "lower/lower.h"
 
 /* real = (quantized - zero) * scale. Both broadcast to the tensor, and `zero` may be NULL. */
@@ -23,6 +24,13 @@ struct view lower_center(struct lowering *lower, const struct view *x, const str
 
 struct view lower_dequantize(struct lowering *lower, orun_type type, const struct view *x,
                              struct quantization quantization);
+
+/* Of an operator that rewrites make from bytes to unsigned bytes. It holds these four numbers. */
+#define RECODING_ATTRIBUTE "codes:floats!"
+enum { CODE_X_SCALE, CODE_X_ZERO, CODE_Y_SCALE, CODE_Y_ZERO };
+
+/* Reads that attribute, and makes `x` unsigned. */
+struct recoding lower_recoding(struct lowering *lower, struct view *x);
 
 /* A scale or a zero point for one axis of a tensor, with `trailing` axes of size 1 after its own. One with a
  * single element is a scalar. */

@@ -28,12 +28,22 @@ static orun_status rule_code(struct rule *rule, int scale) {
     return rule_single(rule, rule_input(rule, scale + 1));
 }
 
+/* Moves the channels from the last axis or back there, if the node has them there. */
+static struct view move_channels(const struct node *node, struct view image, bool back) {
+    int last = attribute_int(node, "channels_last", 0) ? image.shape.rank - 1 : 0;
+    for (int i = 1; i < last; i++)
+        image = back ? view_swap_axes(&image, i, i + 1) : view_swap_axes(&image, last - i, last - i + 1);
+    return image;
+}
+
+static orun_shape moved_shape(const struct node *node, const struct fact *fact, bool back) {
+    return move_channels(node, (struct view){.shape = fact->shape}, back).shape;
+}
+
 static orun_status unwrap(struct rule *rule, struct inner *inner) {
     const struct node *node = rule->node;
     const struct wrapping *wrapping = node->op->data;
     int end = wrapping->result ? wrapping->result : node->input_count, count = wrapping->condition;
-    if (attribute_int(node, "channels_last", 0))
-        return RULE_UNSUPPORTED(rule, "attribute 'channels_last' must be 0");
     if (end - wrapping->first > 3 * (MOST_OPERANDS - 1))
         return RULE_UNSUPPORTED(rule, "it may have fewer than %d operands only", MOST_OPERANDS);
     inner->sources[0] = 0;
@@ -46,8 +56,8 @@ static orun_status unwrap(struct rule *rule, struct inner *inner) {
     }
     for (int i = 0; i <= count; i++) {
         const struct fact *outer = i < count ? rule->inputs[inner->sources[i]] : rule->outputs[0];
-        inner->facts[i] =
-            (struct fact){.type = i < wrapping->condition ? ORUN_BOOL : ORUN_FLOAT32, .shape = outer->shape};
+        inner->facts[i] = (struct fact){.type = i < wrapping->condition ? ORUN_BOOL : ORUN_FLOAT32,
+                                        .shape = moved_shape(node, outer, false)};
         inner->places[i] = &inner->facts[i];
         if (i < count)
             inner->values[i] = node->inputs[inner->sources[i]];
@@ -71,9 +81,11 @@ static orun_status infer(struct rule *rule) {
     struct inner inner;
     TRY(unwrap(rule, &inner));
     TRY(inner.node.op->infer(&inner.rule));
-    for (int i = 0; i < inner.node.input_count; i++)
-        TRY(rule_shape(rule, rule->inputs[inner.sources[i]], &inner.facts[i].shape));
-    return rule_shape(rule, rule->outputs[0], &inner.rule.outputs[0]->shape);
+    for (int i = 0, count = inner.node.input_count; i <= count; i++) {
+        orun_shape shape = moved_shape(rule->node, &inner.facts[i], true);
+        TRY(rule_shape(rule, i < count ? rule->inputs[inner.sources[i]] : rule->outputs[0], &shape));
+    }
+    return ORUN_OK;
 }
 
 static struct quantization read_code(const struct lowering *lower, int input, struct view *scale,
@@ -110,9 +122,11 @@ static orun_status lower(struct lowering *lower) {
                           ? *given
                           : lower_dequantize(lower, ORUN_FLOAT32, given,
                                              read_code(lower, inner.sources[i] + 1, &scale, &zero));
+        operands[i] = move_channels(lower->node, operands[i], false);
         inputs[i] = &operands[i];
     }
     TRY(lower_inner(lower, &inner, inputs, &y));
+    y = move_channels(lower->node, y, true);
     y = lower_quantize(lower, lower_type(lower, 0), &y, read_code(lower, wrapping->result, &scale, &zero),
                        ORUN_FLOAT32, 0);
     lower_output(lower, 0, &y);

@@ -55,17 +55,22 @@ static void blend_float64(void *to, const void *from, struct blend blend) {
     }
 }
 
+static struct blend along_row(const struct task *task, int64_t pitch) {
+    const struct resample_parameters *p = task->parameters;
+    return (struct blend){task->buffers[RESAMPLE_COLUMN_SPANS],
+                          task->buffers[RESAMPLE_COLUMN_WEIGHTS],
+                          p->columns.to,
+                          p->columns.taps,
+                          p->inner,
+                          pitch};
+}
+
 static enum fault blend_rows(const struct task *task, blend_function *blend, int64_t size) {
     const struct resample_parameters *parameters = task->parameters;
     const struct resampled_axis *rows = &parameters->rows, *columns = &parameters->columns;
     const struct span *spans = task->buffers[RESAMPLE_ROW_SPANS];
     const char *weights = task->buffers[RESAMPLE_ROW_WEIGHTS];
-    struct blend along = {task->buffers[RESAMPLE_COLUMN_SPANS],
-                          task->buffers[RESAMPLE_COLUMN_WEIGHTS],
-                          columns->to,
-                          columns->taps,
-                          parameters->inner,
-                          parameters->pitch};
+    struct blend along = along_row(task, parameters->pitch);
     int64_t width = columns->from * parameters->inner, image = task->begin / rows->to,
             row = task->begin % rows->to;
     for (int64_t unit = task->begin; unit < task->end; unit++) {
@@ -92,4 +97,37 @@ KERNEL(resample_float32) {
 
 KERNEL(resample_float64) {
     return blend_rows(task, blend_float64, sizeof(double));
+}
+
+/* Neighbours in y that have one divisor are rounded together. */
+static void round_row(const struct task *task, uint8_t *y, const float *sums, int64_t row) {
+    const struct resample_parameters *p = task->parameters;
+    const float *down = task->buffers[RESAMPLE_ROW_DIVISORS],
+                *across = task->buffers[RESAMPLE_COLUMN_DIVISORS];
+    for (int64_t first = 0, end = 1; first < p->columns.to; first = end++) {
+        while (p->pitch == p->inner && end < p->columns.to && (!across || across[end] == across[first]))
+            end++;
+        task->isa->resample->round_to_bytes(y + first * p->pitch, sums + first * p->inner,
+                                            (end - first) * p->inner, p->recoding,
+                                            across ? down[row] * across[first] : 1);
+    }
+}
+
+KERNEL(resample_bytes) {
+    const struct resample_parameters *p = task->parameters;
+    const struct span *spans = task->buffers[RESAMPLE_ROW_SPANS];
+    const float *weights = task->buffers[RESAMPLE_ROW_WEIGHTS];
+    int64_t width = p->columns.from * p->inner;
+    float *line = task->scratch, *sums = line + byte_row_floats(width);
+    for (int64_t unit = task->begin; unit < task->end; unit++) {
+        int64_t row = unit % p->rows.to;
+        const uint8_t *image =
+            (const uint8_t *)task->buffers[RESAMPLE_X] + unit / p->rows.to * p->rows.from * width;
+        task->isa->resample->blend_bytes(
+            line, image, (struct blend){spans + row, weights + row * p->rows.taps, .inner = width},
+            p->recoding.x_zero);
+        task->isa->resample->blend(sums, line, along_row(task, p->inner));
+        round_row(task, (uint8_t *)task->buffers[RESAMPLE_Y] + unit * p->columns.to * p->pitch, sums, row);
+    }
+    return FAULT_NONE;
 }

@@ -1,5 +1,6 @@
 /* What lies between a DequantizeLinear and a QuantizeLinear is done on the bytes. The root is the
- * QuantizeLinear, which moves up through whatever only selects elements, until it meets its match. */
+ * QuantizeLinear, which moves up through whatever only selects elements, until it meets its match. A
+ * Split has several of those, so its DequantizeLinear moves down instead. */
 #include "optimize/activation.h"
 #include "optimize/quantized.h"
 
@@ -65,15 +66,35 @@ static bool combines_bytes(const struct node *node, struct byte_code *a, struct 
            b->bytes->fact.type == ORUN_UINT8;
 }
 
+static bool extrapolates(const struct node *resize) {
+    return strcmp(attribute_string(resize, "coordinate_transformation_mode", ""), "tf_crop_and_resize") == 0;
+}
+
+static bool picks_nearest(const struct node *resize) {
+    return strcmp(attribute_string(resize, "mode", "nearest"), "nearest") == 0;
+}
+
+/* The operator that takes a node's weighted sums of dequantized bytes straight to bytes, or NULL. */
+static const char *blends_bytes(const struct node *node, struct byte_code *x) {
+    enum { FIRST_GENERAL_RESIZE = 11, MOST_POOLED_AXES = 2 };
+    const char *name = NULL;
+    if (node_is(node, "Resize") && node->opset >= FIRST_GENERAL_RESIZE && !picks_nearest(node) &&
+        !extrapolates(node))
+        name = "QuantizedResize";
+    else if (node_is(node, "GlobalAveragePool") ||
+             (node_is(node, "AveragePool") &&
+              attribute_find(node, "kernel_shape")->count <= MOST_POOLED_AXES))
+        name = "QuantizedAveragePool";
+    return name && dequantizes_bytes(node->inputs[0]->producer, x) ? name : NULL;
+}
+
 /* Whether quantizing its inputs instead of its result changes nothing. */
 static bool only_selects(const struct node *node) {
     static const char *const names[] = {
         "Concat", "DepthToSpace", "Expand",  "Flatten", "Gather",    "MaxPool",   "Reshape",
         "Slice",  "SpaceToDepth", "Squeeze", "Tile",    "Transpose", "Unsqueeze", NULL};
     if (node_is(node, "Resize"))
-        return strcmp(attribute_string(node, "mode", "nearest"), "nearest") == 0 &&
-               strcmp(attribute_string(node, "coordinate_transformation_mode", ""), "tf_crop_and_resize") !=
-                   0;
+        return picks_nearest(node) && !extrapolates(node);
     return node_among(node, names) && !node_output(node, 1);
 }
 
@@ -81,7 +102,8 @@ static bool only_selects(const struct node *node) {
 static bool comes_from_bytes(const struct rewriter *rewriter, const struct value *value, int depth) {
     const struct node *node = sole_producer(rewriter, value);
     struct byte_code code;
-    if (follows_from_bytes(rewriter, value, &code) || can_requantize(integer_layer_of(rewriter, value)))
+    if (follows_from_bytes(rewriter, value, &code) || can_requantize(integer_layer_of(rewriter, value)) ||
+        blends_bytes(node, &code))
         return true;
     if (depth == DEEPEST || !only_selects(node))
         return false;
@@ -119,6 +141,12 @@ static struct value *in_bytes(struct rewriter *rewriter, const struct value *x, 
         return ADD_NODE(rewriter, node_is(node, "Add") ? "QLinearAdd" : "QLinearMul",
                         {a.bytes, a.scale, a.zero, b.bytes, b.scale, b.zero, y->scale, y->zero},
                         "com.microsoft");
+    const char *blending = blends_bytes(node, &a);
+    if (blending) {
+        const float codes[] = {(float)a.step, (float)a.center, (float)y->step, (float)y->center};
+        return ADD_NODE(rewriter, blending, {a.bytes, NULL, node_input(node, 2), node_input(node, 3)},
+                        INTERNAL_DOMAIN, node, {floats_attribute(rewriter, "codes", codes, COUNT_OF(codes))});
+    }
     /* Zero has a code of its own, so quantizing before a Relu as well changes nothing. */
     if (node_is(node, "Relu") && combines_bytes(sole_producer(rewriter, node->inputs[0]), &a, &b)) {
         struct value *bytes = quantize_as_root(rewriter, node->inputs[0]);
@@ -130,8 +158,22 @@ static struct value *in_bytes(struct rewriter *rewriter, const struct value *x, 
     return only_selects(node) && comes_from_bytes(rewriter, x, 0) ? select_bytes(rewriter, node) : NULL;
 }
 
+static struct value *bytes_if_split(struct rewriter *rewriter, struct value *input) {
+    return input == rewriter->root->inputs[0] ? input->producer->inputs[0] : input;
+}
+
+static void split_bytes(struct rewriter *rewriter, const struct byte_code *x) {
+    const struct node *copy = rewrite_copy(rewriter, rewriter->root, bytes_if_split);
+    for (int i = 0; copy && i < copy->output_count; i++)
+        if (copy->outputs[i])
+            rewrite_replace_output(
+                rewriter, i, ADD_NODE(rewriter, "DequantizeLinear", {copy->outputs[i], x->scale, x->zero}));
+}
+
 void rewrite_stay_in_bytes(struct rewriter *rewriter, struct node *root) {
-    struct byte_code y;
-    if (quantizes_to_bytes(root, &y) && y.bytes->fact.type == ORUN_UINT8)
-        rewrite_replace(rewriter, in_bytes(rewriter, root->inputs[0], &y));
+    struct byte_code code;
+    if (quantizes_to_bytes(root, &code) && code.bytes->fact.type == ORUN_UINT8)
+        rewrite_replace(rewriter, in_bytes(rewriter, root->inputs[0], &code));
+    else if (node_is(root, "Split") && dequantizes_bytes(root->inputs[0]->producer, &code))
+        split_bytes(rewriter, &code);
 }

@@ -15,7 +15,9 @@ from differential.draw import (
     integer,
     pick,
 )
-from harness import REFERENCE, op
+from differential.image import draw_resize
+from differential.window import draw_average_pool, draw_global_pool
+from harness import REFERENCE, Const, Model, node, op
 
 EXACT = {"rtol": 0, "atol": 0}
 BYTES = [np.dtype(np.int8), np.dtype(np.uint8)]
@@ -142,6 +144,29 @@ def draw_integer_conv(rng):
     return requantized(rng, "QLinearConv", (x, w, x_zero, w_zero), sums, ([], channels), [bias], **options)
 
 
+def draw_blend_of_bytes(rng):
+    """A float32 draw between codes. Rounding its input moves a result by less than a step."""
+    while True:
+        draw = pick(rng, [draw_resize, draw_resize, draw_average_pool, draw_global_pool])(rng)
+        opset, feeds = draw.model.proto.opset_import[0].version, dict(draw.model.feeds)
+        if opset >= 10 and isinstance(draw.oracle, list) and feeds["x0"].dtype == np.float32:
+            break
+    x_type, y_type = pick(rng, BYTES), pick(rng, BYTES)
+    x_zero, y_zero = np.array(np.iinfo(x_type).min + 128, x_type), draw_codes(rng, [], y_type)
+    x_step, y_step = np.float32(2 / 127), np.float32(rng.uniform(0.05, 0.1))
+    feeds["x"] = saturate(np.rint(feeds.pop("x0") / x_step) + x_zero, x_type)
+    codes = {"x_step": x_step, "x_zero": x_zero, "y_step": y_step, "y_zero": y_zero}
+    nodes = [
+        node("DequantizeLinear", "x x_step x_zero", "x0"),
+        *draw.model.proto.graph.node,
+        node("QuantizeLinear", "y0 y_step y_zero", "bytes"),
+        node("Cast", "bytes", "y", to=1),  # as integers would have to match exactly
+    ]
+    model = Model(nodes, feeds | {name: Const(each) for name, each in codes.items()}, opset=opset)
+    y = saturate(np.rint(draw.oracle[0] / y_step) + y_zero, y_type)
+    return Draw(model, 0, 1, oracle=[np.float32(y)], reason=FORMULA)
+
+
 def draw_pack(rng):
     """The stream of a row is one of Python's integers."""
     radix, group = pick(
@@ -173,5 +198,6 @@ GENERATORS = [
     draw_dynamic_quantize_linear,
     draw_integer_matmul,
     draw_integer_conv,
+    draw_blend_of_bytes,
     draw_pack,
 ]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from harness import Const, Model, node, op, rand
+from harness import DYNAMIC, Const, Model, node, op, rand
 
 EXACT = {"rtol": 0, "atol": 0}
 SAME = {"pads": [1, 1, 1, 1]}
@@ -124,6 +124,12 @@ def averaged(g, **options):
     return g.round(g.add("AveragePool", g.input(2, 8, 6, 5), kernel_shape=[2, 2], **SAME, **options))
 
 
+def halves(g):
+    g.add("Split", g.input(2, 8, 3), axis=1, num_outputs=2)
+    g.nodes[-1].output.append("second")
+    return g.round(g.add("Add", *map(g.round, g.nodes[-1].output)))
+
+
 def shared(g):
     sums = g.conv()
     return g.round(sums), g.add("Neg", sums)
@@ -175,9 +181,14 @@ REGIONS = {
     ),
     "global average": ("QuantizedConv", lambda g: g.round(g.add("GlobalAveragePool", g.input(2, 70, 8, 4)))),
     "average": ("QuantizedConv", lambda g: averaged(g, count_include_pad=1, strides=[2, 1])),
-    "average of the inside": ("Dequant AveragePool Quant", averaged),
+    "average of the inside": ("QuantizedAveragePool", averaged),
     "nearest": ("Resize", lambda g: resized(g, "nearest")),
-    "linear": ("Dequant Resize Quant", lambda g: resized(g, "linear")),
+    "linear": ("QuantizedResize", lambda g: resized(g, "linear")),
+    "resized into a concat": (
+        "Quant QuantizedResize Concat",
+        lambda g: g.round(g.add("Concat", resized(g, "linear"), g.input(1, 3, 6, 6), axis=1)),
+    ),
+    "split": ("Split QLinearAdd", halves),
 }
 
 
@@ -188,6 +199,44 @@ def test_regions_stay_in_bytes(name, dtype):
     graph = Graph(dtype)
     build(graph)
     graph.expect(f"Quant {operators} Dequant")
+
+
+BLENDS = {
+    "thirds and sixths": ("AveragePool", (2, 70, 6, 7), {"kernel_shape": [3, 3], **SAME}),
+    "overhanging": ("AveragePool", (1, 5, 8, 9), {"kernel_shape": [3, 2], "strides": [2, 2], "ceil_mode": 1}),
+    "dilated": ("AveragePool", (1, 3, 7, 7), {"kernel_shape": [3, 2], "dilations": [2, 3], **SAME}),
+    "line": ("AveragePool", (2, 3, 30), {"kernel_shape": [4], "auto_pad": "SAME_UPPER"}),
+    "global": ("GlobalAveragePool", (2, 70, 2, 3, 2), {}),
+    "channels": ("Resize", (2, 70, 3, 5), {"scales": [1, 1, 2, 4], "mode": "linear"}),
+    "planes": ("Resize", (2, 2, 8, 37), {"scales": [1, 1, 0.5, 2], "mode": "linear"}),
+    "one axis": ("Resize", (2, 9, 8, 3), {"scales": [1, 1, 2, 1], "mode": "linear"}),
+    "cubic": (
+        "Resize",
+        (1, 9, 4, 5),
+        {"scales": [1, 1, 0.5, 2], "mode": "cubic", "coordinate_transformation_mode": "asymmetric"},
+    ),
+}
+
+
+def blended(name, shape, options, step=2.0**-4):
+    g, options = Graph(), dict(options)
+    scales = ["", np.float32(options.pop("scales"))] if name == "Resize" else []
+    g.round(g.add(name, g.input(*shape), *scales, **options), step, 50)
+    return Model(g.nodes, g.values, dims=DYNAMIC).check(**EXACT)
+
+
+@pytest.mark.parametrize("step", [2.0**-4, 2.0**-6], ids=["ties", "saturating"])
+@pytest.mark.parametrize("name", BLENDS)
+def test_weighted_sums_go_from_bytes_to_bytes(name, step):
+    assert "resample_bytes" in blended(*BLENDS[name], step).kernels()
+
+
+@pytest.mark.parametrize("scales", [[1, 1, 2, 2, 2], [1, 1, 1, 1, 1]], ids=["three axes", "none"])
+def test_a_resize_is_rounded_once(scales):
+    assert (
+        "QuantizedResize"
+        in blended("Resize", (1, 2, 3, 4, 5), {"scales": scales, "mode": "linear"}).operators()
+    )
 
 
 @pytest.mark.parametrize(
@@ -261,8 +310,15 @@ IMAGE, CODE = (codes(2, 3, 6, 5), Const(0.0625), Const(np.uint8(120))), (Const(0
         ("Sigmoid", (*IMAGE, *CODE), {}, "LookUpBytes"),
         ("LeakyRelu", (*IMAGE, *CODE), {"alpha": 0.25}, "LookUpBytes"),
         ("Concat", (*CODE, *IMAGE, codes(2, 3, 1, 5), *CODE), {"axis": 2}, "LookUpBytes Concat"),
-        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 0}, None),
-        ("AveragePool", (*IMAGE, *CODE), {"kernel_shape": [3, 3], **SAME}, None),
+        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 0}, "QuantizedConv"),
+        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 1}, "Transpose QuantizedConv Transpose"),
+        ("AveragePool", (*IMAGE, *CODE), {"kernel_shape": [3, 3], **SAME}, "QuantizedAveragePool"),
+        (
+            "AveragePool",
+            (*IMAGE, *CODE),
+            {"kernel_shape": [2, 3], "channels_last": 1, **SAME},
+            "Transpose QuantizedAveragePool Transpose",
+        ),
         ("Softmax", (*IMAGE, 2.0**-8, np.uint8(0)), {"axis": 1, "opset": 13}, None),
         ("Softmax", (*IMAGE, 2.0**-8, np.uint8(0)), {"axis": 2, "opset": 11}, None),
         ("Softmax", (*IMAGE, 2.0**-8, np.uint8(0)), {"opset": 11}, None),
@@ -278,7 +334,6 @@ def test_standard_operators_between_codes(name, inputs, attributes, operators):
 @pytest.mark.parametrize(
     ("name", "inputs", "attributes", "cause"),
     [
-        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 1}, "channels_last"),
         ("Concat", (*CODE, *IMAGE, codes(2, 3, 6, 5)), {"axis": 0}, "a scale"),
         ("Concat", (*CODE, rand(2), *CODE), {"axis": 0}, "float32"),
         ("Sigmoid", (*IMAGE, rand(2), np.uint8(0)), {}, "[2]"),
