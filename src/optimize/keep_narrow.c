@@ -1,7 +1,10 @@
 /* A product becomes a NarrowLinear if it is a MatMulNBits, or if its weights come from a Cast of float16 or
- * bfloat16, or from a DequantizeLinear in blocks along the depth. They then never take the room of float32.
- * Where the caller allows bfloat16 products, float weights become that. */
+ * bfloat16, or from a DequantizeLinear in blocks along the depth or whole columns. They then never take the
+ * room of float32. Where the caller allows bfloat16 products, float weights become that. */
 #include "optimize/narrow.h"
+#include "optimize/quantized.h"
+
+#include <string.h>
 
 enum { CODES, SCALES, ZEROS };
 
@@ -31,15 +34,19 @@ static bool is_in_blocks(const struct node *node, int depth_axis) {
                        shape_equal(&zeros->fact.shape, &scales->fact.shape)));
 }
 
+/* Whether it has one scale and zero point for each column, or one for all. */
+static bool is_in_columns(const struct node *node, int depth_axis) {
+    const struct value *codes = node->inputs[CODES];
+    return is_matrix(codes, BYTE_INTEGERS | INT4S | INT2S) && is_worth_keeping(codes, depth_axis) &&
+           dequantizes_along(node, !depth_axis);
+}
+
 static bool casts_to_float32(const struct node *node) {
     return node_is(node, "Cast") && node->outputs[0]->fact.type == ORUN_FLOAT32;
 }
 
-static bool is_plain_product(const struct node *node) {
-    return (node_is(node, "MatMul") ||
-            (node_is(node, "Gemm") && attribute_float(node, "alpha", 1) == 1 &&
-             attribute_float(node, "beta", 1) == 1 && !attribute_int(node, "transA", 0))) &&
-           fact_has_rank(&node->outputs[0]->fact);
+static bool is_ranked_product(const struct node *node) {
+    return is_plain_product(node) && fact_has_rank(&node->outputs[0]->fact);
 }
 
 static int depth_axis_of(const struct node *product) {
@@ -48,7 +55,7 @@ static int depth_axis_of(const struct node *product) {
 
 static bool can_stay_narrow(const struct node *widening, int depth_axis) {
     if (node_is(widening, "DequantizeLinear"))
-        return is_in_blocks(widening, depth_axis);
+        return is_in_blocks(widening, depth_axis) || is_in_columns(widening, depth_axis);
     return casts_to_float32(widening) && is_matrix(widening->inputs[0], TYPE(FLOAT16) | TYPE(BFLOAT16)) &&
            is_worth_keeping(widening->inputs[0], depth_axis);
 }
@@ -58,9 +65,29 @@ bool widens_for_products(const struct node *node) {
         return false;
     size_t left = node->outputs[0]->use_count;
     for (const struct node *reader = node->next; reader && left; reader = reader->next)
-        left -= node_input(reader, 1) == node->outputs[0] && is_plain_product(reader) &&
+        left -= node_input(reader, 1) == node->outputs[0] && is_ranked_product(reader) &&
                 can_stay_narrow(node, depth_axis_of(reader));
     return !left;
+}
+
+/* A whole column is cut into blocks too, as taking its zero point off one long sum would lose digits. */
+enum { COLUMN_BLOCK = 128 };
+
+/* The scales or the zero points, with one for each block. NULL if they are left out. */
+static struct value *for_each_block(struct rewriter *rewriter, const struct node *blocks, int part) {
+    struct value *list = node_input(blocks, part);
+    if (!list || attribute_int(blocks, "block_size", 0))
+        return list;
+    int depth_axis = depth_axis_of(rewriter->root);
+    orun_shape shape = blocks->inputs[CODES]->fact.shape;
+    shape.dims[depth_axis] = divide_up(shape.dims[depth_axis], COLUMN_BLOCK);
+    struct value *spread = rewrite_constant(rewriter, list->fact.type, &shape, NULL);
+    size_t size = orun_type_size(list->fact.type), step = fact_count(&list->fact) > 1 ? size : 0;
+    char *to = spread ? (char *)spread->fact.data : NULL;
+    for (int64_t i = 0; to && i < shape.dims[0]; i++)
+        for (int64_t j = 0; j < shape.dims[1]; j++, to += size)
+            memcpy(to, (const char *)list->fact.data + (size_t)(depth_axis ? i : j) * step, size);
+    return spread;
 }
 
 /* `blocks` is the DequantizeLinear of codes that are integers. */
@@ -69,13 +96,14 @@ static struct value *add_product(struct rewriter *rewriter, struct value *codes,
     int transposed = depth_axis_of(root);
     struct new_node linear = {
         "NarrowLinear",
-        {root->inputs[0], codes, NULL, NULL, blocks ? blocks->inputs[SCALES] : NULL,
-         blocks ? node_input(blocks, ZEROS) : NULL},
+        {root->inputs[0], codes, NULL, NULL, blocks ? for_each_block(rewriter, blocks, SCALES) : NULL,
+         blocks ? for_each_block(rewriter, blocks, ZEROS) : NULL},
         INTERNAL_DOMAIN,
         .attributes = {int_attribute(rewriter, "N", fact_dim(&root->inputs[1]->fact, !transposed)),
                        int_attribute(rewriter, "transB", transposed)}};
+    int64_t block = blocks ? attribute_int(blocks, "block_size", 0) : 0;
     if (blocks)
-        linear.attributes[2] = *attribute_find(blocks, "block_size");
+        linear.attributes[2] = int_attribute(rewriter, "block_size", block ? block : COLUMN_BLOCK);
     struct value *product = rewrite_add(rewriter, &linear);
     return node_input(root, 2) ? ADD_NODE(rewriter, "Add", {product, root->inputs[2]}) : product;
 }
@@ -113,6 +141,6 @@ static struct value *from_nbits(struct rewriter *rewriter, const struct node *ro
 void rewrite_keep_narrow(struct rewriter *rewriter, struct node *root) {
     if (node_named(root, "MatMulNBits"))
         replace_with_wide(rewriter, 0, from_nbits(rewriter, root));
-    else if (is_plain_product(root))
+    else if (is_ranked_product(root))
         rewrite_replace(rewriter, from_product(rewriter, root));
 }

@@ -11,24 +11,6 @@ static bool suits_kernels(const struct value *w, bool convolution) {
            (convolution ? rank > 2 && rank <= MOST_AXES : rank == 2);
 }
 
-/* Whether a list has one element, or one for each index of an axis of `w`. `list` may be NULL. */
-static bool fits_axis(const struct value *list, const struct value *w, int axis) {
-    return !list || fact_count(&list->fact) == 1 || fact_count(&list->fact) == fact_dim(&w->fact, axis);
-}
-
-/* Whether a node dequantizes a weight with constants: one for all of it, or one for each index of `axis`. */
-static bool dequantizes_along(const struct node *node, int axis) {
-    if (!node_is(node, "DequantizeLinear") || !value_is_weight(node->inputs[0]) ||
-        !is_finite_weight(node->inputs[1]) || attribute_int(node, "block_size", 0))
-        return false;
-    const struct value *zero = node_input(node, 2);
-    int64_t written = attribute_int(node, "axis", 1);
-    bool single = fact_count(&node->inputs[1]->fact) == 1 && (!zero || fact_count(&zero->fact) == 1);
-    return (!zero || value_is_weight(zero)) && fits_axis(zero, node->inputs[0], axis) &&
-           fits_axis(node->inputs[1], node->inputs[0], axis) &&
-           (single || written == axis || written + node->inputs[0]->fact.shape.rank == axis);
-}
-
 static double element_or_only(const struct value *list, int64_t index) {
     return list ? fact_real(&list->fact, fact_count(&list->fact) > 1 ? index : 0) : 0;
 }
@@ -48,12 +30,9 @@ static bool joins_sums(const struct value *bias, double x_step, const struct val
     return true;
 }
 
-static bool is_plain_product(const struct node *node) {
+static bool is_layer_product(const struct node *node) {
     const struct value *bias = node_input(node, 2);
-    return node_is(node, "MatMul") ||
-           (node_is(node, "Gemm") && attribute_float(node, "alpha", 1) == 1 &&
-            attribute_float(node, "beta", 1) == 1 && !attribute_int(node, "transA", 0) &&
-            (!bias || lies_along_channels(bias, node->outputs[0], false)));
+    return is_plain_product(node) && (!bias || lies_along_channels(bias, node->outputs[0], false));
 }
 
 static struct new_node new_layer(const struct node *product, bool convolution) {
@@ -107,7 +86,7 @@ static void replace_scaled(struct rewriter *rewriter, const struct value *sums, 
 }
 
 void rewrite_make_integer_layer(struct rewriter *rewriter, struct node *root) {
-    if (node_is(root, "Conv") || is_plain_product(root))
+    if (node_is(root, "Conv") || is_layer_product(root))
         replace_dequantized(rewriter, root, node_is(root, "Conv"));
     for (int i = 0; i < 2 && node_is(root, "Mul") && !root->attribute_count && !rewriter->fired; i++)
         replace_scaled(rewriter, root->inputs[i], root->inputs[!i]);

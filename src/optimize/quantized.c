@@ -21,6 +21,28 @@ bool dequantizes_bytes(const struct node *node, struct byte_code *code) {
     return node_is(node, "DequantizeLinear") && read_code(node, node->inputs[0], node->outputs[0], code);
 }
 
+bool fits_axis(const struct value *list, const struct value *w, int axis) {
+    return !list || fact_count(&list->fact) == 1 || fact_count(&list->fact) == fact_dim(&w->fact, axis);
+}
+
+bool dequantizes_along(const struct node *node, int axis) {
+    if (!node_is(node, "DequantizeLinear") || !value_is_weight(node->inputs[0]) ||
+        !is_finite_weight(node->inputs[1]) || attribute_int(node, "block_size", 0))
+        return false;
+    const struct value *zero = node_input(node, 2);
+    int64_t written = attribute_int(node, "axis", 1);
+    bool single = fact_count(&node->inputs[1]->fact) == 1 && (!zero || fact_count(&zero->fact) == 1);
+    return (!zero || value_is_weight(zero)) && fits_axis(zero, node->inputs[0], axis) &&
+           fits_axis(node->inputs[1], node->inputs[0], axis) &&
+           (single || written == axis || written + node->inputs[0]->fact.shape.rank == axis);
+}
+
+bool is_plain_product(const struct node *node) {
+    return node_is(node, "MatMul") ||
+           (node_is(node, "Gemm") && attribute_float(node, "alpha", 1) == 1 &&
+            attribute_float(node, "beta", 1) == 1 && !attribute_int(node, "transA", 0));
+}
+
 struct value *code_zero(struct rewriter *rewriter, const struct byte_code *code) {
     return code->zero ? code->zero
                       : rewrite_constant(rewriter, code->bytes->fact.type, &(orun_shape){0}, &(uint8_t){0});

@@ -17,6 +17,15 @@ struct byte_code {
 bool quantizes_to_bytes(const struct node *node, struct byte_code *code);
 bool dequantizes_bytes(const struct node *node, struct byte_code *code);
 
+/* Whether a list has one element, or one for each index of an axis of `w`. `list` may be NULL. */
+bool fits_axis(const struct value *list, const struct value *w, int axis);
+
+/* Whether a node dequantizes a weight with constants: one for all of it, or one for each index of `axis`. */
+bool dequantizes_along(const struct node *node, int axis);
+
+/* Whether it is a MatMul, or a Gemm that scales nothing and does not transpose its left factor. */
+bool is_plain_product(const struct node *node);
+
 /* The zero point, as a new weight if it was left out. */
 struct value *code_zero(struct rewriter *rewriter, const struct byte_code *code);
 

@@ -184,6 +184,19 @@ def test_transposed_weights_dequantized_in_blocks_stay_narrow(dtype):
     assert "NarrowLinear" in model.operators()
 
 
+@pytest.mark.parametrize("rows", [1, 30])
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize(
+    ("dtype", "bits", "shape"), [(np.uint8, 8, ()), (np.int8, 8, (70,)), (int4, 4, (70,))]
+)
+def test_weights_dequantized_by_columns_stay_narrow(dtype, bits, shape, transposed, rows):
+    quantized, zeros = codes(301, 70, bits=bits, dtype=dtype), codes(70, bits=bits, dtype=dtype)
+    scales, zeros, a = rand(*shape) / 100, zeros if shape else np.array(zeros[0]), rand(rows, 301)
+    options = {"axis": 1 - transposed, "block": None, "product": "Gemm", "transB": transposed}
+    model = dequantized_product(quantized.T if transposed else quantized, scales, zeros, a, **options)
+    assert check(model, a @ ((wide(quantized) - wide(zeros)) * scales)).operators() == ["NarrowLinear"]
+
+
 @pytest.mark.parametrize(("axis", "block", "blocks"), [(1, 32, (64, 2)), (0, 8, (8, 64))])
 def test_other_blocks_are_dequantized_at_load(axis, block, blocks):
     quantized, scales, a = codes(64, 64, dtype=int4), rand(*blocks), rand(2, 64)
