@@ -65,6 +65,7 @@ set_source_files_properties(src/kernels/vector/chain.c PROPERTIES COMPILE_OPTION
 
 # The vector kernels, once per instruction set. No other file gets these flags.
 file(GLOB vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
+set(dots_sources src/kernels/vector/dots.c src/kernels/vector/narrow_dots.c)
 macro(add_vector_objects name header files)
   add_library(onnxrun_${name} OBJECT ${files})
   target_link_libraries(onnxrun_${name} PRIVATE onnxrun_internal)
@@ -79,7 +80,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
   add_vector_objects(avx2 avx2 "${vector_sources}" ${avx2})
   add_vector_objects(avx512 avx512 "${vector_sources}" ${avx512})
-  set(dots_sources src/kernels/vector/dots.c src/kernels/vector/narrow_dots.c)
   add_vector_objects(avx512_vnni avx512 "${dots_sources}" ${avx512} -mavx512vnni)
 
   include(CheckCSourceCompiles)

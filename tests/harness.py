@@ -50,16 +50,15 @@ EMULATOR = os.environ.get("ORUN_EMULATOR", "").split()  # whose CPU has $ORUN_CP
 OPSET = 21
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-_FLAGS = set(
-    os.environ.get("ORUN_CPU_FLAGS", Path("/proc/cpuinfo").read_text()).replace("asimd", "neon").split()
-)
+CPU_FLAGS = set(os.environ.get("ORUN_CPU_FLAGS", Path("/proc/cpuinfo").read_text()).split())
 _NEEDS = {
-    "scalar": "",
-    "avx2": "avx2 fma f16c",
-    "avx512": "avx512f avx512bw avx512dq avx512vl",
+    "": "scalar",
+    "avx2 fma f16c": "avx2",
+    "avx512f avx512bw avx512dq avx512vl": "avx512",
+    "asimd": "neon",
     "neon": "neon",
 }
-ISAS = [isa for isa, flags in _NEEDS.items() if _FLAGS.issuperset(flags.split())]
+ISAS = [isa for flags, isa in _NEEDS.items() if CPU_FLAGS.issuperset(flags.split())]
 WAYS = [
     *((isa, ["--threads", 1]) for isa in ISAS),
     (ISAS[-1], ["--threads", 2]),

@@ -150,6 +150,9 @@ const struct narrow_dots_functions *narrow_dots(const struct isa *isa) {
 #ifdef __x86_64__
     extern const struct narrow_dots_functions narrow_dots_avx512_vnni;
     return &narrow_dots_avx512_vnni;
+#elif defined HAVE_NEON_DOTS
+    extern const struct narrow_dots_functions narrow_dots_neon_dots;
+    return &narrow_dots_neon_dots;
 #else
     return NULL;
 #endif

@@ -121,7 +121,7 @@ struct narrow_dots_functions {
                            int64_t column);
 };
 
-/* NULL unless this CPU has VNNI for this instruction set. */
+/* NULL unless this CPU has dot products for this instruction set. */
 const struct narrow_dots_functions *narrow_dots(const struct isa *isa);
 
 #endif

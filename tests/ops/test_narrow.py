@@ -1,13 +1,11 @@
 """Products and look-ups with narrow weights, against the same arithmetic in float64."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16, int4, uint4
 from onnx import TensorProto
 
-from harness import ISAS, ORT, SYMBOLIC, Const, Default, Model, cli, node, op, rand
+from harness import CPU_FLAGS, ORT, SYMBOLIC, Const, Default, Model, cli, node, op, rand
 
 MICROSOFT = "com.microsoft"
 ROUNDING = {np.float32: 1e-5, np.float16: 2**-10, bfloat16: 2**-7}
@@ -222,9 +220,8 @@ def test_a_cast_weight_stays_narrow_unless_something_else_reads_it(outputs, oper
     assert model.operators() == operators
 
 
-def needs(flag):
-    present = "avx512" in ISAS and flag in Path("/proc/cpuinfo").read_text()
-    return pytest.mark.skipif(not present, reason=f"this CPU has no {flag}")
+def needs(*flags):
+    return pytest.mark.skipif(CPU_FLAGS.isdisjoint(flags), reason=f"this CPU has no {' or '.join(flags)}")
 
 
 def rounded_to_bytes(a, block):
@@ -233,7 +230,7 @@ def rounded_to_bytes(a, block):
     return wide(np.rint(a / scales)) * scales
 
 
-@needs("avx512_vnni")
+@needs("avx512_vnni", "asimddp")
 @pytest.mark.parametrize("zeros", [None, "packed", "float"])
 @pytest.mark.parametrize("bits", [2, 4, 8])
 @pytest.mark.parametrize(

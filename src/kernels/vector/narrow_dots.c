@@ -1,5 +1,5 @@
 /* The product of narrow codes with rows that are rounded to bytes. It pays only where it is compiled for
- * VNNI. */
+ * a CPU's dot products. */
 #include "kernels/vector/strips.h"
 
 #include <float.h>
@@ -12,7 +12,32 @@ static const int32_t byte_orders[][MAX_LANES] = {
 };
 
 ALWAYS_INLINE vec load_padded(const float *row, int64_t k, int64_t depth) {
-    return vec_load_part(row + k, vec_first(min_i64(LANES, depth - k)));
+    return vec_load_part(row + k, vec_first(max_i64(0, min_i64(LANES, depth - k))));
+}
+
+/* Whole steps are rounded, and a vector may be half of one. */
+enum { ROUNDED_VECTORS = (int)LANES < NARROW_STEP ? 2 : 1 };
+
+/* Returns the sum of the rounded vectors. */
+ALWAYS_INLINE vec round_vectors(uint8_t *to, const float *row, int64_t k, int64_t end, float scale,
+                                enum narrow_coding coding) {
+    vec x[ROUNDED_VECTORS], sum = vec_set(0);
+    UNROLLED_FOR (v, ROUNDED_VECTORS) {
+        x[v] = vec_round(vec_divide(load_padded(row, k + v * LANES, end), vec_set(scale)));
+        sum = v ? vec_add(sum, x[v]) : x[v];
+        x[v] =
+            vec_select(vec_less(x[v], vec_set(0)), vec_add(x[v], vec_set(256)), x[v]); /* two's complement */
+    }
+    vec first = x[0], last = x[ROUNDED_VECTORS - 1];
+    if (ROUNDED_VECTORS == 1) {
+        first = last = vec_permute(first, byte_orders[coding]);
+    } else if (coding == NARROW_NIBBLES) {
+        first = vec_evens(x[0], last);
+        last = vec_odds(x[0], last);
+    }
+    ivec bytes = bytes_round((vec[]){first, last, first, last}, 0, 0);
+    memcpy(to + k, &bytes, (size_t)ROUNDED_VECTORS * LANES);
+    return sum;
 }
 
 static void round_to_bytes(const struct narrow_format *format, float *rounded, const float *row) {
@@ -24,14 +49,8 @@ static void round_to_bytes(const struct narrow_format *format, float *rounded, c
             largest = vec_max(vec_abs(load_padded(row, k, end)), largest);
         float scale = vec_largest(largest) / INT8_MAX;
         scale = scale > FLT_MIN ? scale : FLT_MIN;
-        for (int64_t k = first; k < end; k += LANES) {
-            vec x = vec_round(vec_divide(load_padded(row, k, end), vec_set(scale)));
-            sum = vec_add(sum, x);
-            x = vec_permute(x, byte_orders[format->coding]);
-            x = vec_select(vec_less(x, vec_set(0)), vec_add(x, vec_set(256)), x); /* two's complement */
-            ivec bytes = bytes_round((vec[]){x, x, x, x}, 0, 0);
-            memcpy((uint8_t *)rounded + k, &bytes, LANES);
-        }
+        for (int64_t k = first; k < end; k += ROUNDED_VECTORS * LANES)
+            sum = vec_add(sum, round_vectors((uint8_t *)rounded, row, k, end, scale, format->coding));
         scales[block] = scale;
         minus_sums[block] = -vec_sum(sum);
     }
@@ -80,7 +99,7 @@ ALWAYS_INLINE void byte_tile(const struct product *p, const struct narrow_weight
         dot_block(sum, a, strip->codes, k, min_i64(k + format->block, format->depth), rows, coding);
         UNROLLED_FOR (v, VECTORS) {
             vec scale = scale_of(strip, block, (int64_t)v * LANES);
-            vec zero = zero_of(strip, block, (int64_t)v * LANES, coding);
+            vec zero = vec_subtract(zero_of(strip, block, (int64_t)v * LANES, coding), vec_set(DOT_OFFSET));
             UNROLLED_FOR (i, rows) {
                 vec x = ivec_to_float(sum[i][v]);
                 x = rows == 1 ? vec_add(x, ivec_to_float(sum[1][v])) : x;
