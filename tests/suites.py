@@ -2,11 +2,12 @@
 
 import functools
 import json
+import re
 from pathlib import Path
 
 import onnx
 
-from harness import cli
+from harness import EMULATOR, cli
 
 _DATA = Path(onnx.__file__).parent / "backend/test/data"
 BACKEND_SUITES = [_DATA / name for name in ("node", "simple", "pytorch-converted", "pytorch-operator")]
@@ -41,6 +42,7 @@ SET_ASIDE = {
     **dict.fromkeys(RANDOM, "it stores numpy's random stream; ops/test_random.py tests the distribution"),
     **dict.fromkeys(NOISY, "it stores rounding noise where the answer is 0, and is checked at atol 1e-6"),
 }
+_WITHOUT_LIBRARY = re.compile(r"FAIL .*\n.* but this build has ORUN_(LEPTONICA|PCRE2|UTF8PROC) off\n")
 
 
 @functools.cache
@@ -49,7 +51,8 @@ def operators():
 
 
 def check_cases(folders, *flags, isa):
-    """Every case passes."""
+    """Every case passes, but for those that an emulated build has no library for."""
     report = cli("test", *folders, *flags, isa=isa, code=[0, 1]).stdout
+    report, excused = _WITHOUT_LIBRARY.subn("", report) if EMULATOR else (report, 0)
     faults = "".join(line for line in report.splitlines(keepends=True) if not line.startswith("PASS "))
-    assert folders and faults == f"{len(folders)} passed, 0 failed, 0 skipped\n", faults
+    assert folders and faults == f"{len(folders) - excused} passed, {excused} failed, 0 skipped\n", faults

@@ -20,7 +20,8 @@ bool is_real(orun_type type) {
 }
 
 size_t element_count(const orun_value *tensor) {
-    return (size_t)orun_shape_count(&tensor->shape);
+    uint64_t count = (uint64_t)orun_shape_count(&tensor->shape);
+    return count < SIZE_MAX ? (size_t)count : SIZE_MAX;
 }
 
 orun_value as_parts(const orun_value *tensor) {

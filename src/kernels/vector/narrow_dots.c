@@ -99,10 +99,12 @@ ALWAYS_INLINE void byte_tile(const struct product *p, const struct narrow_weight
         dot_block(sum, a, strip->codes, k, min_i64(k + format->block, format->depth), rows, coding);
         UNROLLED_FOR (v, VECTORS) {
             vec scale = scale_of(strip, block, (int64_t)v * LANES);
-            vec zero = vec_subtract(zero_of(strip, block, (int64_t)v * LANES, coding), vec_set(DOT_OFFSET));
+            vec zero = zero_of(strip, block, (int64_t)v * LANES, coding);
             UNROLLED_FOR (i, rows) {
                 vec x = ivec_to_float(sum[i][v]);
                 x = rows == 1 ? vec_add(x, ivec_to_float(sum[1][v])) : x;
+                if (DOT_OFFSET != 0) /* apart from the zero point, whose fraction it would round */
+                    x = vec_fma(vec_set(-DOT_OFFSET), vec_set(a[i][minus_sums + block]), x);
                 x = vec_fma(zero, vec_set(a[i][minus_sums + block]), x);
                 total[i][v] = vec_fma(x, vec_multiply(scale, vec_set(a[i][scales + block])), total[i][v]);
             }
