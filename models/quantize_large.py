@@ -6,9 +6,12 @@ quantized dynamically. The expected outputs are ONNX Runtime's.
 
 import argparse
 import json
+import os
 import shutil
 from pathlib import Path
 from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnx

@@ -9,8 +9,7 @@ add_library(onnxrun_python MODULE ${sources})
 set_target_properties(onnxrun_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so C_VISIBILITY_PRESET hidden
                                                 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/onnxrun)
 target_compile_definitions(onnxrun_python PRIVATE Py_LIMITED_API=0x030A0000) # one wheel for Python 3.10 and later
-# With protobuf-c's archive, a wheel needs only the C library.
-find_library(PROTOBUF_C_LIBRARY NAMES libprotobuf-c.a protobuf-c HINTS ${PROTOBUF_C_LIBRARY_DIRS} REQUIRED)
+# With the archive of protobuf-c that tools/ finds, a wheel needs only the C library.
 target_link_libraries(onnxrun_python PRIVATE onnxrun::onnxrun ${PROTOBUF_C_LIBRARY} Python::Module Python::NumPy)
 target_link_options(onnxrun_python PRIVATE LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
 

@@ -45,3 +45,9 @@ build() {
     cmake -S "$root" --log-level=WARNING --preset "$@" >/dev/null
     cmake --build "$root/build/$1" --parallel "$(nproc)" >&2
 }
+
+# Builds the Python package in the release tree, and lets Python import it from there.
+build_python_package() {
+    build release -DORUN_BUILD_PYTHON=ON -DORUN_PYTHON="$venv/bin/python"
+    export PYTHONPATH=$root/build/release/python
+}

@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "loading", "suites")
+pytest.register_assert_rewrite("adopting", "harness", "loading", "suites")

@@ -1,21 +1,13 @@
-"""What `cmake --install` gives a user."""
+"""What `cmake --install` and add_subdirectory give a user."""
 
+import json
 import re
-import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import BINARY, ROOT
-
-BUILD = BINARY.parent
-
-
-def output_of(*command):
-    return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def setting(name):
-    return re.search(rf"^{name}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1].split()
+from adopting import BUILD, SANITIZED, check_pkg_config, check_project, output_of, write_project
+from harness import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -40,36 +32,54 @@ def test_a_library_exports_the_api_and_nothing_else(prefix, library, table):
     assert set(re.findall(r"^[0-9a-f]+ \w (\S+)", symbols, re.MULTILINE)) == declared
 
 
-@pytest.mark.parametrize("library", ["libonnxrun.a", "libonnxrun.so"])
-def test_the_example_builds_against_a_library(prefix, tmp_path, library):
-    path = next(prefix.rglob(library))
-    links = ["-lprotobuf-c", "-lm", "-pthread"] if path.suffix == ".a" else [f"-Wl,-rpath,{path.parent}"]
-    compiler = [*setting("CMAKE_C_COMPILER"), *setting("CMAKE_C_FLAGS"), "-std=c11", "-Wpedantic", "-Werror"]
-    output_of(
-        *compiler, f"-I{prefix}/include", "examples/first_inference.c", path, *links, "-o", tmp_path / "a"
+def test_the_soname_has_a_version(prefix):
+    assert re.search(
+        r"SONAME +libonnxrun\.so\.\d", output_of("objdump", "-p", next(prefix.rglob("libonnxrun.so")))
     )
-    assert output_of(tmp_path / "a") == output_of(BUILD / "first_inference")
+
+
+@pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
+def test_programs_build_with_what_pkg_config_says(prefix, tmp_path, static):
+    if static and SANITIZED:
+        pytest.skip("the sanitizers cannot be linked statically")
+    check_pkg_config(prefix, tmp_path, static)
 
 
 def test_cmake_finds_the_package(prefix, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.21)
-        project(user C)
-        find_package(onnxrun 0.1 REQUIRED)
-        foreach(library onnxrun onnxrun_shared)
-          add_executable(${{library}} "{ROOT}/examples/first_inference.c")
-          target_link_libraries(${{library}} PRIVATE onnxrun::${{library}})
-        endforeach()
-    """)
-    same = [f"-D{name}={' '.join(setting(name))}" for name in ("CMAKE_C_COMPILER", "CMAKE_C_FLAGS")]
-    output_of("cmake", "-S", tmp_path, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", *same)
-    output_of("cmake", "--build", tmp_path)
-    for program in "onnxrun", "onnxrun_shared":
-        assert output_of(tmp_path / program) == output_of(BUILD / "first_inference")
+    write_project(tmp_path, "find_package(onnxrun 0.1 REQUIRED)", ["onnxrun", "onnxrun_shared"])
+    check_project(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
-def test_the_header_is_cpp_too(prefix, tmp_path):
-    (tmp_path / "a.cpp").write_text("#include <onnxrun/onnxrun.h>\nint main() { return !orun_version(); }\n")
-    flags = ["-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{prefix}/include"]
-    output_of("g++", *flags, "-c", tmp_path / "a.cpp", "-o", tmp_path / "a.o")
-    assert "U orun_version\n" in output_of("nm", tmp_path / "a.o")
+@pytest.mark.skipif(SANITIZED, reason="nothing is run")
+def test_a_parent_project_gets_the_library_and_nothing_else(tmp_path):
+    def configure(name, adoption):
+        write_project(tmp_path / name, f"{adoption}\nadd_executable(unrelated user.c)", [])
+        build = tmp_path / name / "build"
+        output_of(
+            "cmake", "-S", build.parent, "-B", build, "-G", "Ninja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+        )
+        cached = set(
+            re.findall(r"^(\w+):(?!INTERNAL)\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
+        )
+        commands = json.loads((build / "compile_commands.json").read_text())
+        flags = {Path(each["file"]).name: each["command"].split(" -o ")[0] for each in commands}
+        return (
+            build,
+            {
+                entry
+                for entry in cached
+                if not entry[0]
+                .lower()
+                .startswith(("orun_", "onnxrun_", "user_", "cmake_find_package_redirects"))
+            },
+            flags,
+        )
+
+    _, cached_alone, flags_alone = configure("alone", "find_package(PkgConfig)")
+    build, cached, flags = configure("parent", f'add_subdirectory("{ROOT}" onnxrun)')
+    assert {name for name, _ in cached ^ cached_alone if not name.startswith("pkgcfg_lib_ORUN_")} == set()
+    assert flags["user.c"] == flags_alone["user.c"]
+    assert "-O2" in flags["session.c"]
+    built = output_of("ninja", "-C", build, "-t", "query", "onnxrun/all").partition("outputs:")[0].split()[3:]
+    assert [name for name in built if not name.startswith("onnxrun/onnxrun_")] == ["onnxrun/libonnxrun.a"]
+    assert "file(INSTALL" not in (build / "onnxrun/cmake_install.cmake").read_text()

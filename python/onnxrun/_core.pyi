@@ -12,6 +12,7 @@ class Model:
         path: bytes,  # empty to load `content`
         content: bytes,
         data_folder: bytes,
+        data_files: tuple[tuple[bytes, bytes], ...],  # locations and contents
         optimize: bool,
         precision: str,
         dims: tuple[tuple[str, int], ...],

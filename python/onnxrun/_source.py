@@ -65,7 +65,8 @@ class Source:
             path, content = b"", self.model
         optimize = options.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
         dims = tuple(options._dims.items())
-        model = _core.Model(path, content, os.fsencode(folder), optimize, options.precision, dims)
+        files = tuple((os.fsencode(location), _content(data)) for location, data in self.weights.items())
+        model = _core.Model(path, content, os.fsencode(folder), files, optimize, options.precision, dims)
         for location in model.data_files():
             if location not in self.weights:
                 self.weights[location] = _File(

@@ -1,14 +1,13 @@
-"""Element types, and the conversions that the extension leaves to Python: all but those of plain arrays."""
+"""Element types, and the unusual conversions that the extension leaves to Python."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onnxrun import errors
 
-TENSOR, SEQUENCE, MAP, NONE, DYN_KIND = range(5)  # orun_kind
+TENSOR, SEQUENCE = 0, 1  # orun_kind
 STRING = 8
 
 # By orun_type: the name in ONNX, and that of the dtype.
@@ -46,9 +45,6 @@ _NAMES = (
 _TYPES = {dtype: element for element, (_, dtype) in enumerate(_NAMES)}
 _FIRST_NARROW = _TYPES["bfloat16"]  # from here on, ml_dtypes has the dtype
 _INTEGERS = {element for name, element in _TYPES.items() if "int" in name or name == "bool"}
-
-# A kind, an element type, and then an array that the engine can read as it is, or a list of more of the same.
-Encoded = tuple[int, int, Any]
 
 
 class Port(NamedTuple):
@@ -98,11 +94,11 @@ def decode_narrow(bits: NDArray[Any], element: int) -> NDArray[Any]:
     return bits.astype(dtype) if element in _INTEGERS else bits.view(dtype)
 
 
-def _encode_string(text: object) -> bytes:
-    if isinstance(text, str):
-        return text.encode(errors="surrogateescape")
+def encode_string(text: object) -> bytes:
+    if isinstance(text, list | tuple | dict | np.ndarray):
+        raise TypeError(f"a {type(text).__name__} stands where a string should")
     # As in ONNX Runtime, anything else is printed, such as the NaN in a column of text.
-    return text if isinstance(text, bytes) else str(text).encode()
+    return text if isinstance(text, bytes) else str(text).encode(errors="surrogateescape")
 
 
 def _make_array(value: object, element: int) -> NDArray[Any]:
@@ -111,7 +107,7 @@ def _make_array(value: object, element: int) -> NDArray[Any]:
         return np.asarray(value)
     if element not in _INTEGERS:
         array = np.array(value, dtype_of(element))
-        if element != STRING and np.isnan(array).any() and None in np.array(value, object):
+        if np.isnan(array).any() and None in np.array(value, object):
             raise TypeError("None is not a number")  # though NumPy takes it for NaN
         return array
     given = np.asarray(value)
@@ -122,32 +118,16 @@ def _make_array(value: object, element: int) -> NDArray[Any]:
     return array
 
 
-def _encode_tensor(value: object, element: int, scalar: bool = False) -> Encoded:
-    array = _make_array(value, element)
-    if scalar and array.size == 1:  # ONNX Runtime takes [16000] for 16000, and programs rely on it
-        array = array.reshape(())
+def convert(value: object, wanted: int) -> tuple[NDArray[Any], int]:
+    """An array and its element type. A narrow type becomes integers, as the engine lays it out."""
+    array = _make_array(value, wanted)
     element = element_of(array.dtype)
-    if element == STRING:
-        strings = np.fromiter(map(_encode_string, array.flat), object, array.size)
-        return TENSOR, element, strings.reshape(array.shape)
-    if element >= _FIRST_NARROW and element in _INTEGERS:  # the engine has their signs extended
-        array = array.astype(np.int8)
-    return TENSOR, element, np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
+    if element >= _FIRST_NARROW:
+        array = array.astype(np.int8) if element in _INTEGERS else array.view(f"i{array.itemsize}")
+    return array, element
 
 
-def _encode_member(value: Any, port: Port) -> Encoded:
-    if not isinstance(value, Mapping):
-        return _encode_tensor(value, port.element, port.shape == [])
-    keys, values = _encode_tensor(list(value), port.key), _encode_tensor(list(value.values()), port.element)
-    return MAP, values[1], [keys, values]
-
-
-def encode(value: Any, port: Port) -> Encoded:
-    try:
-        if value is None:
-            return NONE, 0, []
-        if port.kind == SEQUENCE and isinstance(value, list | tuple):
-            return SEQUENCE, port.element, [_encode_member(member, port) for member in value]
-        return _encode_member(value, port)
-    except (TypeError, ValueError, OverflowError) as error:
+def refuse(port: Port, error: BaseException) -> NoReturn:
+    if isinstance(error, TypeError | ValueError | OverflowError):
         raise errors.InvalidArgument(f"input {port.name!r} takes {port.type_text()}: {error}") from error
+    raise error

@@ -24,11 +24,23 @@ struct model {
 
 extern PyType_Spec model_spec, session_spec;
 extern PyTypeObject *model_type;
-extern PyObject *values_module; /* onnxrun._values, which converts all but plain arrays */
+extern PyObject *values_module; /* onnxrun._values, for the unusual conversions */
 
 /* Fills a place of a new list. This takes the reference to `member`, which is NULL after a failure. */
 static inline bool set_member(PyObject *list, size_t index, PyObject *member) {
     return member && PyList_SetItem(list, (Py_ssize_t)index, member) == 0;
+}
+
+/* This takes the references to `key` and `value`, which are NULL after a failure. */
+static inline bool set_entry(PyObject *dict, PyObject *key, PyObject *value) {
+    bool set = key && value && PyDict_SetItem(dict, key, value) == 0;
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    return set;
+}
+
+static inline bool is_mapping(PyObject *object) {
+    return PyDict_Check(object) || PyObject_HasAttrString(object, "keys");
 }
 
 /* module.c */
@@ -64,10 +76,15 @@ PyObject *lend_result(orun_session *session, size_t index, struct loans *loans);
 /* Gives the session the memory of an earlier result, if nothing refers to that any more. */
 void reclaim_result(orun_session *session, size_t index, struct loans *loans);
 
-/* values.c */
+/* feed.c */
+
+/* The number of the dtype in which elements of a type cross. */
+int numpy_type(orun_type type);
 
 /* Describes what is fed to an input. Returns an object that keeps the described memory alive. */
-PyObject *value_from_python(PyObject *object, const orun_fact *fact, PyObject *port, orun_value *value);
+PyObject *value_from_python(PyObject *object, const orun_port *port, orun_value *value);
+
+/* values.c */
 
 /* With an `owner`, which keeps a tensor's memory alive, the array uses that memory. Otherwise it is a copy.
  */

@@ -38,14 +38,6 @@ static PyObject *list_ports(const orun_model *model, port_lister *lister) {
     return list;
 }
 
-/* This takes the references to `key` and `value`, which are NULL after a failure. */
-static bool set_entry(PyObject *dict, PyObject *key, PyObject *value) {
-    bool set = key && value && PyDict_SetItem(dict, key, value) == 0;
-    Py_XDECREF(key);
-    Py_XDECREF(value);
-    return set;
-}
-
 static bool number_ports(const orun_model *model, port_lister *lister, size_t first, PyObject *positions) {
     size_t count;
     const orun_port *ports = lister(model, &count);
@@ -65,44 +57,64 @@ static bool index_names(struct model *self) {
            number_ports(self->model, orun_model_outputs, 0, self->output_positions);
 }
 
-/* The result borrows from the tuple, and is for PyMem_Free. */
-static orun_dim_option *parse_dims(PyObject *tuple, size_t *count) {
-    *count = (size_t)PyTuple_Size(tuple);
-    orun_dim_option *dims = PyMem_Malloc(*count * sizeof *dims);
-    if (!dims)
-        return (void *)PyErr_NoMemory();
-    for (size_t i = 0; i < *count; i++) {
+/* These two borrow from a tuple of pairs, and leave in the options what PyMem_Free must free. */
+
+static bool parse_dims(PyObject *pairs, orun_options *options) {
+    options->dim_count = (size_t)PyTuple_Size(pairs);
+    orun_dim_option *dims = PyMem_Calloc(options->dim_count, sizeof *dims);
+    if (!(options->dims = dims))
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < options->dim_count; i++) {
         long long size;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "sL", &dims[i].symbol, &size)) {
-            PyMem_Free(dims);
-            return NULL;
-        }
+        if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, (Py_ssize_t)i), "sL", &dims[i].symbol, &size))
+            return false;
         dims[i].size = size;
     }
-    return dims;
+    return true;
+}
+
+static bool parse_data_files(PyObject *pairs, orun_options *options) {
+    options->data_file_count = (size_t)PyTuple_Size(pairs);
+    orun_data_file *files = PyMem_Calloc(options->data_file_count, sizeof *files);
+    if (!(options->data_files = files))
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < options->data_file_count; i++) {
+        Py_ssize_t size;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, (Py_ssize_t)i), "yy#", &files[i].location,
+                              &files[i].bytes, &size))
+            return false;
+        files[i].size = (size_t)size;
+    }
+    return true;
+}
+
+/* From `path`, unless that is empty. */
+static bool load_from(const char *path, const char *bytes, size_t size, const orun_options *options,
+                      orun_model **model) {
+    orun_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    orun_status status = path[0] ? orun_model_load(path, options, model, &error)
+                                 : orun_model_load_memory(bytes, size, options, model, &error);
+    PyEval_RestoreThread(thread);
+    return succeeded(status, &error);
 }
 
 static bool load(struct model *self, PyObject *arguments) {
-    orun_options options = {0};
-    const char *path, *bytes, *precision;
+    const char *path, *bytes, *folder, *precision;
     Py_ssize_t size;
     int optimize;
-    PyObject *dims, *folder;
-    if (!PyArg_ParseTuple(arguments, "yy#SpsO!", &path, &bytes, &size, &folder, &optimize, &precision,
-                          &PyTuple_Type, &dims) ||
-        !(options.dims = parse_dims(dims, &options.dim_count)))
+    PyObject *files, *dims;
+    if (!PyArg_ParseTuple(arguments, "yy#yO!psO!", &path, &bytes, &size, &folder, &PyTuple_Type, &files,
+                          &optimize, &precision, &PyTuple_Type, &dims))
         return false;
-    options.data_folder = PyBytes_Size(folder) ? PyBytes_AsString(folder) : NULL;
-    options.no_optimize = !optimize;
-    options.precision = orun_type_from_name(precision);
-    orun_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    orun_status status = path[0]
-                             ? orun_model_load(path, &options, &self->model, &error)
-                             : orun_model_load_memory(bytes, (size_t)size, &options, &self->model, &error);
-    PyEval_RestoreThread(thread);
+    orun_options options = {.no_optimize = !optimize,
+                            .precision = orun_type_from_name(precision),
+                            .data_folder = folder[0] ? folder : NULL};
+    bool loaded = parse_dims(dims, &options) && parse_data_files(files, &options) &&
+                  load_from(path, bytes, (size_t)size, &options, &self->model);
     PyMem_Free((void *)options.dims);
-    return succeeded(status, &error);
+    PyMem_Free((void *)options.data_files);
+    return loaded;
 }
 
 static PyObject *model_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {

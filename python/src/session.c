@@ -3,8 +3,7 @@
 
 struct input {
     const orun_port *port;
-    PyObject *description; /* the port, for _values; made when first needed */
-    PyObject *held;        /* keeps the value alive: for one call, or if it is tied until it is fed again */
+    PyObject *held; /* keeps the value alive: for one call, or if it is tied until it is fed again */
     bool set, tied;
 };
 
@@ -38,11 +37,9 @@ static bool set_input(struct session *self, PyObject *name, PyObject *object) {
     if (!find_position(self->model->input_positions, "input", name, &position))
         return false;
     struct input *input = &self->inputs[position];
-    if (!input->description && !(input->description = port_to_python(input->port)))
-        return false;
     orun_value value;
     orun_error error;
-    PyObject *held = value_from_python(object, input->port->fact, input->description, &value);
+    PyObject *held = value_from_python(object, input->port, &value);
     if (!held || !succeeded(orun_set_input(self->session, input->port->name, &value, &error), &error)) {
         Py_XDECREF(held);
         return false;
@@ -54,7 +51,7 @@ static bool set_input(struct session *self, PyObject *name, PyObject *object) {
 }
 
 static bool set_inputs(struct session *self, PyObject *feed) {
-    if (!PyDict_Check(feed) && !PyObject_HasAttrString(feed, "keys"))
+    if (!is_mapping(feed))
         return PyErr_Format(PyExc_TypeError, "the feed must be a dict from input names to values, not %R",
                             Py_TYPE(feed));
     /* A copy, as converting a value lets other threads at the caller's mapping. */
@@ -213,10 +210,8 @@ static PyObject *session_new(PyTypeObject *type, PyObject *arguments, PyObject *
 
 static void session_free(struct session *self) {
     orun_session_free(self->session);
-    for (size_t i = 0; i < self->input_count; i++) {
-        Py_XDECREF(self->inputs[i].description);
+    for (size_t i = 0; i < self->input_count; i++)
         Py_XDECREF(self->inputs[i].held);
-    }
     for (size_t i = 0; i < self->output_count; i++) {
         Py_XDECREF(self->loans[i].newer);
         Py_XDECREF(self->loans[i].older);

@@ -1,95 +1,8 @@
-/* Converts between Python's objects and the engine's values. */
+/* Turns the engine's values into Python's objects. */
 #include "binding.h"
 
-/* NumPy lacks the types after ORUN_COMPLEX128. They cross as integers of their size. */
-static const int numpy_types[] = {
-    [ORUN_FLOAT32] = NPY_FLOAT32, [ORUN_UINT8] = NPY_UINT8,         [ORUN_INT8] = NPY_INT8,
-    [ORUN_UINT16] = NPY_UINT16,   [ORUN_INT16] = NPY_INT16,         [ORUN_INT32] = NPY_INT32,
-    [ORUN_INT64] = NPY_INT64,     [ORUN_STRING] = NPY_OBJECT,       [ORUN_BOOL] = NPY_BOOL,
-    [ORUN_FLOAT16] = NPY_FLOAT16, [ORUN_FLOAT64] = NPY_FLOAT64,     [ORUN_UINT32] = NPY_UINT32,
-    [ORUN_UINT64] = NPY_UINT64,   [ORUN_COMPLEX64] = NPY_COMPLEX64, [ORUN_COMPLEX128] = NPY_COMPLEX128,
-};
-
-static int numpy_type(orun_type type) {
-    if (type <= ORUN_COMPLEX128)
-        return numpy_types[type];
-    return orun_type_size(type) == 2 ? NPY_INT16 : NPY_INT8;
-}
-
-/* The type of an array that the engine can read as it is, or else ORUN_DYN_TYPE. */
-static orun_type plain_type(PyArrayObject *array) {
-    if (!PyArray_ISCARRAY_RO(array) || PyArray_ISOBJECT(array))
-        return ORUN_DYN_TYPE;
-    for (orun_type type = ORUN_FLOAT32; type <= ORUN_COMPLEX128; type++)
-        if (numpy_types[type] == PyArray_TYPE(array))
-            return type;
-    return ORUN_DYN_TYPE;
-}
-
-/* A rank past the limit is left for the engine to refuse. */
-static orun_value describe_array(PyArrayObject *array, orun_type type) {
-    orun_value value = {.type = type, .shape.rank = PyArray_NDIM(array), .data = PyArray_DATA(array)};
-    for (int axis = 0; axis < value.shape.rank && axis < ORUN_MAX_RANK; axis++)
-        value.shape.dims[axis] = PyArray_DIM(array, axis);
-    return value;
-}
-
-/* Memory that lasts as long as the list `held`. */
-static void *hold_memory(PyObject *held, size_t count, size_t size) {
-    PyObject *memory = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(count * size));
-    void *data = memory && PyList_Append(held, memory) == 0 ? PyByteArray_AsString(memory) : NULL;
-    Py_XDECREF(memory);
-    return data;
-}
-
-static bool describe_strings(PyArrayObject *array, PyObject *held, orun_value *value) {
-    PyObject *const *elements = PyArray_DATA(array);
-    npy_intp count = PyArray_SIZE(array);
-    orun_string *strings = hold_memory(held, (size_t)count, sizeof *strings);
-    for (npy_intp i = 0; strings && i < count; i++) {
-        char *bytes;
-        Py_ssize_t size;
-        if (PyBytes_AsStringAndSize(elements[i], &bytes, &size) != 0)
-            return false;
-        strings[i] = (orun_string){bytes, (size_t)size};
-    }
-    value->data = strings;
-    return strings != NULL;
-}
-
-/* `encoded` is what _values.encode gives: a kind, a type, and an array or a list of more of the same. */
-static bool describe_encoded(PyObject *encoded, PyObject *held, orun_value *value) {
-    int kind, type;
-    PyObject *content;
-    if (!PyArg_ParseTuple(encoded, "iiO", &kind, &type, &content))
-        return false;
-    if (kind == ORUN_TENSOR) {
-        *value = describe_array((PyArrayObject *)content, (orun_type)type);
-        return type != ORUN_STRING || describe_strings((PyArrayObject *)content, held, value);
-    }
-    size_t count = (size_t)PyList_Size(content);
-    orun_value *items = hold_memory(held, count, sizeof *items);
-    for (size_t i = 0; items && i < count; i++)
-        if (!describe_encoded(PyList_GetItem(content, (Py_ssize_t)i), held, &items[i]))
-            return false;
-    *value = (orun_value){.kind = (orun_kind)kind, .type = (orun_type)type, .count = count, .items = items};
-    return items != NULL;
-}
-
-PyObject *value_from_python(PyObject *object, const orun_fact *fact, PyObject *port, orun_value *value) {
-    if (PyArray_Check(object)) {
-        PyArrayObject *array = (PyArrayObject *)object;
-        orun_type type = plain_type(array);
-        if (type && (orun_fact_rank(fact) != 0 || PyArray_NDIM(array) == 0)) {
-            *value = describe_array(array, type);
-            return Py_NewRef(object);
-        }
-    }
-    PyObject *encoded = PyObject_CallMethod(values_module, "encode", "OO", object, port);
-    PyObject *held = encoded ? Py_BuildValue("[N]", encoded) : NULL;
-    if (held && !describe_encoded(encoded, held, value))
-        Py_CLEAR(held);
-    return held;
+static PyObject *string_to_python(const orun_string *string) {
+    return decode_text(string->data, string->size);
 }
 
 static bool copy_elements(const orun_value *tensor, PyArrayObject *array) {
@@ -101,7 +14,7 @@ static bool copy_elements(const orun_value *tensor, PyArrayObject *array) {
     const orun_string *strings = tensor->data;
     PyObject **elements = PyArray_DATA(array);
     for (npy_intp i = 0, count = PyArray_SIZE(array); i < count; i++)
-        if (!(elements[i] = decode_text(strings[i].data, strings[i].size)))
+        if (!(elements[i] = string_to_python(&strings[i])))
             return false;
     return true;
 }
@@ -125,22 +38,30 @@ static PyObject *tensor_to_python(const orun_value *tensor, PyObject *owner) {
     return PyObject_CallMethod(values_module, "decode_narrow", "Ni", array, (int)tensor->type);
 }
 
-static PyObject *elements_to_list(const orun_value *tensor) {
-    PyObject *array = tensor_to_python(tensor, NULL);
-    PyObject *list = array ? PyArray_ToList((PyArrayObject *)array) : NULL;
-    Py_XDECREF(array);
-    return list;
+/* The usual types of a map's keys and values go without NumPy, which would double the time. */
+static PyObject *element_to_python(const orun_value *tensor, size_t index) {
+    const void *element = (const char *)tensor->data + index * orun_type_size(tensor->type);
+    switch (tensor->type) {
+    case ORUN_STRING:
+        return string_to_python(element);
+    case ORUN_INT64:
+        return PyLong_FromLongLong(*(const int64_t *)element);
+    case ORUN_FLOAT32:
+        return PyFloat_FromDouble(*(const float *)element);
+    default: {
+        PyObject *scalar = tensor_to_python(&(orun_value){.type = tensor->type, .data = element}, NULL);
+        PyObject *number = scalar ? PyArray_ToList((PyArrayObject *)scalar) : NULL;
+        Py_XDECREF(scalar);
+        return number;
+    }
+    }
 }
 
 static PyObject *map_to_python(const orun_value *map) {
-    PyObject *keys = elements_to_list(&map->items[0]);
-    PyObject *values = keys ? elements_to_list(&map->items[1]) : NULL;
-    PyObject *dict = values ? PyDict_New() : NULL;
-    for (Py_ssize_t i = 0; dict && i < PyList_Size(keys); i++)
-        if (PyDict_SetItem(dict, PyList_GetItem(keys, i), PyList_GetItem(values, i)) != 0)
+    PyObject *dict = PyDict_New();
+    for (size_t i = 0; dict && i < (size_t)map->items[0].shape.dims[0]; i++)
+        if (!set_entry(dict, element_to_python(&map->items[0], i), element_to_python(&map->items[1], i)))
             Py_CLEAR(dict);
-    Py_XDECREF(keys);
-    Py_XDECREF(values);
     return dict;
 }
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx.parser
 
 import onnxrun
-from harness import ROOT  # which also turns ONNX Runtime's telemetry off
+from harness import ROOT
 
 DIGITS = ROOT / "models/digits.onnx"
 RELU = "g(float[N] x) => (float[N] y) { y = Relu(x) }"

@@ -166,7 +166,7 @@ def test_a_stream_grows_a_cache():
     assert all(y.tolist() == [[*range(n)], [*range(0, -n, -1)]] for n, y in enumerate(results, 1))
 
 
-@pytest.fixture(params=["inside"])
+@pytest.fixture(params=["inside", "external", "linked", "bytes and a folder"])
 def saved(request, tmp_path):
     """A session that adds RAMP, and the folder of its files."""
     proto = model("g(float[N] x) => (float[N] y) { y = Add(x, w) }")

@@ -60,6 +60,11 @@ def test_a_value_is_treated_as_onnx_runtime_treats_it(text, x):
 
 BEYOND_THE_PEER = {
     "big-endian": ("float[N]", GRID[0].astype(">f4"), GRID[0]),
+    "halves": ("float16[A, B]", [[0.1, -1]], np.float16([[0.1, -1]])),
+    "bools": ("bool[N]", [True, 0], np.array([True, False])),
+    "nothing but lists": ("float[A, B]", [[], []], np.zeros((2, 0), np.float32)),
+    "map of doubles": ("map(int64, double)", {2: 0.1, -1: 3}, {2: 0.1, -1: 3}),
+    "sequence of maps": ("seq(map(string, int64))", [{"a": 1}, {}], [{"a": 1}, {}]),
     "tuple": ("float[N]", (1, 2), np.float32([1, 2])),
     "buffer": ("float[N]", array.array("f", [1, 2]), np.float32([1, 2])),
     "number": ("int64", 7, np.array(7)),
@@ -102,6 +107,10 @@ REFUSED = {
     "fraction": ("int64[N]", [1, 1.5], "'x'.* 1.5 does not fit int64"),
     "overflow": ("uint8[N]", [1, -1], "-1 does not fit uint8"),
     "ragged": ("float[A, B]", [[1], [2, 3]], "'x'.*inhomogeneous"),
+    "huge": ("int64[N]", [2**63], "9223372036854775808 does not fit int64"),
+    "two for a bool": ("bool[N]", [True, 2], "2 does not fit bool"),
+    "ragged strings": ("string[N]", [["a"], ["b", "c"]], "a list stands where a string should"),
+    "numbers for strings": ("string[N]", GRID[0], r"float32\[6\], but the model expects string"),
     "none": ("float[N]", None, "'x' is empty"),
     "none in a list": ("float[N]", [1.0, None], "'x'.*None"),
     "dates": ("int64[N]", np.array(["2020"], "M8"), "no element type for datetime64"),
