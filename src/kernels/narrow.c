@@ -99,25 +99,39 @@ KERNEL(matmul_narrow_rows) {
     return FAULT_NONE;
 }
 
+/* Has a part take the chunk of the depth from `first`, and add it to what the chunks before it gave. */
+static void take_chunk(struct product *part, const struct task *task, int64_t row, int64_t first) {
+    const struct narrow_parameters *p = task->parameters;
+    part->a = (const float *)task->buffers[A] + row * p->format.depth + first;
+    part->run = min_i64(p->chunk, p->format.depth - first);
+    if (first) {
+        part->bias = NULL;
+        part->residual = part->c;
+    }
+}
+
 static void multiply_panel(const struct task *task, int64_t row, int64_t column) {
     const struct narrow_parameters *p = task->parameters;
     const struct narrow_weights weights = weights_of(task);
-    struct product part = part_of(task, row, p->block_rows, column, task->isa->gemm->panel);
-    part.b = task->scratch;
-    part.narrow_bits = narrow_bits(p->format.coding);
     int64_t width = task->isa->gemm->panel, strips = (column + width) / STRIP_VECTORS / task->isa->lanes;
     uintptr_t next_panel = (uintptr_t)weights.codes + (uintptr_t)(strips * p->format.code_bytes);
+    struct product head =
+        part_of(task, row, min_i64(task->isa->narrow->head_rows, p->block_rows), column, width);
+    struct product rest = part_of(task, row + head.rows, p->block_rows - head.rows, column, width);
+    rest.b = task->scratch;
+    rest.narrow_bits = narrow_bits(p->format.coding);
     for (int64_t first = 0; first < p->format.depth; first += p->chunk) {
-        part.a = (const float *)task->buffers[A] + row * p->format.depth + first;
-        part.run = min_i64(p->chunk, p->format.depth - first);
-        part.narrow_ahead = next_panel + (uintptr_t)(first * width * part.narrow_bits / 8);
-        if (first + part.run == p->format.depth)
-            part.activation = p->activation;
-        task->isa->narrow->widen(task->scratch, &weights, column, part.columns, first, part.run);
-        gemm_panels(task->isa, &part, 0, 1);
-        part.bias = NULL;
-        part.residual = part.c;
+        take_chunk(&head, task, row, first);
+        task->isa->narrow->widen(task->scratch, &head, &weights, column, first);
+        if (!rest.rows)
+            continue;
+        take_chunk(&rest, task, row + head.rows, first);
+        rest.narrow_ahead = next_panel + (uintptr_t)(first * width * rest.narrow_bits / 8);
+        if (first + rest.run == p->format.depth)
+            rest.activation = p->activation;
+        gemm_panels(task->isa, &rest, 0, 1);
     }
+    activate_any_rows(task->isa, p->activation, head.c, head.rows, head.columns, head.c_stride);
 }
 
 KERNEL(matmul_narrow_panels) {

@@ -102,10 +102,12 @@ struct narrow_functions {
     /* For at most NARROW_FEW_ROWS staged rows, and columns from `column`. It applies no activation. */
     void (*multiply)(const struct product *product, const struct narrow_weights *weights, int64_t column);
 
-    /* Writes a float32 panel of `columns` from `column`, for the depth [first, first + count). Both ends are
-     * multiples of NARROW_STEP, or else the last is rounded up to one. */
-    void (*widen)(float *panel, const struct narrow_weights *weights, int64_t column, int64_t columns,
-                  int64_t first, int64_t count);
+    /* Writes a float32 panel for the product's columns from `column`, and its run from `first`, which is a
+     * multiple of NARROW_STEP. While it waits for those stores it computes the product, which has at most
+     * `head_rows`, in the order that the float32 kernel does. It applies no activation. */
+    void (*widen)(float *panel, const struct product *product, const struct narrow_weights *weights,
+                  int64_t column, int64_t first);
+    int64_t head_rows;
 };
 
 /* The products below are of NARROW_UNIT columns, and apply no activation. This one is NULL on most

@@ -295,7 +295,7 @@ def test_products_are_otherwise_float32(isa, flags):
 
 
 def test_an_unknown_precision_is_bad_usage():
-    assert "f32 or bf16" in cli("model.onnx", "--precision", "f16", code=2).stderr
+    assert "f32 bf16" in cli("model.onnx", "--precision", "f16", code=2).stderr
 
 
 def gather(data, indices, scales, zeros, kind=Const, **attributes):

@@ -210,6 +210,15 @@ ALWAYS_INLINE int64_t tile(const struct product *p, struct row_walk *walk, struc
     return count;
 }
 
+/* A decoder's logits are too many for the cache, and their rows need not start on its lines. */
+static inline void fetch_results(const struct product *p, int64_t row, int64_t rows) {
+    for (const float *c = p->c + row * p->c_stride; rows--; c += p->c_stride) {
+        for (int64_t at = 0; at < p->columns; at += CACHE_LINE / sizeof *c)
+            __builtin_prefetch(c + at, 1);
+        __builtin_prefetch(c + p->columns - 1, 1);
+    }
+}
+
 ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
     struct row_walk walk = {p->a, p->line_rows};
     struct lookahead ahead = {(uintptr_t)p->b, 0};
@@ -221,8 +230,11 @@ ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
         ahead = (struct lookahead){p->narrow_ahead, fetch_step(bytes, divide_up(p->rows, rows))};
     }
     int64_t row = 0;
-    while (p->rows - row > 4)
+    while (p->rows - row > 4) {
+        if (vectors == PANEL_VECTORS && p->narrow_ahead)
+            fetch_results(p, row, min_i64(rows, p->rows - row));
         row += tile(p, &walk, &ahead, row, rows, vectors, false);
+    }
     if (p->rows - row > 2)
         tile(p, &walk, &ahead, row, 4, vectors, false);
     else if (p->rows - row == 2)

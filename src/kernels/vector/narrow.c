@@ -1,7 +1,7 @@
 /* Widens narrow weights: in registers as they are multiplied, or into a panel.
  *
- * A code is masked out of its word but not shifted down, which saves one instruction in four. It is then too
- * large by a power of two, and the factor that it meets is made smaller by as much. */
+ * In registers, a code is masked out of its word but not shifted down, which saves one instruction in four.
+ * It is then too large by a power of two, and the factor that it meets is made smaller by as much. */
 #include "kernels/vector/strips.h"
 
 #include <string.h>
@@ -112,31 +112,62 @@ ALWAYS_INLINE void multiply_strip(sums result, const struct product *p, const st
         result[i / VECTORS][i % VECTORS] = total[i / VECTORS][i % VECTORS];
 }
 
-/* Writes a strip's part of the rows [k, end) of a panel. Without `whole`, that is only its first vector. */
-ALWAYS_INLINE void widen_strip(float *to, int64_t stride, const struct narrow_weights *strip, bool whole,
-                               int64_t k, int64_t end, enum narrow_coding coding) {
-    const int64_t size = strip->format->block, second = whole ? LANES : 0;
-    const uint8_t *step = strip->codes + k * (step_bytes(coding) / NARROW_STEP);
-    for (int64_t block = k / size; k < end; block++) {
-        vec scale[VECTORS], shift[VECTORS];
+enum { HEAD_ROWS = REGISTERS / 4 }; /* whose sums take half of the registers */
+typedef vec head_sums[HEAD_ROWS][VECTORS];
+
+/* A strip's part of a panel, and the rows that are multiplied by it as it is written. */
+struct widening {
+    float *to;
+    int64_t stride;
+    int64_t second;            /* the lane of its second vector; 0 if it has only one */
+    int64_t first, end;        /* of the depth */
+    const float *a[HEAD_ROWS]; /* at `first` */
+    head_sums total;
+};
+
+ALWAYS_INLINE void widen_line(head_sums sum, struct widening *w, int64_t at, const vec x[VECTORS]) {
+    UNROLLED_FOR (v, VECTORS)
+        vec_store(w->to + v * w->second, x[v]);
+    w->to += w->stride;
+    UNROLLED_FOR (row, HEAD_ROWS) {
+        vec factor = vec_set(w->a[row][at]);
+        UNROLLED_FOR (v, VECTORS)
+            sum[row][v] = vec_fma(factor, x[v], sum[row][v]);
+    }
+}
+
+ALWAYS_INLINE void widen_strip(struct widening *widening, const struct narrow_weights *strip,
+                               enum narrow_coding coding) {
+    struct widening w = *widening;
+    const int group = 32 / narrow_bits(coding);
+    const int64_t size = strip->format->block;
+    const uint8_t *step = strip->codes + w.first * (step_bytes(coding) / NARROW_STEP);
+    head_sums sum;
+    UNROLLED_FOR (i, HEAD_ROWS * VECTORS)
+        sum[i / VECTORS][i % VECTORS] = widening->total[i / VECTORS][i % VECTORS];
+    for (int64_t k = w.first, at = 0, block = k / size; k < w.end; block++) {
+        vec scale[VECTORS], zero[VECTORS], x[VECTORS];
         UNROLLED_FOR (v, VECTORS) {
-            scale[v] = has_scales(coding) ? scale_of(strip, block, v * second) : vec_set(1);
-            shift[v] = vec_subtract(vec_set(0), zero_of(strip, block, v * second, coding));
+            scale[v] = has_scales(coding) ? scale_of(strip, block, v * w.second) : vec_set(1);
+            zero[v] = zero_of(strip, block, v * w.second, coding);
         }
-        for (int64_t stop = min_i64(end, (block + 1) * size); k < stop; k += NARROW_STEP) {
-            fetch_ahead(step, coding);
-            UNROLLED_FOR (i, NARROW_STEP) {
-                UNROLLED_FOR (v, VECTORS) {
-                    vec x = placed_code(step, v * second, i, coding);
-                    if (has_scales(coding))
-                        x = vec_multiply(vec_fma(x, vec_set(place_factors[coding][i]), shift[v]), scale[v]);
-                    vec_store(to + v * second, x);
-                }
-                to += stride;
+        for (int64_t stop = min_i64(w.end, (block + 1) * size); k < stop;
+             k += group, at += group, step += STRIP * sizeof(float)) {
+            fetch_ahead(step, NARROW_NIBBLES); /* whose step is one line of words, as this is */
+            UNROLLED_FOR (i, group) {
+                if (i && k + i >= stop)
+                    break;
+                UNROLLED_FOR (v, VECTORS)
+                    x[v] = has_scales(coding)
+                               ? vec_multiply(vec_subtract(code_of(step, i, v * w.second, coding), zero[v]),
+                                              scale[v])
+                               : placed_code(step, v * w.second, i, coding);
+                widen_line(sum, &w, at + i, x);
             }
-            step += step_bytes(coding);
         }
     }
+    UNROLLED_FOR (i, HEAD_ROWS * VECTORS)
+        widening->total[i / VECTORS][i % VECTORS] = sum[i / VECTORS][i % VECTORS];
 }
 
 /* The portable code is not worth a copy for each number of rows. */
@@ -153,9 +184,8 @@ ALWAYS_INLINE void widen_strip(float *to, int64_t stride, const struct narrow_we
         else                                                                                                \
             multiply_strip(result, p, strip, NARROW_FEW_ROWS, coding);                                      \
     }                                                                                                       \
-    static void widen_##name(float *to, int64_t stride, const struct narrow_weights *strip, bool whole,     \
-                             int64_t first, int64_t end) {                                                  \
-        widen_strip(to, stride, strip, whole, first, end, coding);                                          \
+    static void widen_##name(struct widening *widening, const struct narrow_weights *strip) {               \
+        widen_strip(widening, strip, coding);                                                               \
     }
 
 FOR_CODING(nibbles, NARROW_NIBBLES)
@@ -165,8 +195,7 @@ FOR_CODING(bfloat16, NARROW_BFLOAT16)
 
 static const struct {
     void (*multiply)(sums result, const struct product *p, const struct narrow_weights *strip);
-    void (*widen)(float *to, int64_t stride, const struct narrow_weights *strip, bool whole, int64_t first,
-                  int64_t end);
+    void (*widen)(struct widening *widening, const struct narrow_weights *strip);
 } by_coding[] = {{multiply_nibbles, widen_nibbles},
                  {multiply_bytes, widen_bytes},
                  {multiply_float16, widen_float16},
@@ -181,14 +210,27 @@ static void multiply(const struct product *product, const struct narrow_weights 
     }
 }
 
-static void widen(float *panel, const struct narrow_weights *weights, int64_t column, int64_t columns,
-                  int64_t first, int64_t count) {
-    const int64_t width = divide_up(columns, LANES) * LANES;
-    for (int64_t at = 0; at < width; at += STRIP) {
+/* The sums start from the bias, as those of the float32 kernel do, so a row has the same bits from either. */
+static void widen(float *panel, const struct product *product, const struct narrow_weights *weights,
+                  int64_t column, int64_t first) {
+    struct widening w = {
+        .stride = divide_up(product->columns, LANES) * LANES, .first = first, .end = first + product->run};
+    for (int64_t row = 0; row < HEAD_ROWS; row++)
+        w.a[row] = product->a + min_i64(row, product->rows - 1) * product->a_stride;
+    struct product unbiased = *product;
+    unbiased.bias = NULL;
+    for (int64_t at = 0; at < w.stride; at += STRIP) {
         struct narrow_weights strip = strip_at(weights, column + at);
-        by_coding[weights->format->coding].widen(panel + at, width, &strip, at + STRIP <= width, first,
-                                                 first + count);
+        w.to = panel + at;
+        w.second = at + STRIP <= w.stride ? LANES : 0;
+        for (int64_t v = 0, start = at; v < VECTORS; v++, start += w.second) {
+            vec_part part = vec_first(min_i64(LANES, product->columns - start));
+            for (int64_t row = 0; row < HEAD_ROWS; row++)
+                w.total[row][v] = product->bias ? vec_load_part(product->bias + start, part) : vec_set(0);
+        }
+        by_coding[weights->format->coding].widen(&w, &strip);
+        store_results(&unbiased, w.total, at, HEAD_ROWS);
     }
 }
 
-const struct narrow_functions FOR_ISA(narrow) = {stage, multiply, widen};
+const struct narrow_functions FOR_ISA(narrow) = {stage, multiply, widen, HEAD_ROWS};

@@ -41,15 +41,19 @@ ALWAYS_INLINE vec scale_of(const struct narrow_weights *strip, int64_t block, in
                : load_words(strip->scales, block, lane);
 }
 
+/* Of the codes in some lines. */
+ALWAYS_INLINE vec code_of(const uint8_t *lines, int64_t index, int64_t lane, enum narrow_coding coding) {
+    const int bits = narrow_bits(coding), group = 32 / bits;
+    return vec_field(load_words(lines, index / group, lane), (int)(index % group) * bits, (1U << bits) - 1);
+}
+
 ALWAYS_INLINE vec zero_of(const struct narrow_weights *strip, int64_t block, int64_t lane,
                           enum narrow_coding coding) {
-    const int bits = narrow_bits(coding), group = 32 / bits;
     if (strip->format->zeros == ZEROS_UNIFORM)
         return vec_set(strip->format->uniform_zero);
     if (strip->format->zeros == ZEROS_FLOATS)
         return load_words(strip->zeros, block, lane);
-    return vec_field(load_words(strip->zeros, block / group, lane), (int)(block % group) * bits,
-                     (1U << bits) - 1);
+    return code_of(strip->zeros, block, lane, coding);
 }
 
 static inline void select_rows(struct product *part, const struct product *whole, int64_t first,
