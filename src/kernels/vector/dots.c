@@ -6,7 +6,7 @@
 /* A dot product that takes several instructions needs registers for its parts, and so do Arm's rows. */
 enum {
 #ifdef __aarch64__
-    TILE_SUMS = DOTS_ARE_NATIVE ? 16 : 12,
+    TILE_SUMS = DOTS_ARE_NATIVE ? 16 : 8,
 #else
     TILE_SUMS = DOTS_ARE_NATIVE ? REGISTERS * 3 / 4 : REGISTERS / 2,
 #endif
