@@ -29,6 +29,7 @@ target_link_libraries(onnxrun_internal INTERFACE ${dependencies})
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c ops/*.c ops/*/*.c)
 list(FILTER sources EXCLUDE REGEX "${other_system}\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/codegen/[^/]*$")
 add_library(onnxrun_objects OBJECT ${sources} ${protobuf_sources})
 target_link_libraries(onnxrun_objects PRIVATE onnxrun_internal)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -105,14 +106,17 @@ set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}) # before 1.0,
 set_target_properties(onnxrun_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${abi_version})
 
 # An archive ignores visibility. So link the objects into one, and make all but orun_* local in it.
-set(merged ${generated}/onnxrun.o)
-add_custom_command(
-  OUTPUT ${merged}
-  COMMAND ${CMAKE_LINKER} -r --unique -o ${merged} ${objects}
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=orun_* ${merged}
-  DEPENDS ${object_targets} ${objects}
-  COMMAND_EXPAND_LISTS VERBATIM)
-add_library(onnxrun STATIC ${merged})
+function(add_archive name)
+  set(merged ${generated}/${name}.o)
+  add_custom_command(
+    OUTPUT ${merged}
+    COMMAND ${CMAKE_LINKER} -r --unique -o ${merged} ${ARGN}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=orun_* ${merged}
+    DEPENDS ${object_targets} ${ARGN}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(${name} STATIC ${merged})
+endfunction()
+add_archive(onnxrun ${objects})
 add_library(onnxrun::onnxrun ALIAS onnxrun)
 add_library(onnxrun::onnxrun_shared ALIAS onnxrun_shared)
 

@@ -11,7 +11,7 @@ find_library(STB_LIBRARY NAMES libstb.a stb HINTS ${STB_LIBRARY_DIRS} REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS onnx-run/*.c)
 add_executable(onnx-run ${sources})
 target_include_directories(onnx-run SYSTEM PRIVATE ${JANSSON_INCLUDE_DIRS} ${STB_INCLUDE_DIRS})
-target_link_libraries(onnx-run PRIVATE onnxrun::onnxrun ${PROTOBUF_C_LIBRARY} ${JANSSON_LIBRARY} ${STB_LIBRARY} m)
+target_link_libraries(onnx-run PRIVATE onnxrun_compiler ${PROTOBUF_C_LIBRARY} ${JANSSON_LIBRARY} ${STB_LIBRARY} m)
 target_link_options(onnx-run PRIVATE LINKER:--gc-sections,--as-needed)
 install(TARGETS onnx-run)
 

@@ -2,10 +2,12 @@
 #include "kernels/convolution.h"
 #include "ops/window/conv.h"
 
-static int64_t choose_band(const struct bands *b, int64_t weight_floats) {
+static int64_t choose_band(const struct isa *isa, const struct bands *b, int64_t weight_floats) {
     /* So that the rows which two bands both copy are a small part. */
     enum { FEWEST_PIXELS = 192, FEWEST_FOR_PLANES = 448 };
     const struct window_axis *height = &b->axes[HEIGHT], *width = &b->axes[WIDTH];
+    if (isa->frugal)
+        return min_i64(height->output, divide_up(GEMM_ROW_MULTIPLE, width->output));
     int64_t pixel_floats =
         b->channels * min_i64(height->stride, height->kernel) * min_i64(width->stride, width->kernel);
     int64_t pixels =
@@ -71,7 +73,7 @@ orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, co
         .activation = conv->epilogue.activation};
     window_in_three_axes(&conv->window, p.bands.axes, HEIGHT);
     p.panels = divide_up(p.group_outputs, lower->isa->gemm->panel);
-    p.bands.rows = choose_band(&p.bands, shape_count(w));
+    p.bands.rows = choose_band(lower->isa, &p.bands, shape_count(w));
     orun_shape source = choose_band_source(&p.bands, false);
     size_t source_bytes;
     if (!tensor_checked_bytes(ORUN_FLOAT32, &source, &source_bytes))

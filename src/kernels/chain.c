@@ -4,15 +4,16 @@
 #include "kernels/isa.h"
 
 static float *row_named(void *const *rows, const struct task *task, int name) {
-    const struct chain_parameters *p = task->parameters;
+    const struct links *links = chain_links(task->parameters);
     if (name < CHAIN_FIRST_TEMPORARY)
         return rows[name];
-    return (float *)((char *)task->scratch + p->temporaries) + (name - CHAIN_FIRST_TEMPORARY) * MAP_TILE;
+    return (float *)((char *)task->scratch + links->temporaries) +
+           (name - CHAIN_FIRST_TEMPORARY) * links->temporary_floats;
 }
 
 static enum fault chain_row(void *const *rows, int64_t count, const struct task *task) {
-    const struct chain_parameters *p = task->parameters;
-    for (const struct link *link = p->links; link < p->links + p->link_count; link++) {
+    const struct links *links = chain_links(task->parameters);
+    for (const struct link *link = links->at; link < links->at + links->count; link++) {
         struct row_input a = {&link->constant, 0}, b = a;
         if (link->a != CHAIN_CONSTANT)
             a = (struct row_input){row_named(rows, task, link->a), 1};

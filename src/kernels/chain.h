@@ -76,12 +76,22 @@ struct link {
     float constant, alpha, beta;
 };
 
+struct links {
+    int32_t temporaries;      /* their offset in the scratch */
+    int16_t temporary_floats; /* from one to the next */
+    int16_t count;
+    struct link at[CHAIN_LINKS];
+};
+
+/* The links move up to just after the axes that the loop uses, which keeps steps small. */
 struct chain_parameters {
     struct map_parameters map;
-    int32_t temporaries; /* their offset in the scratch; each takes MAP_TILE floats */
-    int32_t link_count;
-    struct link links[CHAIN_LINKS];
+    struct links room;
 };
+
+static inline const struct links *chain_links(const struct map_parameters *map) {
+    return (const void *)((const char *)map + bytes_through_loop(map, &map->loop));
+}
 
 extern const struct kernel map_chain;
 

@@ -77,6 +77,8 @@ extern const struct kernel matmul;
 /* The same with no packing, epilogue or vectors. A unit is a row. Buffers: c, a, b, with dense matrices. */
 extern const struct kernel matmul_float64, matmul_integer;
 
+#define GEMM_PANEL_VECTORS(registers) ((registers) == 32 ? 4 : 2)
+
 struct gemm_functions {
     int64_t panel;
     /* For at most `panel` columns. Of an activation, it applies only the clamp. */

@@ -34,6 +34,7 @@ struct isa {
 #define GROUP(group) const struct group##_functions *group; /* NOLINT(bugprone-macro-parentheses) */
     ISA_GROUPS(GROUP)
 #undef GROUP
+    bool frugal; /* plans put memory and code size before speed */
 };
 
 /* Rounds a number of floats up. */

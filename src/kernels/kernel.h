@@ -7,6 +7,8 @@
 /* What the data can do wrong. */
 enum fault { FAULT_NONE, FAULT_INDEX, FAULT_DIVISION, FAULT_RANGE };
 
+enum { STEP_BUFFERS = 16 };
+
 /* A step's work is a number of units that write to different places. Threads take ranges of them, and how a
  * unit is computed never depends on the range, so the result is the same at any thread count. */
 struct task {
@@ -28,6 +30,15 @@ struct kernel {
     static enum fault name##_run(const struct task *task); \
     const struct kernel name = {#name, name##_run};        \
     static enum fault name##_run(const struct task *task)
+
+/* Whether any of a set of variants can be reached. In the library, all can. A compiled model defines this
+ * from its plan, so that the C compiler drops the others; codegen/variants.h lists the families. */
+#ifndef REACHED
+#define REACHED(family, variants) true
+#endif
+#define VARIANT_BIT(number) (UINT64_C(1) << (number))
+#define IS_REACHED(family, variable, number) (REACHED(family, VARIANT_BIT(number)) && (variable) == (number))
+#define IF_REACHED(family, number, function) (REACHED(family, VARIANT_BIT(number)) ? (function) : NULL)
 
 /* For a function that is specialized by being called with constants. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))

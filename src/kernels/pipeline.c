@@ -28,30 +28,31 @@ static int64_t earlier_pitch(const struct stage *stage) {
 /* Makes the parameters those of an image with this height, and gives the task its units. */
 static const struct kernel *crop(const struct stage *stage, union stage_parameters *p,
                                  const struct window_axis *height, struct task *task) {
-    switch (stage->kind) {
-    case STAGE_MATMUL:
+    if (IS_REACHED(stage_kind, stage->kind, STAGE_MATMUL)) {
         p->matmul.loop.axes[0].size = height->output;
         task->end = loop_turns(&p->matmul.loop) * p->matmul.panels;
         return &matmul;
-    case STAGE_CHAIN:
+    }
+    if (IS_REACHED(stage_kind, stage->kind, STAGE_CHAIN)) {
         p->chain.map.loop.axes[p->chain.map.loop.axes[0].size == 1].size = height->output;
         task->end = loop_turns(&p->chain.map.loop);
         return &map_chain;
-    case STAGE_CONVOLUTION:
+    }
+    if (IS_REACHED(stage_kind, stage->kind, STAGE_CONVOLUTION)) {
         p->convolution.bands.axes[HEIGHT] = *height;
         task->end = divide_up(height->output, p->convolution.bands.rows) * p->convolution.groups *
                     p->convolution.panels;
         return &convolution;
-    case STAGE_WINDOW:
+    }
+    if (IS_REACHED(stage_kind, stage->kind, STAGE_WINDOW)) {
         p->window.axes[HEIGHT] = *height;
         task->end = height->output;
         return &depthwise;
-    default:
-        p->window.axes[HEIGHT] = *height;
-        p->window.cold &= stage->buffers[0] != STAGE_OWN_ROWS || stage->buffers[1] != STAGE_EARLIER_ROWS;
-        task->end = window_tile_count(height, task->isa->rolling->forms[p->window.form].rows);
-        return &rolling_depthwise;
     }
+    p->window.axes[HEIGHT] = *height;
+    p->window.cold &= stage->buffers[0] != STAGE_OWN_ROWS || stage->buffers[1] != STAGE_EARLIER_ROWS;
+    task->end = window_tile_count(height, task->isa->rolling->forms[p->window.form].rows);
+    return IF_REACHED(stage_kind, STAGE_ROLLING, &rolling_depthwise);
 }
 
 static void run_stage(const struct task *task, int64_t index, struct range rows, bool resumed) {

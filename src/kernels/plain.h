@@ -38,6 +38,10 @@
 PLAIN_ROWS(ROW)
 #undef ROW
 
+#define ROW(name, ...) PLAIN_##name,
+enum { PLAIN_ROWS(ROW) };
+#undef ROW
+
 struct plain_functions {
 #define ROW(name, ...) map_row *name; /* NOLINT(bugprone-macro-parentheses) */
     PLAIN_ROWS(ROW)

@@ -32,10 +32,11 @@ static const void *stage(const struct task *task, const char *x, struct slab *sl
 
 static void reduce_slab(const struct task *task, void *results, const void *x, const struct slab *slab) {
     const struct reduce_parameters *p = task->parameters;
-    const struct reduce_functions *loops = p->computed == ORUN_FLOAT32   ? task->isa->reduce
-                                           : p->computed == ORUN_FLOAT64 ? &reduce_float64
-                                           : p->computed == ORUN_INT64   ? &reduce_int64
-                                                                         : &reduce_uint64;
+    const struct reduce_functions *loops = IS_REACHED(fold_type, p->computed, ORUN_FLOAT64) ? &reduce_float64
+                                           : IS_REACHED(fold_type, p->computed, ORUN_INT64) ? &reduce_int64
+                                           : IS_REACHED(fold_type, p->computed, ORUN_UINT64)
+                                               ? &reduce_uint64
+                                               : task->isa->reduce;
     void *guides = (char *)task->scratch + p->guides;
     int64_t count = slab->items * slab->width;
 

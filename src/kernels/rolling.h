@@ -26,6 +26,23 @@ struct rolling_form {
     void (*roll)(const struct rolling_band *band);
 };
 
+/* Operation, kernel, stride, rows with 32 registers and with 16, and whether channels repeat. */
+#define ROLLING_FORMS(FORM)              \
+    FORM(WINDOW_WEIGHTED, 3, 1, 4, 2, 0) \
+    FORM(WINDOW_WEIGHTED, 3, 1, 4, 1, 1) \
+    FORM(WINDOW_WEIGHTED, 3, 1, 1, 1, 0) \
+    FORM(WINDOW_WEIGHTED, 3, 2, 2, 2, 0) \
+    FORM(WINDOW_WEIGHTED, 5, 1, 2, 2, 0) \
+    FORM(WINDOW_WEIGHTED, 5, 1, 1, 1, 0) \
+    FORM(WINDOW_WEIGHTED, 5, 2, 2, 2, 0) \
+    FORM(WINDOW_WEIGHTED, 7, 1, 2, 1, 0) \
+    FORM(WINDOW_MAX, 2, 2, 1, 1, 0)      \
+    FORM(WINDOW_MAX, 3, 2, 2, 2, 0)
+
+/* The fields of a rolling_form but the last, from a line of that list. */
+#define ROLLING_FIELDS(registers, op, kernel, stride, many, few, repeats) \
+    op, kernel, stride, (registers) == 32 ? (many) : (few), repeats
+
 struct rolling_functions {
     const struct rolling_form *forms;
     int form_count, fewest_channels;

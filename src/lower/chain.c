@@ -3,6 +3,8 @@
 #include "lower/draft.h"
 #include "lower/elementwise.h"
 
+#include <string.h>
+
 struct operation {
     enum vector_op op;
     float alpha, beta;
@@ -78,7 +80,7 @@ static bool result_escapes(struct run run, int index) {
 }
 
 struct chain {
-    struct chain_parameters parameters;
+    struct links links;
     const struct view *operands[LOOP_OPERANDS];
     int outputs, count, temporaries;
 };
@@ -129,29 +131,35 @@ static bool assign_rows(struct run run, struct chain *chain) {
                                     run.draft->buffers.items[operation->result.buffer].last_step);
         if (rows[i] < 0 || inputs[0] < 0 || inputs[1] < 0)
             return false;
-        chain->parameters.links[i] =
+        chain->links.at[i] =
             (struct link){(uint8_t)operation->op, (uint8_t)rows[i], (uint8_t)inputs[0], (uint8_t)inputs[1],
                           operation->constant,    operation->alpha, operation->beta};
     }
-    chain->parameters.link_count = run.count;
+    chain->links.count = (int16_t)run.count;
     return true;
 }
 
 static void add_chain(struct lowering *lower, struct chain *chain) {
     enum { LINK_FLOPS = 4 };
-    struct chain_parameters *parameters = &chain->parameters;
-    struct step_request step = {&map_chain, PARAMETERS(*parameters),
-                                .flops = LINK_FLOPS * parameters->link_count *
-                                         (double)view_count(chain->operands[0])};
+    struct chain_parameters parameters = {0};
+    struct map_parameters *map = &parameters.map;
+    struct links *links = &chain->links;
+    struct step_request step = {&map_chain, &parameters,
+                                .flops = LINK_FLOPS * links->count * (double)view_count(chain->operands[0])};
     orun_type computed[LOOP_OPERANDS];
     for (int i = 0; i < chain->count; i++) {
         step.buffers[i] = chain->operands[i];
         computed[i] = ORUN_FLOAT32;
     }
-    size_t staging = map_lay_out(&parameters->map, chain->operands, computed, chain->outputs, chain->count);
-    parameters->temporaries = (int32_t)staging;
-    step.scratch_bytes = staging + (size_t)chain->temporaries * MAP_TILE * sizeof(float);
-    step.units = loop_turns(&parameters->map.loop);
+    size_t staging = map_lay_out(map, chain->operands, computed, chain->outputs, chain->count);
+    links->temporaries = (int32_t)staging;
+    links->temporary_floats = (int16_t)map_tile(map);
+    size_t start = bytes_through_loop(map, &map->loop),
+           size = (size_t)((char *)&links->at[links->count] - (char *)links);
+    memcpy((char *)&parameters + start, links, size);
+    step.parameter_bytes = start + size;
+    step.scratch_bytes = staging + (size_t)chain->temporaries * map_tile(map) * sizeof(float);
+    step.units = loop_turns(&map->loop);
     lower_step(lower, &step);
 }
 

@@ -1,11 +1,16 @@
 /* Lays out elementwise steps for the map driver. */
 #include "lower/elementwise.h"
 
+size_t map_tile(const struct map_parameters *map) {
+    const struct loop_axis *rows = &map->loop.axes[map->loop.rank - 2], *columns = rows + 1;
+    return align_up((size_t)(rows->step * columns->step), MEMORY_ALIGNMENT);
+}
+
 size_t map_lay_out(struct map_parameters *map, const struct view *const *views, const orun_type *computed,
                    int outputs, int count) {
     loop_over_tiles(&map->loop, views, count, MAP_TILE);
     const struct loop_axis *rows = &map->loop.axes[map->loop.rank - 2], *columns = rows + 1;
-    size_t scratch = 0, spare = 0, tile = align_up((size_t)(rows->step * columns->step), MEMORY_ALIGNMENT);
+    size_t scratch = 0, spare = 0, tile = map_tile(map);
     for (int i = 0; i < count; i++) {
         struct map_operand *operand = &map->operands[i];
         *operand = (struct map_operand){(uint8_t)views[i]->type, (uint8_t)computed[i],
@@ -32,7 +37,7 @@ void lower_map(struct lowering *lower, const struct map_request *request) {
     if (!view_count(output))
         return;
     struct map_parameters map = {0};
-    struct step_request step = {request->kernel, PARAMETERS(map),
+    struct step_request step = {request->kernel, &map,
                                 .flops = (request->flops ? request->flops : PLAIN_FLOPS) *
                                          (double)view_count(output)};
     struct view views[LOOP_OPERANDS];
@@ -47,6 +52,7 @@ void lower_map(struct lowering *lower, const struct map_request *request) {
     for (int i = 0; i < MAP_CONSTANTS; i++)
         map.constants[i] = request->constants[i];
     step.scratch_bytes = map_lay_out(&map, step.buffers, computed, 1, count);
+    step.parameter_bytes = bytes_through_loop(&map, &map.loop);
     step.units = loop_turns(&map.loop);
     lower_step(lower, &step);
 }

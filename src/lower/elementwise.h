@@ -31,4 +31,7 @@ struct view lower_vector(struct lowering *lower, orun_type type, enum vector_op 
 size_t map_lay_out(struct map_parameters *map, const struct view *const *views, const orun_type *computed,
                    int outputs, int count);
 
+/* The elements that a row of its scratch has room for. */
+size_t map_tile(const struct map_parameters *map);
+
 #endif

@@ -64,8 +64,6 @@ struct view lower_scalar(struct lowering *lower, orun_type type, double number);
 /* The view's first element if it is constant, else NULL. */
 const void *lower_constant_data(const struct lowering *lower, const struct view *view);
 
-enum { STEP_BUFFERS = 16 };
-
 struct step_request {
     const struct kernel *kernel;
     const void *parameters; /* copied */

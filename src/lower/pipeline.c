@@ -10,6 +10,9 @@
 /* In bytes, for a second-level cache of half a megabyte or more. */
 enum { WORTH_JOINING = 192 << 10, USUAL_BANDS = 192 << 10, MOST_IN_CACHE = 512 << 10 };
 
+/* The same for a frugal target, which joins steps to save memory. */
+enum { FRUGAL_WORTH_JOINING = 4 << 10, FRUGAL_BANDS = 2 << 10 };
+
 /* A step as a stage, with what only planning needs. */
 struct candidate {
     const struct step *step;
@@ -94,7 +97,8 @@ static bool passes_on(const struct draft *draft, int at) {
     const struct buffer *buffer = step->buffer_count && step->places[0].buffer >= 0
                                       ? &draft->buffers.items[step->places[0].buffer]
                                       : NULL;
-    return buffer && buffer->storage == STORAGE_ARENA && buffer->bytes >= WORTH_JOINING &&
+    return buffer && buffer->storage == STORAGE_ARENA &&
+           buffer->bytes >= (draft->isa->frugal ? FRUGAL_WORTH_JOINING : WORTH_JOINING) &&
            buffer->first_step == at && buffer->last_step == at + 1;
 }
 
@@ -168,6 +172,14 @@ static int64_t count_images(const struct candidate *stages, int count) {
     return max_i64(images, 1);
 }
 
+/* Whether the last stage has fewer bytes held than if it stayed apart, and read its input whole. */
+static bool saves_memory(const struct draft *draft, struct candidate *stages, int count) {
+    int64_t joined = hold_band(draft, stages, count, 1);
+    choose_unit(draft, stages, count - 1);
+    return joined < hold_band(draft, stages, count - 1, 1) +
+                        (int64_t)draft->buffers.items[stages[count - 2].step->places[0].buffer].bytes;
+}
+
 /* Whether the stages make a pipeline that fits in cache, with enough units for threads to share. */
 static bool fit(const struct draft *draft, struct candidate *stages, int count) {
     enum { FEWEST_UNITS = 6 };
@@ -180,8 +192,11 @@ static bool fit(const struct draft *draft, struct candidate *stages, int count) 
             buffers += c->step->places[i].buffer >= 0;
     }
     const struct candidate *last = &stages[count - 1];
-    return buffers <= STEP_BUFFERS && find_link(draft, last) && choose_unit(draft, stages, count) &&
-           hold_band(draft, stages, count, 1) + weight_bytes <= MOST_IN_CACHE &&
+    if (buffers > STEP_BUFFERS || !find_link(draft, last) || !choose_unit(draft, stages, count))
+        return false;
+    if (draft->isa->frugal)
+        return saves_memory(draft, stages, count);
+    return hold_band(draft, stages, count, 1) + weight_bytes <= MOST_IN_CACHE &&
            last->stage.axis.output * max_i64(last->images, 1) >= FEWEST_UNITS * last->advance;
 }
 
@@ -232,7 +247,8 @@ static struct step join(struct draft *draft, struct candidate *stages, int count
     int64_t images = count_images(stages, count);
     p->stage_count = count;
     p->unit_rows = stages[count - 1].advance;
-    p->band_units = max_i64(1, USUAL_BANDS / max_i64(1, hold_band(draft, stages, count, 1)));
+    p->band_units = max_i64(1, (draft->isa->frugal ? FRUGAL_BANDS : USUAL_BANDS) /
+                                   max_i64(1, hold_band(draft, stages, count, 1)));
     hold_band(draft, stages, count, p->band_units);
     for (int i = 0; i < count; i++) {
         struct stage *stage = &p->stages[i];

@@ -87,7 +87,7 @@ static void export_value(const struct trace *trace, struct draft *draft, struct 
         lower_copy(&lower, traced->home.view, view);
 }
 
-static orun_status lower_stretch(struct trace *trace, struct draft *draft) {
+orun_status lower_stretch(struct trace *trace, struct draft *draft) {
     for (size_t i = 0; draft->optimized && i < trace->nodes.count; i++)
         if (trace->nodes.items[i].needed && trace->nodes.items[i].rule.node->op->joined_axis)
             house_parts(trace->planner->traced, &trace->nodes.items[i].rule);

@@ -67,6 +67,9 @@ struct planner {
     struct pool pool;
     bool seeks_seams;  /* see seams.h */
     uint64_t *digests; /* by node position */
+    /* The steps are for another machine, to run later: the program's `isa` only describes it, and no slot has
+     * elements unless they follow from shapes. */
+    bool for_target;
 };
 
 /* Plans from `first` for as far as it can, from what the slots now hold. */

@@ -50,7 +50,7 @@ static orun_status gather_inputs(struct trace *trace, struct rule *rule) {
             stop_at(trace, node, true);
         if (trace->stop || input->fact.data || i >= 32 || !(node->op->deciding_inputs & INPUT(i)))
             continue;
-        if (input->origin == FROM_STRETCH || node->op->flags & OP_SLIDING) {
+        if (input->origin == FROM_STRETCH || node->op->flags & OP_SLIDING || trace->planner->for_target) {
             stop_at(trace, node, node->op->flags & OP_SLIDING);
             continue;
         }
@@ -106,10 +106,11 @@ static bool settle_elements(struct pool *pool, struct fact *fact) {
                                            NULL) == ORUN_OK);
 }
 
-static bool can_evaluate(const struct rule *rule) {
+/* What is packed for a target, only the target can compute with. */
+static bool can_evaluate(const struct planner *planner, const struct rule *rule) {
     const struct node *node = rule->node;
     for (int i = 0; i < node->input_count; i++)
-        if (rule->inputs[i] && !rule->inputs[i]->data)
+        if (rule->inputs[i] && (!rule->inputs[i]->data || (planner->for_target && node->inputs[i]->packed)))
             return false;
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i] && fact_count(rule->outputs[i]) > LARGEST_FOLDED)
@@ -129,7 +130,9 @@ static orun_status evaluate(struct trace *trace, struct rule *rule) {
         if (fact && !outputs[i])
             return FAIL_MEMORY(trace->error);
     }
-    orun_status status = evaluate_on(trace->planner->program->isa, rule, outputs);
+    const struct planner *planner = trace->planner;
+    orun_status status =
+        evaluate_on(planner->for_target ? &isa_scalar : planner->program->isa, rule, outputs);
     if (status != ORUN_OK)
         rule_explain(rule);
     for (int i = 0; i < node->output_count; i++)
@@ -147,7 +150,7 @@ static orun_status fold_or_keep(struct trace *trace, struct rule *rule) {
     }
     if (settled)
         return ORUN_OK;
-    if (can_evaluate(rule))
+    if (can_evaluate(trace->planner, rule))
         return evaluate(trace, rule);
     return LIST_PUSH(rule->pool, trace->nodes, (struct traced_node){.rule = *rule})
                ? ORUN_OK

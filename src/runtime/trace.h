@@ -34,6 +34,9 @@ struct trace {
 /* Fills in a trace that has only its planner and error, and the planner's `traced`. */
 orun_status trace_stretch(struct trace *trace, const struct node *first);
 
+/* Turns a traced stretch into a finished draft, whose buffers have no places yet. */
+orun_status lower_stretch(struct trace *trace, struct draft *draft);
+
 /* Whether anything after the stretch reads a value that it makes. */
 bool trace_writes(const struct trace *trace, const struct traced *traced);
 

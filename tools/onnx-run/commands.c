@@ -17,6 +17,11 @@ const struct command commands[] = {
     {"test", TEST, command_test, 1, SIZE_MAX, "test DIR...", "Check cases in the ONNX test layout.",
      "  onnx-run test onnx/backend/test/data/node\n"
      "  ORUN_ISA=scalar onnx-run test my_case --no-optimize\n"},
+    {"compile", COMPILE, command_compile, 1, 1, "compile MODEL",
+     "Write a model out as C that needs no library, heap or OS.",
+     "  onnx-run compile digits.onnx --dim batch=1 --name digits -o generated\n"
+     "  onnx-run compile vad.onnx --data test_data_set_0 -i sr=16000 --target neon --name vad -o "
+     "generated\n"},
     {"ops", OPS, command_ops, 0, 0, "ops", "List the operators in this build.",
      "  onnx-run ops | grep Reduce\n"},
     {0},

@@ -4,7 +4,14 @@
 
 #include "task.h"
 
-enum command_bit { RUN = 1 << 0, INFO = 1 << 1, BENCH = 1 << 2, TEST = 1 << 3, OPS = 1 << 4 };
+enum command_bit {
+    RUN = 1 << 0,
+    INFO = 1 << 1,
+    BENCH = 1 << 2,
+    TEST = 1 << 3,
+    OPS = 1 << 4,
+    COMPILE = 1 << 7
+};
 
 enum { MAX_CHANNELS = 4 };
 
@@ -30,6 +37,8 @@ struct options {
     const char *data_folder;
     bool random;
     struct image_options image;
+
+    const char *name, *target, *prefer; /* of compiled code */
 
     const char *output_folder, *format;
     int top;

@@ -35,6 +35,7 @@ orun_status runner_open(struct task *task, const char *path, const struct option
     runner->needed_count = needed;
     runner->port_count = needed + default_count;
     runner->ports = allocate(task, runner->port_count, sizeof *runner->ports);
+    runner->values = allocate(task, runner->port_count, sizeof *runner->values);
     runner->bound = allocate(task, runner->port_count, sizeof *runner->bound);
     for (size_t i = 0; i < runner->port_count; i++)
         runner->ports[i] = i < needed ? inputs[i] : defaults[i - needed];
@@ -79,6 +80,7 @@ static orun_status set_input(struct task *task, struct runner *runner, size_t in
     if (runner->bound[index])
         return FAIL(task, "the input %s is given twice", quote(task, runner->ports[index].name));
     runner->bound[index] = true;
+    runner->values[index] = *value;
     return orun_set_input(runner->session, runner->ports[index].name, value, &task->error);
 }
 
@@ -196,7 +198,7 @@ static orun_status bind_missing(struct task *task, struct runner *runner, bool f
     return ORUN_OK;
 }
 
-orun_status bind_inputs(struct task *task, struct runner *runner, bool fill) {
+orun_status bind_given(struct task *task, struct runner *runner) {
     const struct options *options = runner->options;
     if (options->data_folder)
         TRY(bind_folder(task, runner, options->data_folder, false));
@@ -206,6 +208,11 @@ orun_status bind_inputs(struct task *task, struct runner *runner, bool fill) {
             if (request.named == named)
                 TRY(bind_argument(task, runner, request));
         }
+    return ORUN_OK;
+}
+
+orun_status bind_inputs(struct task *task, struct runner *runner, bool fill) {
+    TRY(bind_given(task, runner));
     return bind_missing(task, runner, fill, "; use -i [NAME=]VALUE, --data DIR or --random");
 }
 

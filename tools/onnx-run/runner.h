@@ -8,8 +8,9 @@ struct runner {
     const struct options *options;
     orun_model *model;
     orun_session *session;
-    orun_port *ports; /* the inputs that a run needs, then those with defaults */
-    bool *bound;      /* for each of the ports */
+    orun_port *ports;   /* the inputs that a run needs, then those with defaults */
+    bool *bound;        /* for each of the ports */
+    orun_value *values; /* of those that are bound */
     size_t needed_count, port_count;
     const orun_port *outputs;
     size_t output_count;
@@ -23,6 +24,9 @@ orun_status runner_open(struct task *task, const char *path, const struct option
 /* Binds what -i and --data give, converted to suit the model. Inputs that are still missing are an error,
  * unless `fill` asks for seeded values. Their data belongs to the task. */
 orun_status bind_inputs(struct task *task, struct runner *runner, bool fill);
+
+/* The same, but inputs may stay missing. */
+orun_status bind_given(struct task *task, struct runner *runner);
 
 /* Replaces all inputs by a folder's input_N.pb, just as they are. */
 orun_status bind_data_set(struct task *task, struct runner *runner, const char *folder);

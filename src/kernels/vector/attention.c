@@ -123,5 +123,10 @@ static void update_rows(float *to, const float *from, const float *decays, const
     }
 }
 
-const struct attention_functions FOR_ISA(attention) = {soften, scale_columns, dot_rows, weigh_rows,
-                                                       update_rows};
+const struct attention_functions FOR_ISA(attention) = {
+    .soften = soften,
+    .scale_columns = scale_columns,
+    .dot_rows = dot_rows,
+    .weigh_rows = weigh_rows,
+    .update_rows = update_rows,
+};

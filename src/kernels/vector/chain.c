@@ -136,7 +136,7 @@ ROWS(DEFINE_EXACT)
 
 #define ENTRY(name, expression) [VECTOR_##name] = exact_##name,
 #else
-#define ENTRY(name, expression) [VECTOR_##name] = row_##name,
+#define ENTRY(name, expression) [VECTOR_##name] = IF_REACHED(vector_op, VECTOR_##name, row_##name),
 #endif
 
 const struct chain_functions FOR_ISA(chain) = {{ROWS(ENTRY)}};

@@ -96,12 +96,26 @@ static void to_float16(uint16_t *halves, const float *floats, int64_t count) {
         halves[at] = (uint16_t)minifloat_encode(FLOAT16_FORMAT, floats[at], false);
 }
 
+/* Sets of types, by which a compiled model drops the loops that it has no use for. */
+#define ONE(name) VARIANT_BIT(ORUN_##name)
+#define LONGS (ONE(UINT32) | ONE(INT64) | ONE(UINT64))
+#define WHOLES                                                                                         \
+    (LONGS | ONE(INT32) | ONE(UINT16) | ONE(INT16) | ONE(UINT8) | ONE(INT8) | ONE(UINT4) | ONE(INT4) | \
+     ONE(UINT2) | ONE(INT2))
+#define FRACTIONS (~(WHOLES | ONE(BOOL)))
+#define MINIFLOATS (FRACTIONS & ~(ONE(FLOAT32) | ONE(FLOAT64)))
+#define BYTE_FORMATS (MINIFLOATS & ~(ONE(FLOAT16) | ONE(BFLOAT16) | ONE(FLOAT8E8M0)))
+#define READS(set) REACHED(source_type, set)
+#define WRITES(set) REACHED(goal_type, set)
+#define TRUNCATES (READS(FRACTIONS) && WRITES(WHOLES))
+
 /* The body of a case: converts each `x` of `from`. */
-#define EACH(to_type, from_type, expression)        \
-    for (int64_t i = 0; i < count; i++) {           \
-        from_type x = ((const from_type *)from)[i]; \
-        ((to_type *)to)[i] = (to_type)(expression); \
-    }                                               \
+#define EACH(...) EACH_IF(true, __VA_ARGS__)
+#define EACH_IF(reached, to_type, from_type, expression) \
+    for (int64_t i = 0; (reached) && i < count; i++) {   \
+        from_type x = ((const from_type *)from)[i];      \
+        ((to_type *)to)[i] = (to_type)(expression);      \
+    }                                                    \
     break
 
 static void widen(void *restrict to, orun_type type, const void *from, int64_t count) {
@@ -124,14 +138,15 @@ static void widen(void *restrict to, orun_type type, const void *from, int64_t c
     case ORUN_UINT32:
         EACH(int64_t, uint32_t, x);
     case ORUN_FLOAT16:
-        from_float16(to, from, count);
+        if (READS(ONE(FLOAT16)))
+            from_float16(to, from, count);
         break;
     case ORUN_BFLOAT16:
-        EACH(float, uint16_t, bfloat16_decode(x));
+        EACH_IF(READS(ONE(BFLOAT16)), float, uint16_t, bfloat16_decode(x));
     case ORUN_FLOAT8E8M0:
-        EACH(float, uint8_t, power_decode(x));
+        EACH_IF(READS(ONE(FLOAT8E8M0)), float, uint8_t, power_decode(x));
     default:
-        EACH(float, uint8_t, minifloat_decode(format, x));
+        EACH_IF(READS(BYTE_FORMATS), float, uint8_t, minifloat_decode(format, x));
     }
 }
 
@@ -141,14 +156,16 @@ static void encode(unsigned flags, orun_type type, void *restrict to, const void
     bool saturate_infinity = saturate && !(flags & CONVERT_FNUZ_INFINITY && format.nan == format.sign);
     switch (type) {
     case ORUN_FLOAT16:
-        to_float16(to, from, count);
+        if (WRITES(ONE(FLOAT16)))
+            to_float16(to, from, count);
         break;
     case ORUN_BFLOAT16:
-        EACH(uint16_t, float, bfloat16_encode(x));
+        EACH_IF(WRITES(ONE(BFLOAT16)), uint16_t, float, bfloat16_encode(x));
     case ORUN_FLOAT8E8M0:
-        EACH(uint8_t, float, power_encode(x, flags));
+        EACH_IF(WRITES(ONE(FLOAT8E8M0)), uint8_t, float, power_encode(x, flags));
     default:
-        EACH(uint8_t, float, minifloat_encode(format, x, isinf(x) ? saturate_infinity : saturate));
+        EACH_IF(WRITES(BYTE_FORMATS), uint8_t, float,
+                minifloat_encode(format, x, isinf(x) ? saturate_infinity : saturate));
     }
 }
 
@@ -213,12 +230,12 @@ static orun_type make_whole(unsigned flags, orun_type goal, void *restrict to, o
     return ORUN_INT64;
 }
 
-#define REAL_CASES(wide)       \
-    case ORUN_FLOAT32:         \
-        EACH(float, wide, x);  \
-    case ORUN_FLOAT64:         \
-        EACH(double, wide, x); \
-    case ORUN_BOOL:            \
+#define REAL_CASES(wide)                                \
+    case ORUN_FLOAT32:                                  \
+        EACH(float, wide, x);                           \
+    case ORUN_FLOAT64:                                  \
+        EACH_IF(WRITES(ONE(FLOAT64)), double, wide, x); \
+    case ORUN_BOOL:                                     \
         EACH(uint8_t, wide, x != 0)
 
 #define FROM_REAL(name, wide)                                                              \
@@ -257,8 +274,11 @@ FROM_INTEGER(from_int64, int64_t)
 FROM_INTEGER(from_uint64, uint64_t)
 
 static void (*const narrow[])(orun_type type, void *to, const void *from, int64_t count) = {
-    [ORUN_FLOAT32] = from_float32, [ORUN_FLOAT64] = from_float64, [ORUN_INT32] = from_int32,
-    [ORUN_INT64] = from_int64,     [ORUN_UINT64] = from_uint64,
+    [ORUN_FLOAT32] = READS(FRACTIONS) ? from_float32 : NULL,
+    [ORUN_FLOAT64] = READS(ONE(FLOAT64)) ? from_float64 : NULL,
+    [ORUN_INT32] = from_int32,
+    [ORUN_INT64] = READS(LONGS) || TRUNCATES ? from_int64 : NULL,
+    [ORUN_UINT64] = READS(ONE(UINT64)) ? from_uint64 : NULL,
 };
 
 union block {
@@ -277,11 +297,12 @@ static void convert_block(unsigned flags, orun_type goal, void *to, orun_type ty
         if (type == goal)
             return;
     }
-    if (types[goal].family == MINIFLOAT) {
-        if (type != ORUN_FLOAT32)
+    if (WRITES(MINIFLOATS) && types[goal].family == MINIFLOAT) {
+        if (READS(~(MINIFLOATS | ONE(FLOAT32))) && type != ORUN_FLOAT32)
             round_to_odd(&rounded, type, from, count);
         encode(flags, goal, to, type == ORUN_FLOAT32 ? from : &rounded, count);
-    } else if (types[type].family == REAL && types[goal].family == INTEGER && goal != ORUN_BOOL) {
+    } else if (TRUNCATES && types[type].family == REAL && types[goal].family == INTEGER &&
+               goal != ORUN_BOOL) {
         narrow[make_whole(flags, goal, &rounded, type, from, count)](goal, to, &rounded, count);
     } else {
         narrow[type](goal, to, from, count);
@@ -298,4 +319,4 @@ static void convert_all(unsigned flags, orun_type to_type, void *to, orun_type f
                           (const char *)from + at * types[from_type].size, min_i64(BLOCK, count - at));
 }
 
-const struct convert_functions FOR_ISA(convert) = {convert_all};
+const struct convert_functions FOR_ISA(convert) = {READS(UINT64_MAX) ? convert_all : NULL};

@@ -138,4 +138,8 @@ static void multiply_depthwise(struct byte_product *product) {
     any_tiles(product, true);
 }
 
-const struct dots_functions FOR_ISA(dots) = {multiply, multiply_depthwise, DOT_OFFSET};
+const struct dots_functions FOR_ISA(dots) = {
+    .multiply = multiply,
+    .depthwise = multiply_depthwise,
+    .offset = DOT_OFFSET,
+};

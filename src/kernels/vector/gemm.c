@@ -8,7 +8,7 @@
 /* The widest tile takes three quarters of the registers. Narrower ones are taller, to keep at least eight
  * sums in flight, which is what hides the latency of a multiply-add. */
 enum {
-    PANEL_VECTORS = REGISTERS == 32 ? 4 : 2,
+    PANEL_VECTORS = GEMM_PANEL_VECTORS(REGISTERS),
     WIDE_ROWS = 6,
     NARROW_ROWS = 8,
     DOT_COLUMNS = 4,
@@ -349,10 +349,12 @@ static void multiply_by_dots(const struct product *product) {
 }
 
 static void multiply(const struct product *product) {
-    static void (*const by_vectors[])(const struct product *) = {tiles_1, tiles_2, tiles_3, tiles_4};
-    if (LANES > 1 && product->form == PRODUCT_DOTS)
+    static void (*const by_vectors[])(const struct product *) = {
+        IF_REACHED(tile_width, 1, tiles_1), IF_REACHED(tile_width, 2, tiles_2),
+        IF_REACHED(tile_width, 3, tiles_3), IF_REACHED(tile_width, 4, tiles_4)};
+    if (LANES > 1 && IS_REACHED(product_form, product->form, PRODUCT_DOTS))
         multiply_by_dots(product);
-    else if (LANES > 1 && product->form == PRODUCT_PAIRS)
+    else if (LANES > 1 && IS_REACHED(product_form, product->form, PRODUCT_PAIRS))
         multiply_by_pairs(product);
     else
         by_vectors[(product->columns - 1) / LANES](product);

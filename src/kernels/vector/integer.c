@@ -142,10 +142,12 @@ static void interleave_planes(uint8_t *restrict to, const uint8_t *restrict from
     }
 }
 
-const struct integer_functions FOR_ISA(integer) = {{finish_bytes, finish_floats, finish_sums},
-                                                   center,
-                                                   add,
-                                                   multiply,
-                                                   look_up,
-                                                   interleave_lines,
-                                                   interleave_planes};
+const struct integer_functions FOR_ISA(integer) = {
+    .finish = {finish_bytes, finish_floats, finish_sums},
+    .center = center,
+    .add = add,
+    .multiply = multiply,
+    .look_up = look_up,
+    .interleave_lines = interleave_lines,
+    .interleave_planes = interleave_planes,
+};

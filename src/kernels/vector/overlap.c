@@ -52,4 +52,7 @@ static void add(const struct addends *addends) {
     }
 }
 
-const struct overlap_functions FOR_ISA(overlap) = {add, add_multiple};
+const struct overlap_functions FOR_ISA(overlap) = {
+    .add = add,
+    .add_multiple = add_multiple,
+};

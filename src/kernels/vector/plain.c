@@ -24,5 +24,5 @@ static inline uint32_t quantized(float x, float zero, float low, float high) {
 
 PLAIN_ROWS(MAP_ROW)
 
-#define ENTRY(name, ...) name##_row,
+#define ENTRY(name, ...) IF_REACHED(plain_row, PLAIN_##name, name##_row),
 const struct plain_functions FOR_ISA(plain) = {PLAIN_ROWS(ENTRY)};

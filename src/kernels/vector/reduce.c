@@ -252,7 +252,8 @@ ALWAYS_INLINE void fold_slab(enum fold fold, struct place start, struct slab sla
 
 #define FOLD(name, fold)                                                                          \
     static void name(void *results, const void *x, const void *guides, const struct slab *slab) { \
-        fold_slab(fold, (struct place){results, x, guides}, *slab);                               \
+        if (REACHED(fold_kind, VARIANT_BIT(fold)))                                                \
+            fold_slab(fold, (struct place){results, x, guides}, *slab);                           \
     }
 
 FOLD(sum, FOLD_SUM)
@@ -295,5 +296,5 @@ static bool undo_exp(void *sums, const void *guides, int64_t count) {
 const struct reduce_functions FOR_ISA(reduce) = {
     .folds = {sum, sum_abs, sum_square, product, max, min, sum_exp, first_match, last_match},
     .finish = finish_all,
-    .undo_exp = undo_exp,
+    .undo_exp = IF_REACHED(fold_kind, FOLD_SUM_EXP, undo_exp),
 };

@@ -131,32 +131,23 @@ static void fill_padding(float *padding, const struct window_parameters *p) {
         vec_store(padding + pixel * step, neutral);
 }
 
-/* Operation, kernel, stride, rows with 32 registers and with 16, and whether channels repeat. */
-#define FORMS(FORM)                      \
-    FORM(WINDOW_WEIGHTED, 3, 1, 4, 2, 0) \
-    FORM(WINDOW_WEIGHTED, 3, 1, 4, 1, 1) \
-    FORM(WINDOW_WEIGHTED, 3, 1, 1, 1, 0) \
-    FORM(WINDOW_WEIGHTED, 3, 2, 2, 2, 0) \
-    FORM(WINDOW_WEIGHTED, 5, 1, 2, 2, 0) \
-    FORM(WINDOW_WEIGHTED, 5, 1, 1, 1, 0) \
-    FORM(WINDOW_WEIGHTED, 5, 2, 2, 2, 0) \
-    FORM(WINDOW_WEIGHTED, 7, 1, 2, 1, 0) \
-    FORM(WINDOW_MAX, 2, 2, 1, 1, 0)      \
-    FORM(WINDOW_MAX, 3, 2, 2, 2, 0)
-
-#define NAME(op, kernel, stride, many, repeats) roll_##op##_##kernel##_##stride##_##many##_##repeats
-#define FORM_OF(op, kernel, stride, many, few, repeats) \
-    { op, kernel, stride, REGISTERS == 32 ? (many) : (few), repeats, NAME(op, kernel, stride, many, repeats) }
+#define NAME(prefix, op, kernel, stride, many, few, repeats) \
+    prefix##_##op##_##kernel##_##stride##_##many##_##repeats
 
 /* NOLINTBEGIN(bugprone-branch-clone): a form may have as many rows with few registers as with many */
-#define DEFINE(op, kernel, stride, many, few, repeats)                                     \
-    static void NAME(op, kernel, stride, many, repeats)(const struct rolling_band *band) { \
-        roll(band, (struct rolling_form)FORM_OF(op, kernel, stride, many, few, repeats));  \
+#define DEFINE(...)                                                                      \
+    static void NAME(roll, __VA_ARGS__)(const struct rolling_band *band) {               \
+        roll(band, (struct rolling_form){ROLLING_FIELDS(REGISTERS, __VA_ARGS__), NULL}); \
     }
-FORMS(DEFINE)
+ROLLING_FORMS(DEFINE)
 
-#define LIST(...) FORM_OF(__VA_ARGS__),
-static const struct rolling_form forms[] = {FORMS(LIST)};
+#define NUMBER(...) NAME(FORM, __VA_ARGS__),
+enum { ROLLING_FORMS(NUMBER) };
+
+#define LIST(...)                            \
+    {ROLLING_FIELDS(REGISTERS, __VA_ARGS__), \
+     IF_REACHED(rolling_form, NAME(FORM, __VA_ARGS__), NAME(roll, __VA_ARGS__))},
+static const struct rolling_form forms[] = {ROLLING_FORMS(LIST)};
 /* NOLINTEND(bugprone-branch-clone) */
 
 const struct rolling_functions FOR_ISA(rolling) = {forms, sizeof forms / sizeof *forms, WHOLE ? LANES : 1,

@@ -77,11 +77,11 @@ ALWAYS_INLINE void compute_row(const struct window_row *row, enum window_op op) 
 }
 
 static void any_row(const struct window_row *row) {
-    if (row->parameters->op == WINDOW_WEIGHTED)
+    if (IS_REACHED(window_op, row->parameters->op, WINDOW_WEIGHTED))
         compute_row(row, WINDOW_WEIGHTED);
-    else if (row->parameters->op == WINDOW_MAX)
+    else if (IS_REACHED(window_op, row->parameters->op, WINDOW_MAX))
         compute_row(row, WINDOW_MAX);
-    else
+    else if (REACHED(window_op, VARIANT_BIT(WINDOW_AVERAGE)))
         compute_row(row, WINDOW_AVERAGE);
 }
 

@@ -1,0 +1,10 @@
+# A script that writes FILES to OUTPUT, as the table that src/codegen/amalgam.h declares.
+set(table "#include \"codegen/amalgam.h\"\n\nconst struct embedded_file embedded_files[] = {\n")
+foreach(file ${FILES})
+  file(READ ${file} text)
+  string(REGEX REPLACE "([\\\"?])" "\\\\\\1" text "${text}")
+  string(REPLACE "\n" "\\n\"\n\"" text "${text}")
+  string(REGEX REPLACE "^(src|include)/" "" path ${file})
+  string(APPEND table "{\"${path}\",\n\"${text}\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${table}{0}};\n")
