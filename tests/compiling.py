@@ -95,7 +95,9 @@ class Compiled:
 
     def table_row(self):
         sizes = ", ".join(str(port.size) for port in self.inputs + self.outputs)
-        counts = ", ".join(f"{self.name.upper()}_{macro}" for macro in ("ARENA_BYTES", "INPUT_COUNT", "OUTPUT_COUNT"))
+        counts = ", ".join(
+            f"{self.name.upper()}_{macro}" for macro in ("ARENA_BYTES", "INPUT_COUNT", "OUTPUT_COUNT")
+        )
         return f"{{{self.name}_run, {counts}, (const size_t[]){{{sizes}}}}},\n"
 
     def run(self, *inputs):
@@ -109,7 +111,10 @@ class Compiled:
                 assert not done.stderr, done.stderr
                 raise Failed(error[1])
             assert done.returncode == 0 and not done.stderr, f"exited with {done.returncode}\n{done.stderr}"
-            return [port.decode(Path(folder, f"output_{i}.bin").read_bytes()) for i, port in enumerate(self.outputs)]
+            return [
+                port.decode(Path(folder, f"output_{i}.bin").read_bytes())
+                for i, port in enumerate(self.outputs)
+            ]
 
 
 @dataclass
@@ -131,11 +136,17 @@ class Program:
         """Any warning is an error."""
         includes = "".join(f'#include "{model.name}.h"\n' for model in self.models)
         rows = "".join(model.table_row() for model in self.models)
-        (self.folder / "models.inc").write_text(f"{includes}static const struct model models[] = {{\n{rows}}};\n")
+        (self.folder / "models.inc").write_text(
+            f"{includes}static const struct model models[] = {{\n{rows}}};\n"
+        )
         objects = [model.source.with_suffix(".o") for model in self.models]
-        in_parallel(lambda path: execute(*compiler, *WARNINGS, "-c", path.with_suffix(".c"), "-o", path), objects)
+        in_parallel(
+            lambda path: execute(*compiler, *WARNINGS, "-c", path.with_suffix(".c"), "-o", path), objects
+        )
         driver = ["-x", "c", ROOT / "tests/compiled/driver.c.in", "-x", "none"]
-        execute(*compiler, *WARNINGS, "-I", self.folder, *driver, *objects, "-lm", "-o", self.folder / "driver")
+        execute(
+            *compiler, *WARNINGS, "-I", self.folder, *driver, *objects, "-lm", "-o", self.folder / "driver"
+        )
         return self
 
     def lint(self, *compiler):
@@ -161,17 +172,28 @@ def check_case(model, case):
     """Checks the first data set, and any others that have its shapes and its fixed inputs."""
     tolerance = {"rtol": 1e-3, "atol": 1e-6 if case.name in NOISY else 1e-7}
     if (case / "data.json").exists():
-        tolerance |= {key: value for key, value in json.loads((case / "data.json").read_text()).items() if key in tolerance}
+        tolerance |= {
+            key: value
+            for key, value in json.loads((case / "data.json").read_text()).items()
+            if key in tolerance
+        }
     first = None
     for data_set in sorted(case.glob("test_data_set_*")):
         given = read_tensors(data_set, "input")
         if len(given) != len(model.inputs) and first:
             continue
-        inputs = [dict(given).get(port.name, array) for port, (_, array) in zip(model.inputs, given, strict=True)]
-        key = [(array.shape, port.fixed and array.tobytes()) for port, array in zip(model.inputs, inputs, strict=True)]
+        inputs = [
+            dict(given).get(port.name, array) for port, (_, array) in zip(model.inputs, given, strict=True)
+        ]
+        key = [
+            (array.shape, port.fixed and array.tobytes())
+            for port, array in zip(model.inputs, inputs, strict=True)
+        ]
         first = key if first is None else first
         if key == first:
-            assert_close(model.run(*inputs), [array for _, array in read_tensors(data_set, "output")], **tolerance)
+            assert_close(
+                model.run(*inputs), [array for _, array in read_tensors(data_set, "output")], **tolerance
+            )
 
 
 def check_cases(cases, folder, compiler, *options, linter=None, emulator=()):
@@ -208,21 +230,31 @@ def reason_for(message):
 
 def main():
     parser = argparse.ArgumentParser(description="Compiles cases to C, builds them and checks their outputs.")
-    parser.add_argument("cases", nargs="*", type=Path, help="in the ONNX test layout (default: the backend suite)")
+    parser.add_argument(
+        "cases", nargs="*", type=Path, help="in the ONNX test layout (default: the backend suite)"
+    )
     parser.add_argument("-k", default="", metavar="REGEX", help="only cases with such a name")
     parser.add_argument("--cc", default="gcc -O1", help="the compiler and its flags (default: %(default)s)")
-    parser.add_argument("--lint", default="clang", help="another, for its warnings alone (default: %(default)s)")
+    parser.add_argument(
+        "--lint", default="clang", help="another, for its warnings alone (default: %(default)s)"
+    )
     parser.add_argument("--emulator", default="", help="what runs the program, such as qemu-aarch64")
     parser.add_argument("--options", default="", help="for onnx-run compile, as in --options='--target avx2'")
     arguments = parser.parse_args()
-    cases = arguments.cases or [case for name, case in BACKEND_CASES.items() if name not in SET_ASIDE or name in NOISY]
+    cases = arguments.cases or [
+        case for name, case in BACKEND_CASES.items() if name not in SET_ASIDE or name in NOISY
+    ]
     cases = [case for case in cases if re.search(arguments.k, case.name)]
     counts, batch = Counter(), 50
     for start in range(0, len(cases), batch):
         with tempfile.TemporaryDirectory() as folder:
             refused, wrong = check_cases(
-                cases[start : start + batch], Path(folder), arguments.cc.split(), *arguments.options.split(),
-                linter=arguments.lint.split(), emulator=arguments.emulator.split(),
+                cases[start : start + batch],
+                Path(folder),
+                arguments.cc.split(),
+                *arguments.options.split(),
+                linter=arguments.lint.split(),
+                emulator=arguments.emulator.split(),
             )
         wrong |= {name: message for name, message in refused.items() if not reason_for(message)}
         counts.update(f"out of scope: {reason}" for reason in map(reason_for, refused.values()) if reason)
