@@ -51,6 +51,7 @@ set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
 file(GLOB seldom CONFIGURE_DEPENDS
      ops/image/*.c ops/ml/*.c ops/narrow/*.c ops/quantize/*.c ops/recurrent/*.c ops/signal/*.c
      ops/attention/causal_conv.c ops/attention/flex.c ops/attention/linear.c ops/attention/multi_head.c
+     ops/attention/projected.c
      ops/control/body_rule.c ops/linear/einsum*.c ops/linear/grouped.c ops/movement/blocks.c ops/movement/pad*.c
      ops/normalize/[bms]*_normalization.c ops/normalize/loss.c ops/normalize/lrn.c
      ops/window/col2im.c ops/window/conv_transpose*.c ops/window/deform_conv.c

@@ -1,9 +1,10 @@
 /* The operators of com.microsoft that normalize a sum over its last axis: the Skip forms, and
- * EmbedLayerNormalization. */
+ * EmbedLayerNormalization with its quantized form. */
 #include "lower/reduce.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/index/selection.h"
 #include "ops/normalize/normalize.h"
+#include "ops/quantize/quantize.h"
 
 /* Adds a term, unless that is NULL. */
 static void add_term(struct lowering *lower, struct view *sum, const struct view *term) {
@@ -81,9 +82,16 @@ const struct op op_skip_simplified_layer_normalization = {
 enum { IDS, SEGMENT_IDS, WORDS, POSITIONS, SEGMENTS, GAMMA, BETA, MASK, POSITION_IDS };
 enum { MASK_INDEX = 1, EMBEDDING_SUM };
 
+/* The quantized form has no position ids, but a scale and a zero point for each input from WORDS to BETA. */
+enum { TO_SCALE = POSITION_IDS - WORDS, TO_ZERO = TO_SCALE + MASK - WORDS };
+
+static bool is_quantized(const struct node *node) {
+    return node->input_count > POSITION_IDS + 1;
+}
+
 static orun_status infer_embed(struct rule *rule) {
     struct fact *ids = rule->inputs[IDS], *y = rule->outputs[Y],
-                *position_ids = rule_input(rule, POSITION_IDS);
+                *position_ids = is_quantized(rule->node) ? NULL : rule_input(rule, POSITION_IDS);
     if (!rule_input(rule, SEGMENT_IDS) != !rule_input(rule, SEGMENTS))
         return RULE_FAIL(rule, "segment_ids and segment_embedding must be given together");
     TRY(rule_rank(rule, ids, 2));
@@ -107,12 +115,33 @@ static orun_status infer_embed(struct rule *rule) {
     return rule_same_shape(rule, y, rule_output(rule, EMBEDDING_SUM));
 }
 
+static orun_status infer_quantized_embed(struct rule *rule) {
+    for (int input = WORDS; input <= BETA; input++) {
+        if (rule_input(rule, input) && !rule_input(rule, input + TO_SCALE))
+            return RULE_FAIL(rule, "segment_embedding needs a scale");
+        TRY(rule_single(rule, rule_input(rule, input + TO_SCALE)));
+        TRY(rule_single(rule, rule_input(rule, input + TO_ZERO)));
+    }
+    return infer_embed(rule);
+}
+
+/* A part of an input, as real numbers. */
+static struct view as_real(struct lowering *lower, int input, const struct view *part) {
+    struct view scale, zero;
+    if (!is_quantized(lower->node))
+        return *part;
+    return lower_dequantize(lower, ORUN_FLOAT32, part,
+                            (struct quantization){lower_axis_parameter(lower, input + TO_SCALE, 0, &scale),
+                                                  lower_axis_parameter(lower, input + TO_ZERO, 0, &zero)});
+}
+
 static orun_status look_up(struct lowering *lower, int table, int ids, struct view *rows) {
     orun_shape shape = *lower_shape(lower, Y);
     shape.dims[0] = lower->inputs[ids]->shape.dims[0];
     struct selection selection;
     TRY(select_along(lower, lower->inputs[table], lower->inputs[ids], 0, &shape, &selection));
     *rows = gather_selection(lower, &selection, layout_row_major());
+    *rows = as_real(lower, table, rows);
     return ORUN_OK;
 }
 
@@ -134,15 +163,19 @@ static orun_status lower_embed(struct lowering *lower) {
     struct view sum, segments;
     struct view positions = view_slice(lower->inputs[POSITIONS], 0, 0, lower_shape(lower, Y)->dims[1], 1);
     TRY(look_up(lower, WORDS, IDS, &sum));
-    if (lower_input(lower, POSITION_IDS))
+    if (is_quantized(lower->node))
+        positions = as_real(lower, POSITIONS, &positions);
+    else if (lower_input(lower, POSITION_IDS))
         TRY(look_up(lower, POSITIONS, POSITION_IDS, &positions));
     if (lower_input(lower, SEGMENTS))
         TRY(look_up(lower, SEGMENTS, SEGMENT_IDS, &segments));
     add_term(lower, &sum, &positions);
     add_term(lower, &sum, lower_input(lower, SEGMENTS) ? &segments : NULL);
     struct normalize_request request = over_last_axis(lower->node, NORMALIZE_STANDARD, &sum);
-    request.scale = lower->inputs[GAMMA];
-    request.bias = lower->inputs[BETA];
+    struct view gamma = as_real(lower, GAMMA, lower->inputs[GAMMA]),
+                beta = as_real(lower, BETA, lower->inputs[BETA]);
+    request.scale = &gamma;
+    request.bias = &beta;
     struct view y = lower_normalize(lower, &request);
     lower_output(lower, Y, &y);
     lower_output(lower, EMBEDDING_SUM, &sum);
@@ -159,5 +192,17 @@ const struct op op_embed_layer_normalization = {
     .types = TYPES({'T', FLOATS, 1}),
     .attributes = "epsilon:float mask_index_type:int",
     .infer = infer_embed,
+    .lower = lower_embed,
+};
+
+const struct op op_qembed_layer_normalization = {
+    .domain = "com.microsoft",
+    .name = "QEmbedLayerNormalization",
+    .since = 1,
+    .inputs = "ii?QQQ?QQi?fff?ffQQQ?QQ",
+    .outputs = "fi?",
+    .types = TYPES({'Q', BYTE_INTEGERS, 1}),
+    .attributes = "epsilon:float mask_index_type:int",
+    .infer = infer_quantized_embed,
     .lower = lower_embed,
 };

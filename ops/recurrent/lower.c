@@ -1,9 +1,29 @@
 /* Turns a recurrent layer into two steps: one product for the inputs of all times, and the recurrence. */
 #include "kernels/clamp_size.h"
 #include "lower/matmul.h"
+#include "ops/quantize/quantize.h"
 #include "ops/recurrent/recurrent.h"
 
 #include <stdlib.h>
+
+/* W or R with the standard's order of axes. */
+static struct view in_order(const struct node *node, const struct view *weight) {
+    return has_byte_weights(node) ? view_swap_axes(weight, 1, 2) : *weight;
+}
+
+/* The same as real numbers. While a model is prepared there are no inputs, but only constants. */
+static struct view real_weights(struct lowering *lower, int input, const struct view *weight) {
+    struct view ordered = in_order(lower->node, weight), codes[2];
+    if (!has_byte_weights(lower->node))
+        return ordered;
+    for (int i = 0; i < 2; i++) {
+        orun_value constant = fact_tensor(&lower->node->inputs[scale_input(input) + i]->fact);
+        codes[i] = lower->inputs ? *lower->inputs[scale_input(input) + i] : lower_held(lower, &constant);
+        while (codes[i].shape.rank < 3)
+            codes[i] = view_insert_axis(&codes[i], codes[i].shape.rank, 1);
+    }
+    return lower_dequantize(lower, ORUN_FLOAT32, &ordered, (struct quantization){&codes[0], &codes[1]});
+}
 
 /* [input, direction * gate * hidden] */
 static struct view input_matrix(struct lowering *lower, const struct view *w) {
@@ -13,7 +33,7 @@ static struct view input_matrix(struct lowering *lower, const struct view *w) {
 }
 
 static struct view pack_w(struct lowering *lower, const struct view *w) {
-    struct view matrix = input_matrix(lower, w);
+    struct view real = real_weights(lower, W, w), matrix = input_matrix(lower, &real);
     return lower_panels(lower, &matrix, 0);
 }
 
@@ -45,7 +65,8 @@ static void pack_pass(struct lowering *lower, const struct view *packed, const s
     }
 }
 
-static struct view pack_r(struct lowering *lower, const struct view *r) {
+static struct view pack_r(struct lowering *lower, const struct view *given) {
+    const struct view real = real_weights(lower, R, given), *r = &real;
     int gates = node_gates(lower->node), first_gates = cell_first_gates(node_kind(lower->node));
     int64_t hidden = r->shape.dims[2];
     struct view packed =
@@ -57,14 +78,27 @@ static struct view pack_r(struct lowering *lower, const struct view *r) {
     return packed;
 }
 
+/* A faulty node gets this far in a branch, where it is an error only if it is reached. */
+static bool is_constant_code(const struct value *code, const orun_shape *weight) {
+    const int64_t *dims = weight->dims;
+    return value_is_weight(code) && type_in(code->fact.type, BYTE_INTEGERS | TYPE(FLOAT32)) &&
+           (shape_equal(&code->fact.shape, &(orun_shape){1, {dims[0]}}) ||
+            shape_equal(&code->fact.shape, &(orun_shape){2, {dims[0], dims[2]}}));
+}
+
 static bool can_pack(const struct preparation *preparation, int input) {
-    const struct fact *weight = &preparation->node->inputs[input]->fact;
-    return prepare_can_pack(preparation, input) && weight->type != ORUN_FLOAT64 && weight->shape.rank == 3;
+    const struct node *node = preparation->node;
+    const struct fact *weight = &node->inputs[input]->fact;
+    return prepare_can_pack(preparation, input) && weight->type != ORUN_FLOAT64 && weight->shape.rank == 3 &&
+           (!has_byte_weights(node) ||
+            (is_constant_code(node->inputs[scale_input(input)], &weight->shape) &&
+             is_constant_code(node->inputs[scale_input(input) + 1], &weight->shape)));
 }
 
 orun_status prepare_recurrent(struct preparation *preparation) {
-    const struct fact *r = &preparation->node->inputs[R]->fact;
-    if (can_pack(preparation, R) && fact_dim(r, 1) == node_gates(preparation->node) * fact_dim(r, 2))
+    const struct node *node = preparation->node;
+    struct view r = in_order(node, &(struct view){.shape = node->inputs[R]->fact.shape});
+    if (can_pack(preparation, R) && r.shape.dims[1] == node_gates(node) * r.shape.dims[2])
         TRY(prepare_pack(preparation, R, pack_r));
     return can_pack(preparation, W) ? prepare_pack(preparation, W, pack_w) : ORUN_OK;
 }
@@ -72,7 +106,7 @@ orun_status prepare_recurrent(struct preparation *preparation) {
 /* Positions follow the order of X in memory, and so does Y. The Transposes that exporters put around a layer
  * then cost nothing. */
 static struct view project(struct lowering *lower, const struct view *x, bool batch_outer, orun_type type) {
-    const struct view *w = lower_input(lower, W);
+    const struct view ordered = in_order(lower->node, lower->inputs[W]), *w = &ordered;
     int64_t positions = shape_product(&x->shape, 0, 2), columns = shape_product(&w->shape, 0, 2);
     if (!view_count(x)) {
         struct view zeros = lower_new(lower, type, &(orun_shape){2, {positions, columns}});
@@ -102,7 +136,7 @@ static void choose_units(struct recurrent_parameters *p, int64_t weights) {
 typedef struct view buffer_views[RECURRENT_BUFFERS];
 
 static void gather_weights(struct lowering *lower, buffer_views views, orun_type type) {
-    const struct view *r = lower_input(lower, R);
+    const struct view ordered = in_order(lower->node, lower->inputs[R]), *r = &ordered;
     views[RECURRENT_WEIGHTS] =
         type == ORUN_FLOAT32 ? lower_packed(lower, R, pack_r) : lower_dense(lower, r, type);
     if (lower_input(lower, BIAS))
@@ -150,7 +184,7 @@ orun_status lower_recurrent(struct lowering *lower) {
     struct view x = view_swap_axes(lower_input(lower, X), 0, batch_first);
     orun_type type = type_for_compute(x.type);
     struct recurrent_parameters p = {(int64_t)orun_type_size(type), x.shape.dims[0], x.shape.dims[1],
-                                     .hidden = lower_input(lower, R)->shape.dims[2]};
+                                     .hidden = in_order(lower->node, lower->inputs[R]).shape.dims[2]};
     TRY(read_cells(lower->rule, p.cells, &p.directions));
     bool batch_outer = llabs(x.strides[1]) > llabs(x.strides[0]);
     p.padded = (int64_t)align_up((size_t)p.hidden, type == ORUN_FLOAT32 ? (size_t)lower->isa->lanes : 1);

@@ -1,4 +1,4 @@
-/* LSTM, GRU and RNN: their signatures and their shape rule. */
+/* LSTM, GRU, RNN and com.microsoft.DynamicQuantizeLSTM: their signatures and their shape rule. */
 #include "ops/recurrent/recurrent.h"
 
 /* States the shape of a weight of [directions, multiple * hidden, ...]. */
@@ -57,17 +57,66 @@ static orun_status infer(struct rule *rule) {
     return rule_same_dim(rule, x, (int)layout, rule_output(rule, Y), (int)layout);
 }
 
+/* There is a scale and a zero point for each direction, or for each column of each. */
+static orun_status rule_code(struct rule *rule, struct fact *code, struct fact *weight) {
+    TRY(rule_min_rank(rule, code, 1));
+    TRY(rule_same_dim(rule, code, 0, weight, 0));
+    if (code->shape.rank < 2)
+        return ORUN_OK;
+    TRY(rule_rank(rule, code, 2));
+    return rule_same_dim(rule, code, 1, weight, 2);
+}
+
+static orun_status infer_quantized(struct rule *rule) {
+    struct fact *given[R + 1], swapped[R + 1];
+    for (int i = W; i <= R; i++) {
+        TRY(rule_rank(rule, rule->inputs[i], 3));
+        TRY(rule_code(rule, rule->inputs[scale_input(i)], rule->inputs[i]));
+        TRY(rule_code(rule, rule->inputs[scale_input(i) + 1], rule->inputs[i]));
+    }
+    for (int i = W; i <= R; i++) {
+        given[i] = rule->inputs[i];
+        swapped[i] = (struct fact){
+            .type = given[i]->type,
+            .shape = {3, {fact_dim(given[i], 0), fact_dim(given[i], 2), fact_dim(given[i], 1)}}};
+        rule->inputs[i] = &swapped[i];
+    }
+    orun_status status = infer(rule);
+    rule->inputs[W] = given[W];
+    rule->inputs[R] = given[R];
+    return status;
+}
+
 static double flops(const struct rule *rule) {
     double weights = (double)fact_count(rule->inputs[W]) + (double)fact_count(rule->inputs[R]);
     return 2 * (double)shape_product(&rule->inputs[X]->shape, 0, 2) * weights;
 }
 
+#define CELL(kind)                                                                      \
+    .since = 1, .prepare = prepare_recurrent, .lower = lower_recurrent, .flops = flops, \
+    .data = &(const enum cell_kind) {                                                   \
+        kind                                                                            \
+    }
+#define CELL_ATTRIBUTES                                                                               \
+    "activation_alpha:floats activation_beta:floats activations:strings clip:float direction:string " \
+    "hidden_size:int"
+
 /* Before opset 7, `output_sequence` only says whether Y may be left out. */
-#define RECURRENT(kind, own_attributes)                                                             \
-    .since = 1, .types = TYPES(FLOAT_RULES('T', 22)), .infer = infer, .prepare = prepare_recurrent, \
-    .lower = lower_recurrent, .flops = flops, .data = &(const enum cell_kind){kind},                \
-    .attributes = "activation_alpha:floats activation_beta:floats activations:strings clip:float "  \
-                  "direction:string hidden_size:int layout:int output_sequence:int" own_attributes
+#define RECURRENT(kind, own_attributes)                               \
+    CELL(kind), .types = TYPES(FLOAT_RULES('T', 22)), .infer = infer, \
+                .attributes = CELL_ATTRIBUTES " layout:int output_sequence:int" own_attributes
+
+/* Its weights are dequantized, so X and the state are not rounded to bytes. */
+const struct op op_dynamic_quantize_lstm = {
+    .domain = "com.microsoft",
+    .name = "DynamicQuantizeLSTM",
+    .inputs = "fQQf?i?f?f?f?fQfQ",
+    .outputs = "f?f?f?",
+    .types = TYPES({'Q', BYTE_INTEGERS, 1}),
+    .attributes = CELL_ATTRIBUTES " input_forget:int",
+    .infer = infer_quantized,
+    CELL(CELL_LSTM),
+};
 
 const struct op op_lstm = {
     .name = "LSTM",

@@ -8,6 +8,16 @@
 enum { X, W, R, BIAS, LENGTHS, INITIAL_H, INITIAL_C, PEEPHOLES };
 enum { Y, FINAL_H, FINAL_C };
 
+/* DynamicQuantizeLSTM has W and R as bytes, with their last two axes swapped. */
+static inline bool has_byte_weights(const struct node *node) {
+    return node->op->domain != NULL;
+}
+
+/* The input that is the scale of its W or R. The zero point follows. */
+static inline int scale_input(int weight) {
+    return PEEPHOLES + 1 + 2 * (weight - W);
+}
+
 static inline int node_kind(const struct node *node) {
     return attribute_int(node, "linear_before_reset", 0) ? CELL_LINEAR_GRU
                                                          : *(const enum cell_kind *)node->op->data;

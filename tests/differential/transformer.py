@@ -161,6 +161,52 @@ def draw_projected_attention(rng):
     )
 
 
+def draw_bytes(rng, shape, dtype):
+    """Of seven bits, as ONNX Runtime saturates the sums of larger ones on some CPUs."""
+    return draw_values(rng, shape, dtype, -64, 64)
+
+
+def draw_steps(rng, shape):
+    return draw_values(rng, shape, low=0.004, high=0.02)
+
+
+def draw_quantized_attention(rng):
+    batch, heads, tokens, size = integer(rng, 1, 3), integer(rng, 1, 4), draw_length(rng), integer(rng, 1, 24)
+    width, past, dtype = integer(rng, 1, 40), pick(rng, [0, draw_length(rng)]), pick(rng, [np.int8, np.uint8])
+    columns = pick(rng, [[], [3 * heads * size]])
+    return microsoft(
+        "QAttention",
+        draw_bytes(rng, [batch, tokens, width], np.uint8),
+        draw_bytes(rng, [width, 3 * heads * size], dtype),
+        draw_values(rng, [3 * heads * size]),
+        draw_steps(rng, []),
+        draw_steps(rng, columns),
+        draw_padding(rng, batch, tokens, past + tokens),
+        perhaps(rng, draw_bytes(rng, [], np.uint8)),
+        perhaps(rng, draw_bytes(rng, columns, dtype)),
+        draw_values(rng, [2, batch, heads, past, size]) if past else None,
+        outputs=2 if past else 1,
+        **draw_scoring(rng, heads, chance(rng)),
+    )
+
+
+def draw_quantized_embed_normalization(rng):
+    batch, tokens, width = integer(rng, 1, 3), draw_length(rng), integer(rng, 8, 70)
+    dtype, segmented = pick(rng, [np.int8, np.uint8]), chance(rng)
+    shapes = [[9, width], [tokens + 2, width], [2, width] if segmented else None, [width], [width]]
+    return microsoft(
+        "QEmbedLayerNormalization",
+        draw_values(rng, [batch, tokens], np.int32, 0, 9),
+        draw_values(rng, [batch, tokens], np.int32, 0, 2) if segmented else None,
+        *(shape and draw_bytes(rng, shape, dtype) for shape in shapes),
+        perhaps(rng, np.int32(np.arange(tokens) < rng.integers(tokens + 1, size=[batch, 1]))),
+        *(shape and draw_steps(rng, []) for shape in shapes),
+        *(shape and draw_bytes(rng, [], dtype) for shape in shapes),
+        epsilon=draw_epsilon(rng),
+        outputs=2,
+    )
+
+
 def draw_group_query_attention(rng):
     """A prompt, a further part of one, or a token for sequences of different lengths. Padding is zero."""
     groups, repeats, size, dtype = (
@@ -210,5 +256,7 @@ GENERATORS = [
     draw_rotary_embedding,
     draw_multi_head_attention,
     draw_projected_attention,
+    draw_quantized_attention,
+    draw_quantized_embed_normalization,
     draw_group_query_attention,
 ]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from harness import DYNAMIC, Const, Model, node, op, rand
+from harness import DYNAMIC, ORT, Const, Model, node, op, rand
 
 EXACT = {"rtol": 0, "atol": 0}
 SAME = {"pads": [1, 1, 1, 1]}
@@ -348,3 +348,65 @@ def test_a_table_has_every_byte():
     y = np.clip(np.rint((x - 100.0) * np.where(x < 100, 0.75, 1)) + 90, 0, 255)
     code = Const(1.0), Const(np.uint8(100)), Const(1.0), Const(np.uint8(90))
     microsoft("QLinearLeakyRelu", x, *code, alpha=0.75).check(np.uint8(y))
+
+
+@pytest.mark.parametrize("given", [Const, lambda each: each], ids=["constant", "fed"])
+@pytest.mark.parametrize(("dtype", "shape"), [("i1", (2,)), ("u1", (2, 20))], ids=["directions", "columns"])
+def test_a_quantized_lstm_is_that_of_its_real_weights(dtype, shape, given):
+    x, rest = rand(6, 3, 7), (Const(rand(2, 40)), np.int32([6, 2, 5]), rand(2, 3, 5), None, None)
+    weights, parameters, real = [], [], []
+    for depth in 7, 5:
+        weights.append(codes(2, depth, 20, dtype=dtype) // 2)
+        scale, zero = (
+            rand(*shape, low=0.002, high=0.005, seed=depth),
+            np.full(shape, 64 * (dtype == "u1"), dtype),
+        )
+        parameters += [scale, zero]
+        real.append(
+            (np.float32(weights[-1]).swapaxes(1, 2) - zero.reshape(2, -1, 1)) * scale.reshape(2, -1, 1)
+        )
+    options = {"outputs": 3, "direction": "bidirectional", "hidden_size": 5}
+    plain = op("LSTM", x, *real, *rest, **options)
+    inputs = x, *map(given, weights), *rest, *map(given, parameters)
+    model = op("DynamicQuantizeLSTM", *inputs, domain="com.microsoft", **options)
+    model.check(*ORT(plain.proto, plain.feeds), atol=1e-5)
+    model.check(atol=0.01)  # ONNX Runtime rounds X and the state to bytes too
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "attributes", "cause"),
+    [
+        (
+            "DynamicQuantizeLSTM",
+            (rand(1, 1, 3), codes(1, 3, 8), codes(1, 2, 8), *[None] * 5, *[rand(1, 7), codes(1)] * 2),
+            {},
+            "[1,7]",
+        ),
+        (
+            "DynamicQuantizeLSTM",
+            (rand(1, 1, 3), codes(1, 8, 3), codes(1, 2, 8), *[None] * 5, *[rand(1), codes(1)] * 2),
+            {},
+            "[1,8,3]",
+        ),
+        ("QAttention", (codes(1, 2, 3), codes(3, 6), rand(6), 1.0, rand(5)), {"num_heads": 1}, "[5]"),
+        (
+            "QEmbedLayerNormalization",
+            (
+                *[np.int32([[0]])] * 2,
+                *[codes(1, 4)] * 3,
+                *[codes(4)] * 2,
+                None,
+                1.0,
+                1.0,
+                None,
+                1.0,
+                1.0,
+                *[np.uint8(0)] * 5,
+            ),
+            {},
+            "needs a scale",
+        ),
+    ],
+)
+def test_quantized_layers_refuse_codes_that_do_not_fit(name, inputs, attributes, cause):
+    microsoft(name, *inputs, **attributes).refuses(cause)
