@@ -6,6 +6,7 @@ endforeach()
 project(onnxrun VERSION 0.1.0 DESCRIPTION "An ONNX inference engine" LANGUAGES C)
 
 include(CMakeDependentOption)
+set(ORUN_OPERATORS "" CACHE STRING "Model files and names of operators, to leave out all that they do not need")
 option(ORUN_BARE "Need no threads, files, environment or clock" OFF)
 cmake_dependent_option(ORUN_BUILD_TOOLS "Build onnx-run and the examples" ${PROJECT_IS_TOP_LEVEL} "NOT ORUN_BARE" OFF)
 option(ORUN_BUILD_PYTHON "Build the Python package" OFF)

@@ -2,11 +2,6 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
-file(GLOB families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ops/*/registry.inc)
-list(TRANSFORM families REPLACE "(.+)" "#include \"\\1\"\n")
-string(JOIN "" families ${families})
-file(CONFIGURE OUTPUT ${generated}/families.inc CONTENT "${families}")
-
 # What the library's sources, and the tests that look inside it, compile with.
 add_library(onnxrun_internal INTERFACE)
 target_include_directories(onnxrun_internal INTERFACE include src ${PROJECT_SOURCE_DIR})
@@ -19,6 +14,7 @@ target_compile_options(onnxrun_internal INTERFACE -ffp-contract=off -fno-math-er
 target_compile_options(onnxrun_internal INTERFACE
                        "$<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
 include(${CMAKE_CURRENT_LIST_DIR}/protobuf.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/selection.cmake)
 set(dependencies ${protobuf_library} m)
 set(other_system _posix)
 if(NOT ORUN_BARE)
@@ -36,6 +32,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|A
   # Planning copies many structs of a few hundred bytes, for which GCC's inline `rep movs` is slow to start.
   target_compile_options(onnxrun_objects PRIVATE -mstringop-strategy=libcall)
 endif()
+set(trimming "")
 set(objects $<TARGET_OBJECTS:onnxrun_objects>)
 set(object_targets onnxrun_objects)
 include(${CMAKE_CURRENT_LIST_DIR}/optional.cmake)
@@ -94,11 +91,35 @@ else()
   include(${CMAKE_CURRENT_LIST_DIR}/neon.cmake)
 endif()
 
+if(NOT HAS_EVERYTHING)
+  include(${CMAKE_CURRENT_LIST_DIR}/trimming.cmake)
+endif()
+
 # With every internal function still linkable, for the tests.
 add_library(onnxrun_open STATIC EXCLUDE_FROM_ALL ${objects})
 target_link_libraries(onnxrun_open INTERFACE onnxrun_internal)
 
-add_library(onnxrun_shared SHARED ${objects})
+# An archive ignores visibility. So link the objects into one, and make all but orun_* local in it.
+function(add_archive name)
+  cmake_parse_arguments(link "" "" OPTIONS ${ARGN})
+  set(merged ${generated}/${name}.o)
+  add_custom_command(
+    OUTPUT ${merged}
+    COMMAND ${CMAKE_LINKER} -r --unique ${link_OPTIONS} -o ${merged} ${link_UNPARSED_ARGUMENTS}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=orun_* ${merged}
+    DEPENDS ${object_targets} ${link_UNPARSED_ARGUMENTS}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(${name} STATIC ${merged})
+endfunction()
+add_archive(onnxrun ${objects} OPTIONS ${trimming})
+
+if(HAS_EVERYTHING)
+  add_library(onnxrun_shared SHARED ${objects})
+else()
+  add_library(onnxrun_shared SHARED ${generated}/onnxrun.o)
+  add_dependencies(onnxrun_shared onnxrun)
+  target_link_options(onnxrun_shared PRIVATE LINKER:-Bsymbolic-functions,-z,noseparate-code)
+endif()
 include(CheckLinkerFlag)
 check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs ORUN_CAN_PACK_RELOCATIONS) # 5% of the file
 target_link_options(onnxrun_shared PRIVATE LINKER:--gc-sections
@@ -106,18 +127,6 @@ target_link_options(onnxrun_shared PRIVATE LINKER:--gc-sections
 set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}) # before 1.0, a minor version may break the ABI
 set_target_properties(onnxrun_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${abi_version})
 
-# An archive ignores visibility. So link the objects into one, and make all but orun_* local in it.
-function(add_archive name)
-  set(merged ${generated}/${name}.o)
-  add_custom_command(
-    OUTPUT ${merged}
-    COMMAND ${CMAKE_LINKER} -r --unique -o ${merged} ${ARGN}
-    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=orun_* ${merged}
-    DEPENDS ${object_targets} ${ARGN}
-    COMMAND_EXPAND_LISTS VERBATIM)
-  add_library(${name} STATIC ${merged})
-endfunction()
-add_archive(onnxrun ${objects})
 add_library(onnxrun::onnxrun ALIAS onnxrun)
 add_library(onnxrun::onnxrun_shared ALIAS onnxrun_shared)
 

@@ -1,15 +1,15 @@
-/* Gathers the `registry.inc` of every family, by way of a list that CMake writes. */
+/* Lists the operators of this build, which CMake gathers from each family's `registry.inc`. */
 #include "ops/registry.h"
 
 #include <string.h>
 
 #define OP(descriptor) extern const struct op descriptor;
-#include "families.inc"
+#include "chosen_operators.inc"
 #undef OP
 
 static const struct op *const registry[] = {
 #define OP(descriptor) &(descriptor),
-#include "families.inc"
+#include "chosen_operators.inc"
 #undef OP
 };
 

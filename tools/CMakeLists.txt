@@ -15,6 +15,9 @@ target_link_libraries(onnx-run PRIVATE onnxrun_compiler ${PROTOBUF_C_LIBRARY} ${
 target_link_options(onnx-run PRIVATE LINKER:--gc-sections,--as-needed)
 install(TARGETS onnx-run)
 
+if(NOT HAS_EVERYTHING)
+  return() # the examples use more of the API than such a library has
+endif()
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
 foreach(source ${examples})
   get_filename_component(name ${source} NAME_WE)

@@ -1,4 +1,5 @@
 /* Chooses how a convolution is computed, and packs its weights to suit. */
+#include "chosen.h"
 #include "ops/window/conv.h"
 
 /* A group with one input and a few outputs would leave most of a vector empty. Repeating each input channel
@@ -88,7 +89,7 @@ static orun_status lower_fast(struct lowering *lower, struct conv conv, struct v
                      conv.w, conv.epilogue.bias);
     else if (is_pointwise(&conv))
         lower_pointwise(lower, &conv, y);
-    else if (!lower_winograd(lower, &conv, y))
+    else if (!HAS_DENSE_WINDOWS || !lower_winograd(lower, &conv, y))
         TRY(lower_dense_conv(lower, &conv, y));
     *y = lower_epilogue(lower, y, &rest);
     return ORUN_OK;

@@ -1,4 +1,5 @@
 /* Lays out images for the fast kernels, and chooses the kernel for a window that keeps channels apart. */
+#include "chosen.h"
 #include "kernels/clamp_size.h"
 #include "kernels/rolling.h"
 #include "ops/window/window.h"
@@ -42,8 +43,8 @@ static bool rolls_along(const struct window_axis *axis, const struct rolling_for
 
 static bool form_suits(const struct rolling_form *form, const struct window_parameters *p) {
     const struct window_axis *height = &p->axes[HEIGHT];
-    return (int32_t)form->op == p->op && form->repeats == (p->repeats > 1) &&
-           rolls_along(&p->axes[WIDTH], form) &&
+    return (HAS_WIDE_WINDOWS || form->kernel <= 3) && (int32_t)form->op == p->op &&
+           form->repeats == (p->repeats > 1) && rolls_along(&p->axes[WIDTH], form) &&
            (form->rows == 1 ? height->kernel == form->kernel : rolls_along(height, form));
 }
 

@@ -1,6 +1,8 @@
 /* Finds what a node calls, given the opsets that are imported and the model's own functions. */
 #include "format/loader.h"
 
+#include "chosen.h"
+
 #include <limits.h>
 #include <string.h>
 
@@ -168,5 +170,7 @@ orun_status report_missing(const struct loader *loader) {
         error_append(loader->error, "%s%s", named ? ", " : "", loader->missing.items[named]);
     if (named < count)
         error_append(loader->error, " and %zu more", count - named);
+    if (!HAS_EVERYTHING)
+        error_append(loader->error, "\nThe build left out all that ORUN_OPERATORS did not ask for. Add the model's file, or those names, to that CMake option.");
     return ORUN_ERROR_UNSUPPORTED;
 }

@@ -3,7 +3,6 @@
 
 #include "kernels/copy.h"
 #include "kernels/gemm.h"
-#include "kernels/integer.h"
 
 #include <string.h>
 
@@ -12,14 +11,15 @@ struct reader {
     const struct bands *bands;
     int64_t size, row_bytes;
     int padding;
+    plane_interleaver *interleave;
 };
 
 static void copy_pixels(const struct reader *reader, uint8_t *to, const uint8_t *from, int64_t count) {
     const struct bands *b = reader->bands;
     if (b->x_channel == 1 && b->x_pixel == b->channels)
         memcpy(to, from, (size_t)(count * b->channels * reader->size));
-    else if (b->x_channel > 1 && reader->size == 1)
-        reader->isa->integer->interleave_planes(to, from, b->x_channel, count);
+    else if (b->x_channel > 1 && reader->interleave)
+        reader->interleave(to, from, b->x_channel, count);
     else if (count)
         copy_plane(reader->isa, to, from,
                    &(struct plane){count, b->channels, b->channels, 1, b->x_pixel, b->x_channel},
@@ -61,10 +61,11 @@ static uint8_t *copy_padded_rows(const struct reader *reader, uint8_t *to, const
 }
 
 struct band read_band(const struct task *task, const struct bands *bands, int64_t index, const void *x,
-                      int64_t size, int padding) {
+                      int64_t size, int padding, plane_interleaver *interleave) {
     const struct window_axis *depth = &bands->axes[DEPTH], *height = &bands->axes[HEIGHT],
                              *width = &bands->axes[WIDTH];
-    const struct reader reader = {task->isa, bands, size, width->input * bands->x_pixel * size, padding};
+    const struct reader reader = {task->isa, bands,     size, width->input * bands->x_pixel * size,
+                                  padding,   interleave};
     int64_t in_slice = divide_up(height->output, bands->rows), slice = index / in_slice;
     int64_t y = index % in_slice * bands->rows, front = window_start(depth, slice % depth->output);
     int64_t slice_bytes = height->input * reader.row_bytes,

@@ -22,9 +22,11 @@ struct band {
     struct range pixels; /* of the output, counted through all the images */
 };
 
+typedef void plane_interleaver(uint8_t *to, const uint8_t *from, int64_t plane, int64_t count);
+
 /* Bands are counted through all the images and slices of x. Its elements have `size` bytes, and each byte of
- * the padding is `padding`. */
+ * the padding is `padding`. `interleave` is for bytes, and otherwise NULL. */
 struct band read_band(const struct task *task, const struct bands *bands, int64_t index, const void *x,
-                      int64_t size, int padding);
+                      int64_t size, int padding, plane_interleaver *interleave);
 
 #endif

@@ -10,7 +10,7 @@ static void convolve_band(const struct task *task, int64_t index, int64_t first,
     const struct convolution_parameters *p = task->parameters;
     const struct bands *b = &p->bands;
     float *const *buffers = (float *const *)task->buffers;
-    struct band band = read_band(task, b, index, buffers[X], sizeof(float), 0);
+    struct band band = read_band(task, b, index, buffers[X], sizeof(float), 0, NULL);
     int64_t x_pixel = b->padded_width ? b->channels : b->x_pixel;
     int64_t x_row = (b->padded_width ? b->padded_width : b->axes[WIDTH].input) * x_pixel;
     struct product product = {.rows = band.pixels.end - band.pixels.first,

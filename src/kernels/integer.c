@@ -122,7 +122,8 @@ KERNEL(integer_product) {
     struct block block;
     start_block(&block, task, false);
     for (int64_t unit = task->begin; unit < task->end; index++, group = 0) {
-        struct band band = read_band(task, &p->bands, index, task->buffers[INTEGER_X], 1, padding_byte(task));
+        struct band band = read_band(task, &p->bands, index, task->buffers[INTEGER_X], 1, padding_byte(task),
+                                     task->isa->integer->interleave_planes);
         for (; group < p->groups && unit < task->end; group++, panel = 0) {
             block.product.a = (const uint8_t *)band.input + group * p->bands.group_channels;
             for (; panel < p->panels && unit < task->end; panel++, unit++)

@@ -4,11 +4,54 @@
 
 #include "optimize/rewrite.h"
 
-static rewrite *const rewrites[] = {
-#define REWRITE(name) rewrite_##name,
-#include "optimize/rewrites.inc"
+#include <string.h>
+
+/* What the sweeps have passed. A pattern ends at its root, so they have passed all of it by then. */
+struct sightings {
+    const struct op *ops[509]; /* a cache, by address */
+    type_set types;
+    uint64_t met[2]; /* for each of the two lists, a bit for each rewrite */
+};
+
+static const struct {
+    rewrite *apply;
+    const char *needs[2];
+} rewrites[] = {
+#define REWRITE(name, first, second) {rewrite_##name, {" " first " ", " " second " "}},
+#include "chosen_rewrites.inc" /* the lines of rewrites.inc that this build has */
 #undef REWRITE
 };
+
+_Static_assert(COUNT_OF(rewrites) <= 64, "each has a bit in `met`");
+
+/* Meets the needs that list `name`. The empty name meets the empty lists. */
+static void show(struct sightings *seen, const char *name) {
+    char word[64];
+    print(&(struct printer){word, sizeof word, 0}, " %s ", name);
+    for (size_t i = 0; i < COUNT_OF(rewrites); i++)
+        for (int list = 0; list < 2; list++)
+            seen->met[list] |= (uint64_t)(strstr(rewrites[i].needs[list], word) != NULL) << i;
+}
+
+static void show_type(struct sightings *seen, const struct value *value) {
+    if (value && !type_in(value->fact.type, seen->types)) {
+        seen->types |= 1U << value->fact.type;
+        show(seen, orun_type_name(value->fact.type));
+    }
+}
+
+/* Returns a bit for each rewrite that is now awake. */
+static uint64_t show_node(struct rewriter *rewriter, const struct node *node) {
+    struct sightings *seen = rewriter->seen;
+    const struct op **recent = &seen->ops[(uintptr_t)node->op / sizeof *node->op % COUNT_OF(seen->ops)];
+    if (*recent != node->op)
+        show(seen, node->op->name);
+    *recent = node->op;
+    for (int i = 0; i < node->input_count; i++)
+        show_type(seen, node->inputs[i]);
+    show_type(seen, node_output(node, 0));
+    return seen->met[0] & seen->met[1];
+}
 
 static bool is_unread(const struct node *node) {
     for (int i = 0; i < node->output_count; i++)
@@ -66,8 +109,8 @@ static struct node *rewrite_node(struct rewriter *rewriter, struct node *node) {
     struct node *previous = node->previous;
     rewriter->root = node;
     rewriter->fired = false;
-    for (size_t i = 0; i < COUNT_OF(rewrites) && !rewriter->fired && !is_unread(node); i++)
-        rewrites[i](rewriter, node);
+    for (uint64_t awake = show_node(rewriter, node); awake && !rewriter->fired && !is_unread(node); awake &= awake - 1)
+        rewrites[__builtin_ctzll(awake)].apply(rewriter, node);
     if (rewriter->fired) {
         /* What a rewrite adds is in front of the root, and is read, or else it is skipped here. */
         struct node *next = previous ? previous->next : node->graph->first;
@@ -96,6 +139,10 @@ static void sweep(struct rewriter *rewriter, struct graph *graph) {
 
 orun_status optimize_module(struct module *module, node_evaluator *evaluate, orun_error *error) {
     enum { MOST_SWEEPS = 8 };
+    struct sightings seen = {0};
+    show(&seen, "");
+    if (module->bfloat16_products)
+        show(&seen, "bfloat16");
     struct rewriter rewriter = {.reinfer = true};
     for (int sweeps = 0;; sweeps++) {
         remove_unread_nodes(module->main);
@@ -103,7 +150,7 @@ orun_status optimize_module(struct module *module, node_evaluator *evaluate, oru
         TRY(infer_module(module, done ? TRUST_CHECKED : TRUST_TRACKED, evaluate, error));
         if (done)
             break;
-        rewriter = (struct rewriter){module, evaluate, .first_sweep = !sweeps};
+        rewriter = (struct rewriter){module, evaluate, &seen, .first_sweep = !sweeps};
         sweep(&rewriter, module->main);
         if (rewriter.exhausted)
             return FAIL_MEMORY(error);

@@ -13,6 +13,7 @@
 struct rewriter {
     struct module *module;
     node_evaluator *evaluate;
+    struct sightings *seen;
     struct node *root;
     bool fired;
     bool reinfer; /* a change has made more facts knowable, and so more rewrites possible */
@@ -23,7 +24,7 @@ struct rewriter {
 
 typedef void rewrite(struct rewriter *rewriter, struct node *root);
 
-#define REWRITE(name) rewrite rewrite_##name;
+#define REWRITE(name, ...) rewrite rewrite_##name;
 #include "optimize/rewrites.inc"
 #undef REWRITE
 

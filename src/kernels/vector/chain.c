@@ -5,6 +5,12 @@
 
 enum { ABREAST = 4 };
 
+/* In a build with ORUN_OPERATORS, the rows that no chosen operator names have only their portable form. */
+#ifndef IS_EXPECTED
+#define IS_EXPECTED(op) true
+#endif
+extern const struct chain_functions chain_scalar;
+
 typedef vec operation(vec a, vec b, vec alpha, vec beta);
 
 ALWAYS_INLINE void apply(operation *operate, float *out, struct row_input a, struct row_input b,
@@ -105,7 +111,10 @@ ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
     }                                                                                                      \
     static void row_##name(float *out, struct row_input a, struct row_input b, int64_t count, float alpha, \
                            float beta) {                                                                   \
-        apply(operate_##name, out, a, b, count, vec_set(alpha), vec_set(beta));                            \
+        if (LANES > 1 && !IS_EXPECTED(VECTOR_##name))                                                      \
+            chain_scalar.rows[VECTOR_##name](out, a, b, count, alpha, beta);                               \
+        else                                                                                               \
+            apply(operate_##name, out, a, b, count, vec_set(alpha), vec_set(beta));                        \
     }
 ROWS(DEFINE)
 

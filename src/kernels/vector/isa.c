@@ -6,9 +6,15 @@
 #define reduce_neon reduce_scalar
 #endif
 
-#define GROUP(group) extern const struct group##_functions FOR_ISA(group);
+#define GROUP(group) extern const struct group##_functions FOR_ISA(group), group##_scalar;
 ISA_GROUPS(GROUP)
 #undef GROUP
 
-#define GROUP(group) .group = &FOR_ISA(group),
-const struct isa FOR_ISA(isa) = {.name = ISA_NAME, .lanes = LANES, ISA_GROUPS(GROUP)};
+/* A build with ORUN_OPERATORS has only some groups, and may share the portable form of one that is seldom used. */
+#ifndef CHOSEN_GROUPS
+#define CHOSEN_GROUPS(OWN, PORTABLE) ISA_GROUPS(OWN)
+#endif
+
+#define OWN(group) .group = &FOR_ISA(group),
+#define PORTABLE(group) .group = &group##_scalar,
+const struct isa FOR_ISA(isa) = {.name = ISA_NAME, .lanes = LANES, CHOSEN_GROUPS(OWN, PORTABLE)};

@@ -5,6 +5,11 @@
 
 enum { MOST_ROWS = 4, WIDEST = 7, MOST_LINES = 8, WHOLE = !PARTS_ARE_FREE };
 
+/* A build with ORUN_OPERATORS may plan no wider window than this. */
+#ifndef WIDEST_CHOSEN
+#define WIDEST_CHOSEN WIDEST
+#endif
+
 /* What stays the same along the band. */
 struct lane {
     const float *lines[MOST_LINES];
@@ -96,7 +101,7 @@ ALWAYS_INLINE void roll(const struct rolling_band *band, struct rolling_form for
     const struct window_parameters *p = band->parameters;
     const int64_t channels = p->channels, x_row = p->axes[WIDTH].input * p->x_pixel;
     const int lines = line_count(form);
-    for (int64_t next = 0; next < channels; next += LANES) {
+    for (int64_t next = 0; form.kernel <= WIDEST_CHOSEN && next < channels; next += LANES) {
         /* Where partial vectors are slow, the last one overlaps the one before. */
         int64_t channel = WHOLE ? min_i64(next, channels - LANES) : next;
         struct lane lane;
