@@ -4,11 +4,11 @@ import re
 import subprocess
 
 import pytest
-
 from building import BUILD, build, output_of, release_only, stripped_size
+from test_models import SHARED, needs_shared
+
 from harness import ISAS, ROOT, Const, op, rand
 from suites import operators
-from test_models import SHARED, needs_shared
 
 pytestmark = release_only
 YUNET = SHARED / "models/yunet_n"
