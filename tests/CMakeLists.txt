@@ -9,7 +9,7 @@ foreach(source ${sources})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-foreach(name run_case run_embedded)
+foreach(name run_builder run_case run_embedded)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE onnxrun_shared)
 endforeach()

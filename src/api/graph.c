@@ -1,4 +1,6 @@
 /* Loads a graph for inspection, and describes it as <onnxrun/graph.h> says. */
+#include "api/graph.h"
+
 #include "api/load.h"
 #include "infer/infer.h"
 #include "optimize/optimize.h"
@@ -15,6 +17,7 @@ struct entry {
 
 struct orun_graph {
     struct module *module;
+    bool optimized, redeclared;
     struct pool pool; /* of the description */
     bool exhausted;
     orun_graph_info info;
@@ -23,11 +26,8 @@ struct orun_graph {
     LIST(const orun_value_info *) values;
 };
 
-static orun_status load_graph(const char *path, const void *bytes, size_t size, const orun_options *options,
-                              orun_graph **graph, orun_error *error) {
-    struct module *module;
+orun_status graph_wrap(struct module *module, orun_graph **graph, orun_error *error) {
     *graph = NULL;
-    TRY(load_module(path, bytes, size, options, false, &module, error));
     orun_status status = infer_module(module, TRUST_DECLARED, evaluate_node, error);
     if (status == ORUN_OK)
         *graph = POOL_NEW(&module->pool, orun_graph, 1);
@@ -36,6 +36,29 @@ static orun_status load_graph(const char *path, const void *bytes, size_t size, 
         return status != ORUN_OK ? status : FAIL_MEMORY(error);
     }
     **graph = (orun_graph){.module = module, .pool.allocator = module->pool.allocator};
+    return ORUN_OK;
+}
+
+orun_status graph_module(const orun_graph *graph, const struct module **module, orun_error *error) {
+    if (!graph)
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "the graph is NULL");
+    *module = graph->module;
+    return graph->optimized ? FAIL(error, ORUN_ERROR_UNSUPPORTED,
+                                   "an optimized graph can only be described; use it as it was loaded")
+                            : ORUN_OK;
+}
+
+bool graph_redeclared(const orun_graph *graph) {
+    return graph->redeclared;
+}
+
+static orun_status load_graph(const char *path, const void *bytes, size_t size, const orun_options *options,
+                              orun_graph **graph, orun_error *error) {
+    struct module *module;
+    *graph = NULL;
+    TRY(load_module(path, bytes, size, options, false, &module, error));
+    TRY(graph_wrap(module, graph, error));
+    (*graph)->redeclared = options && (options->dim_count || options->shape_count);
     return ORUN_OK;
 }
 
@@ -51,7 +74,7 @@ orun_status orun_graph_load_memory(const void *bytes, size_t size, const orun_op
 
 static void drop_description(orun_graph *graph) {
     pool_release(&graph->pool);
-    *graph = (orun_graph){.module = graph->module, .pool = graph->pool};
+    *graph = (orun_graph){graph->module, graph->optimized, graph->redeclared, .pool = graph->pool};
 }
 
 void orun_graph_free(orun_graph *graph) {
@@ -64,6 +87,7 @@ void orun_graph_free(orun_graph *graph) {
 orun_status orun_graph_optimize(orun_graph *graph, orun_error *error) {
     struct module *module = graph->module;
     size_t warning_count = module->warnings.count;
+    graph->optimized = true;
     drop_description(graph);
     TRY(optimize_module(module, evaluate_node, error));
     TRY(infer_module(module, TRUST_DECLARED, evaluate_node, error));

@@ -17,6 +17,13 @@ static orun_status add_output(struct module *module, const char *name, orun_erro
     return FAIL(error, ORUN_ERROR_ARGUMENT, "the main graph has no value %s", quote(name).chars);
 }
 
+orun_status apply_port_options(struct module *module, const orun_options *options, orun_error *error) {
+    TRY(infer_apply_options(module, options, error));
+    for (size_t i = 0; options && i < options->extra_output_count; i++)
+        TRY(add_output(module, options->extra_outputs[i], error));
+    return ORUN_OK;
+}
+
 orun_status load_module(const char *path, const void *bytes, size_t size, const orun_options *options,
                         bool only_to_run, struct module **module, orun_error *error) {
     const orun_options defaults = {0};
@@ -30,9 +37,7 @@ orun_status load_module(const char *path, const void *bytes, size_t size, const 
         status = path ? format_load_file(*module, path, error)
                       : format_load_memory(*module, bytes, size, options, error);
     if (status == ORUN_OK)
-        status = infer_apply_options(*module, options, error);
-    for (size_t i = 0; i < options->extra_output_count && status == ORUN_OK; i++)
-        status = add_output(*module, options->extra_outputs[i], error);
+        status = apply_port_options(*module, options, error);
     if (status != ORUN_OK) {
         module_free(*module);
         *module = NULL;

@@ -9,4 +9,7 @@
 orun_status load_module(const char *path, const void *bytes, size_t size, const orun_options *options,
                         bool only_to_run, struct module **module, orun_error *error);
 
+/* The part of that which changes the inputs and outputs: `dims`, `shapes` and `extra_outputs`. */
+orun_status apply_port_options(struct module *module, const orun_options *options, orun_error *error);
+
 #endif

@@ -84,26 +84,33 @@ static orun_status make_ready(orun_model *model, struct module *module, const or
     return describe_ports(model) ? ORUN_OK : FAIL_MEMORY(error);
 }
 
+orun_status model_create(struct module *module, const orun_options *options, orun_model **created,
+                         orun_error *error) {
+    const orun_options defaults = {0};
+    struct pool pool = {.allocator = module->pool.allocator};
+    orun_model *model = POOL_NEW(&pool, orun_model, 1);
+    if (!model) {
+        module_free(module);
+        return FAIL_MEMORY(error);
+    }
+    model->pool = pool;
+    orun_status status = make_ready(model, module, options ? options : &defaults, error);
+    if (status == ORUN_OK)
+        *created = model;
+    else
+        orun_model_free(model);
+    return status;
+}
+
 static orun_status load(const char *path, const void *bytes, size_t size, const orun_options *options,
                         orun_model **loaded, orun_error *error) {
-    const orun_options defaults = {0};
-    options = options ? options : &defaults;
     *loaded = NULL;
-    struct pool pool = {.allocator = allocator_or_default(options->allocator)};
-    orun_model *model = POOL_NEW(&pool, orun_model, 1);
-    if (!model)
-        return FAIL_MEMORY(error);
-    model->pool = pool;
     uint64_t float_mode = os_enter_default_float_mode();
     struct module *module;
     orun_status status = load_module(path, bytes, size, options, true, &module, error);
     if (status == ORUN_OK)
-        status = make_ready(model, module, options, error);
+        status = model_create(module, options, loaded, error);
     os_restore_float_mode(float_mode);
-    if (status == ORUN_OK)
-        *loaded = model;
-    else
-        orun_model_free(model);
     return status;
 }
 

@@ -18,4 +18,8 @@ struct orun_model {
     struct table inputs, outputs; /* from names to ports; the defaults count as inputs */
 };
 
+/* Takes over a module, whatever happens, and makes it ready. Call it in the default floating-point mode. */
+orun_status model_create(struct module *module, const orun_options *options, orun_model **created,
+                         orun_error *error);
+
 #endif

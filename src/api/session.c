@@ -235,7 +235,7 @@ static orun_status bind_ports(orun_session *session, orun_error *error) {
     return ORUN_OK;
 }
 
-static void turn_run_pools(orun_session *session) {
+void turn_run_pools(orun_session *session) {
     struct resources *resources = &session->resources;
     resources->run_pool = &session->run_pools[resources->run_pool == &session->run_pools[0]];
 }

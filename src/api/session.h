@@ -41,6 +41,9 @@ struct orun_session {
 orun_status find_port(const orun_model *model, bool input, const char *name, const orun_port **port,
                       orun_error *error);
 
+/* Makes the other of the two the pool of the current run. */
+void turn_run_pools(orun_session *session);
+
 /* Before a run: puts a tie's state in the slot of the graph's input, and says where its output goes. */
 orun_status tie_feed(orun_session *session, struct tie *tie, const struct value *input, orun_error *error);
 

@@ -2,28 +2,18 @@
  * elements wherever it can, so they reach the writer without a copy. */
 #include "format/values.h"
 
+#include "base/valid.h"
+#include "format/encoder.h"
 #include "format/limits.h"
 
-#include "onnx.pb-c.h"
-
-struct encoder {
-    ProtobufCBuffer buffer; /* first, since protobuf-c hands back its address */
-    orun_writer *write;
-    void *context;
-    bool refused;
-    struct pool pool;
-    orun_error *error;
-};
-
-/* With its fields unset. NULL when memory runs out. */
-static void *create_message(struct encoder *encoder, const ProtobufCMessageDescriptor *type) {
+void *encoder_message(struct encoder *encoder, const ProtobufCMessageDescriptor *type) {
     void *message = pool_allocate(&encoder->pool, 1, type->sizeof_message);
     if (message)
         protobuf_c_message_init(type, message);
     return message;
 }
 
-static ProtobufCBinaryData *wrap_strings(struct encoder *encoder, const orun_string *strings, size_t count) {
+ProtobufCBinaryData *encoder_strings(struct encoder *encoder, const orun_string *strings, size_t count) {
     ProtobufCBinaryData *wrapped = POOL_NEW(&encoder->pool, ProtobufCBinaryData, count);
     for (size_t i = 0; wrapped && i < count; i++)
         wrapped[i] = (ProtobufCBinaryData){strings[i].size, (uint8_t *)strings[i].data};
@@ -44,17 +34,14 @@ static ProtobufCBinaryData pack_elements(struct encoder *encoder, const orun_val
 }
 
 static orun_status check_tensor(const orun_value *tensor, orun_error *error) {
-    size_t bytes;
-    if (tensor->kind == ORUN_TENSOR && type_valid(tensor->type) &&
-        tensor_checked_bytes(tensor->type, &tensor->shape, &bytes) && (tensor->data || !bytes))
+    if (tensor_valid(tensor))
         return ORUN_OK;
     return FAIL(error, ORUN_ERROR_ARGUMENT, "a tensor to encode has no valid type, shape or data");
 }
 
-static orun_status build_tensor(struct encoder *encoder, const orun_value *tensor,
-                                Onnx__TensorProto **built) {
+orun_status encoder_tensor(struct encoder *encoder, const orun_value *tensor, Onnx__TensorProto **built) {
     TRY(check_tensor(tensor, encoder->error));
-    Onnx__TensorProto *proto = *built = create_message(encoder, &onnx__tensor_proto__descriptor);
+    Onnx__TensorProto *proto = *built = encoder_message(encoder, &onnx__tensor_proto__descriptor);
     int64_t *dims = pool_copy(&encoder->pool, tensor->shape.dims, tensor->shape.rank * sizeof *dims);
     if (!proto || !dims)
         return FAIL_MEMORY(encoder->error);
@@ -65,7 +52,7 @@ static orun_status build_tensor(struct encoder *encoder, const orun_value *tenso
     proto->dims = dims;
     if (tensor->type == ORUN_STRING) {
         proto->n_string_data = count;
-        proto->string_data = wrap_strings(encoder, tensor->data, count);
+        proto->string_data = encoder_strings(encoder, tensor->data, count);
         return proto->string_data ? ORUN_OK : FAIL_MEMORY(encoder->error);
     }
     proto->has_raw_data = true;
@@ -81,7 +68,7 @@ static orun_status build_keys(struct encoder *encoder, const orun_value *keys, O
     proto->key_type = keys->type;
     if (keys->type == ORUN_STRING) {
         proto->n_string_keys = count;
-        proto->string_keys = wrap_strings(encoder, keys->data, count);
+        proto->string_keys = encoder_strings(encoder, keys->data, count);
         return proto->string_keys ? ORUN_OK : FAIL_MEMORY(encoder->error);
     }
     proto->n_keys = count;
@@ -111,7 +98,7 @@ static orun_status build_map(struct encoder *encoder, const orun_value *map, Onn
     TRY(check_map(map, encoder->error));
     const orun_value *values = &map->items[1];
     size_t count = values->shape.dims[0];
-    *built = create_message(encoder, &onnx__map_proto__descriptor);
+    *built = encoder_message(encoder, &onnx__map_proto__descriptor);
     orun_value *scalars = POOL_NEW(&encoder->pool, orun_value, count);
     if (!*built || !scalars)
         return FAIL_MEMORY(encoder->error);
@@ -127,7 +114,7 @@ static orun_status build_sequence(struct encoder *encoder, const orun_value *seq
                                   Onnx__SequenceProto **built) {
     size_t count = sequence->count;
     of_maps = count ? sequence->items[0].kind == ORUN_MAP : of_maps;
-    Onnx__SequenceProto *proto = *built = create_message(encoder, &onnx__sequence_proto__descriptor);
+    Onnx__SequenceProto *proto = *built = encoder_message(encoder, &onnx__sequence_proto__descriptor);
     void *members = POOL_NEW(&encoder->pool, ProtobufCMessage *, count);
     if (!proto || !members)
         return FAIL_MEMORY(encoder->error);
@@ -143,7 +130,7 @@ static orun_status build_sequence(struct encoder *encoder, const orun_value *seq
     }
     for (size_t i = 0; i < count; i++)
         TRY(of_maps ? build_map(encoder, &sequence->items[i], &proto->map_values[i])
-                    : build_tensor(encoder, &sequence->items[i], &proto->tensor_values[i]));
+                    : encoder_tensor(encoder, &sequence->items[i], &proto->tensor_values[i]));
     return ORUN_OK;
 }
 
@@ -153,17 +140,22 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes) {
         encoder->refused = !encoder->write(encoder->context, bytes, size);
 }
 
+orun_status encoder_write(struct encoder *encoder, const ProtobufCMessage *message, const char *what) {
+    if (protobuf_c_message_get_packed_size(message) > MIB(MAX_STREAM_MIB))
+        return FAIL(encoder->error, ORUN_ERROR_LIMIT, "the %s is larger than protobuf's limit of %d MiB",
+                    what, MAX_STREAM_MIB);
+    encoder->buffer.append = append;
+    protobuf_c_message_pack_to_buffer(message, &encoder->buffer);
+    return encoder->refused ? FAIL(encoder->error, ORUN_ERROR_FILE, "the %s could not be written", what)
+                            : ORUN_OK;
+}
+
 /* Names a message, by way of the field that each of the four has, and writes it. */
 static orun_status write_message(struct encoder *encoder, ProtobufCMessage *message, char **name_field,
                                  const char *name) {
     if (name && name[0])
         *name_field = (char *)name;
-    if (protobuf_c_message_get_packed_size(message) > MIB(MAX_STREAM_MIB))
-        return FAIL(encoder->error, ORUN_ERROR_LIMIT, "the value is larger than protobuf's limit of %d MiB",
-                    MAX_STREAM_MIB);
-    protobuf_c_message_pack_to_buffer(message, &encoder->buffer);
-    return encoder->refused ? FAIL(encoder->error, ORUN_ERROR_FILE, "the value could not be written")
-                            : ORUN_OK;
+    return encoder_write(encoder, message, "value");
 }
 
 /* Builds every value within an optional, and then writes either that or its content. */
@@ -182,7 +174,7 @@ static orun_status encode(struct encoder *encoder, const orun_value *value, cons
     else if (value->kind == ORUN_MAP)
         TRY(build_map(encoder, value, &optional.map_value));
     else if (value->kind != ORUN_NONE)
-        TRY(build_tensor(encoder, value, &optional.tensor_value));
+        TRY(encoder_tensor(encoder, value, &optional.tensor_value));
 
     if (like->optional || value->kind == ORUN_NONE)
         return write_message(encoder, &optional.base, &optional.name, name);
@@ -196,8 +188,7 @@ static orun_status encode(struct encoder *encoder, const orun_value *value, cons
 orun_status format_encode_value(const orun_value *value, const char *name, const struct fact *like,
                                 const orun_allocator *allocator, orun_writer *write, void *context,
                                 orun_error *error) {
-    struct encoder encoder = {.buffer.append = append,
-                              .write = write,
+    struct encoder encoder = {.write = write,
                               .context = context,
                               .pool.allocator = allocator_or_default(allocator),
                               .error = error};

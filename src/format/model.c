@@ -6,6 +6,7 @@
 #include "format/foreign.h"
 #include "format/loader.h"
 #include "format/order.h"
+#include "format/remarks.h"
 
 #include <string.h>
 
@@ -122,6 +123,8 @@ static orun_status load_model(struct loader *loader) {
     TRY(report_missing(loader));
     TRY(check_signatures(module, loader->error));
     TRY(order_nodes(module, loader->scratch, loader->error));
+    if (!module->only_to_run)
+        TRY(remarks_read(module, loader->tensors.source, loader->scratch, loader->error));
     return load_weights(loader);
 }
 

@@ -78,6 +78,21 @@ static orun_status read_field(struct skim *skim, uint64_t start, uint64_t end, s
     return ORUN_OK;
 }
 
+orun_status wire_take_span(struct source *source, struct span *rest, struct span *span, orun_error *error) {
+    struct skim skim = {.source = source, .error = error};
+    uint64_t end = rest->offset + rest->size;
+    *span = (struct span){0};
+    for (struct field field; rest->size && !span->field;
+         *rest = (struct span){field.end, end - field.end, 0}) {
+        TRY(read_field(&skim, rest->offset, end, &field));
+        if (field.end > end)
+            return fail_at(&skim, field.start, "a field is longer than what holds it");
+        if (field.wire_type == DELIMITED)
+            *span = (struct span){field.value, field.end - field.value, field.number};
+    }
+    return ORUN_OK;
+}
+
 /* Makes the skeleton longer by `size` bytes, which the caller fills in. */
 static inline orun_status extend(struct skim *skim, uint64_t size, uint8_t **bytes) {
     struct buffer *skeleton = &skim->skeleton;

@@ -21,6 +21,9 @@ struct span {
     uint64_t field;
 };
 
+/* Takes the next field that has a length off the front of `rest`. Its number is 0 if there is none. */
+orun_status wire_take_span(struct source *source, struct span *rest, struct span *span, orun_error *error);
+
 /* Whether the tensor's elements were left in the source. The field itself is then empty. */
 bool wire_span(const Onnx__TensorProto *tensor, struct span *span);
 

@@ -60,11 +60,23 @@ static bool clone_graph(struct module *copy, const struct graph *graph) {
     return ok;
 }
 
+static bool clone_description(struct module *copy, const struct module *module) {
+    copy->bfloat16_products = module->bfloat16_products;
+    copy->producer = module->producer, copy->producer_version = module->producer_version;
+    copy->domain = module->domain, copy->version = module->version, copy->ir_version = module->ir_version;
+    copy->description = module->description, copy->graph_description = module->graph_description;
+    bool ok = true;
+    for (size_t i = 0; ok && i < module->opsets.count; i++)
+        ok = LIST_PUSH(&copy->pool, copy->opsets, module->opsets.items[i]);
+    for (size_t i = 0; ok && i < module->metadata.count; i++)
+        ok = LIST_PUSH(&copy->pool, copy->metadata, module->metadata.items[i]);
+    return ok;
+}
+
 struct module *module_clone(const struct module *module) {
     struct module *copy = module_create(&module->pool.allocator, module->find_op);
     bool ok = copy && module_borrow(copy, module);
-    if (ok)
-        copy->bfloat16_products = module->bfloat16_products;
+    ok = ok && clone_description(copy, module);
     for (size_t i = 1; ok && i < module->graphs.count; i++)
         ok = graph_create(copy, NULL) != NULL;
     for (size_t i = 0; ok && i < module->values.count; i++)

@@ -25,7 +25,7 @@ orun_status promote_inputs(const struct node *node, orun_type *types, orun_error
         /* A place of one type takes whatever can be promoted to it. */
         if (!(allowed & (allowed - 1)) && allowed & types_above(types[i]))
             types[i] = (orun_type)__builtin_ctz(allowed);
-        types[i] = type_made_strong(types[i], allowed);
+        types[i] = type_made_strong(types[i], allowed == INDEX_TYPES ? TYPE(INT64) : allowed);
     }
     return ORUN_OK;
 }

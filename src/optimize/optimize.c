@@ -83,6 +83,16 @@ static void remove_unread_nodes(struct graph *graph) {
     }
 }
 
+static void release_unread_weights(struct module *module) {
+    for (size_t i = 0; i < module->values.count; i++)
+        release_if_unread(NULL, &module->values.items[i]);
+}
+
+void remove_unread(struct module *module) {
+    remove_unread_nodes(module->main);
+    release_unread_weights(module);
+}
+
 /* Removes a replaced pattern at once, so that the next rewrite sees who really reads its inputs. */
 static void discard_pattern(struct node *node, int depth) {
     enum { DEEPEST_PATTERN = 16 };
@@ -155,7 +165,6 @@ orun_status optimize_module(struct module *module, node_evaluator *evaluate, oru
         if (rewriter.exhausted)
             return FAIL_MEMORY(error);
     }
-    for (size_t i = 0; i < module->values.count; i++)
-        release_if_unread(NULL, &module->values.items[i]);
+    release_unread_weights(module);
     return ORUN_OK;
 }

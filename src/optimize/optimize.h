@@ -8,4 +8,7 @@
  * outputs. It leaves the facts of TRUST_CHECKED. */
 orun_status optimize_module(struct module *module, node_evaluator *evaluate, orun_error *error);
 
+/* Removes the nodes and weights that no output needs. */
+void remove_unread(struct module *module);
+
 #endif

@@ -22,6 +22,10 @@ const struct command commands[] = {
      "  onnx-run compile digits.onnx --dim batch=1 --name digits -o generated\n"
      "  onnx-run compile vad.onnx --data test_data_set_0 -i sr=16000 --target neon --name vad -o "
      "generated\n"},
+    {"compose", COMPOSE, command_compose, 2, SIZE_MAX, "compose HOW MODEL...",
+     "Make one model of several. HOW is add, chain or concat.",
+     "  onnx-run compose chain features.onnx head.onnx -o classifier.onnx\n"
+     "  onnx-run compose add wide.onnx deep.onnx -o ensemble.onnx\n"},
     {"ops", OPS, command_ops, 0, 0, "ops", "List the operators in this build.",
      "  onnx-run ops | grep Reduce\n"},
     {0},

@@ -20,6 +20,7 @@ orun_status command_info(struct task *task, const struct options *options);
 orun_status command_bench(struct task *task, const struct options *options);
 orun_status command_test(struct task *task, const struct options *options);
 orun_status command_compile(struct task *task, const struct options *options);
+orun_status command_compose(struct task *task, const struct options *options);
 orun_status command_ops(struct task *task, const struct options *options);
 
 #endif

@@ -15,7 +15,7 @@ static void print_help(const struct command *command) {
     if (command == commands) {
         printf("\nOther commands, each with its own --help:\n");
         for (size_t i = 1; commands[i].name; i++)
-            printf("  onnx-run %-18s%s\n", commands[i].usage, commands[i].summary);
+            printf("  onnx-run %-22s%s\n", commands[i].usage, commands[i].summary);
     }
     printf("\nExamples:\n%s", command->examples);
 }

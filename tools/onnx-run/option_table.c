@@ -36,6 +36,10 @@ const struct option_entry option_table[] = {
     {"profile", BENCH, NULL, "also time each step", FLAG(profile)},
     {"idle", BENCH, NULL, "also measure the CPU time that the threads use between runs", FLAG(idle)},
 
+    {"output", COMPOSE, "FILE", "where the model goes", INTO(set_text, compose.file), .letter = 'o'},
+    {"external-data", COMPOSE, NULL, "put the weights in FILE.data (default: only past 2 GiB)",
+     FLAG(compose.save.external_data)},
+
     {"name", COMPILE, "NAME", "write NAME.c and NAME.h, with NAME_run (default: model)",
      INTO(set_text, name)},
     {"output", COMPILE, "DIR", "into this folder (default: the current one)", INTO(set_text, output_folder),

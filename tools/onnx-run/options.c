@@ -88,5 +88,5 @@ orun_status parse_options(struct task *task, enum command_bit command, int count
     }
     while (optind < count) /* those after "--" */
         options->operands[options->operand_count++] = arguments[optind++];
-    return check_together(task, options);
+    return (command == COMPOSE ? check_compose : check_together)(task, options);
 }

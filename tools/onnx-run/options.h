@@ -10,7 +10,8 @@ enum command_bit {
     BENCH = 1 << 2,
     TEST = 1 << 3,
     OPS = 1 << 4,
-    COMPILE = 1 << 7
+    COMPILE = 1 << 7,
+    COMPOSE = 1 << 8
 };
 
 enum { MAX_CHANNELS = 4 };
@@ -24,6 +25,11 @@ struct channel_numbers {
 /* A pixel becomes (pixel * scale - mean) / std. */
 struct image_options {
     struct channel_numbers scale, mean, std;
+};
+
+struct compose_options {
+    const char *file;
+    orun_save_options save;
 };
 
 struct options {
@@ -41,6 +47,7 @@ struct options {
     const char *name, *target, *prefer; /* of compiled code */
 
     const char *output_folder, *format;
+    struct compose_options compose;
     int top;
     double seconds;
     bool json, dot, optimized, strict, profile, idle, help, version;
@@ -49,6 +56,9 @@ struct options {
 /* `arguments[0]` is skipped. Any error is one of usage. */
 orun_status parse_options(struct task *task, enum command_bit command, int count, char **arguments,
                           struct options *options);
+
+/* What `compose` asks of its command line. */
+orun_status check_compose(struct task *task, const struct options *options);
 
 void print_options(enum command_bit command);
 

@@ -1,0 +1,237 @@
+/* Joins a batch of sequences into one tensor of rows, runs that, and takes the results apart again. */
+#include "api/session.h"
+#include "base/valid.h"
+
+#include <inttypes.h>
+#include <onnxrun/batch.h>
+#include <string.h>
+
+#define BAD_BATCH(error, ...) FAIL(error, ORUN_ERROR_ARGUMENT, __VA_ARGS__)
+
+/* A batch that has been checked, and where its sequences lie among the joined rows. */
+struct joining {
+    const orun_batch *batch;
+    size_t count;
+    int64_t gap;
+    int64_t total; /* of the lengths */
+    int64_t rows;  /* with the gaps */
+};
+
+static bool is_padded(orun_batch_form form) {
+    return form == ORUN_BATCH_MAJOR || form == ORUN_TIME_MAJOR;
+}
+
+static int64_t length_of(const orun_batch *batch, size_t index) {
+    return batch->form == ORUN_PLAIN    ? batch->value.shape.dims[0]
+           : batch->form == ORUN_LISTED ? batch->value.items[index].shape.dims[0]
+                                        : batch->lengths[index];
+}
+
+static size_t row_bytes(const orun_value *rows) {
+    return (size_t)shape_product(&rows->shape, 1, rows->shape.rank) * orun_type_size(rows->type);
+}
+
+static orun_status check_list(const orun_value *list, orun_error *error) {
+    if (list->kind != ORUN_SEQUENCE || (list->count && !list->items))
+        return BAD_BATCH(error, "a listed batch must be a sequence of tensors");
+    for (size_t i = 0; i < list->count; i++) {
+        orun_value item = list->items[i];
+        if (!tensor_valid(&item) || !item.shape.rank)
+            return BAD_BATCH(error, "sequence %zu is not a valid tensor of rows", i);
+        item.shape.dims[0] = list->items->shape.dims[0];
+        if (item.type == list->items->type && shape_equal(&item.shape, &list->items->shape))
+            continue;
+        struct fact first = fact_of(list->items), other = fact_of(&list->items[i]);
+        return BAD_BATCH(error, "sequence 0 is %s and sequence %zu is %s, but their rows must be alike",
+                         fact_text(NULL, &first).chars, i, fact_text(NULL, &other).chars);
+    }
+    return ORUN_OK;
+}
+
+static orun_status check_form(const orun_batch *batch, orun_error *error) {
+    if (!batch || (unsigned)batch->form > ORUN_TIME_MAJOR)
+        return BAD_BATCH(error, "the batch has no valid form");
+    if (batch->form == ORUN_LISTED)
+        return check_list(&batch->value, error);
+    if (!tensor_valid(&batch->value) || batch->value.shape.rank < 1 + is_padded(batch->form))
+        return BAD_BATCH(error, "the batch is not a valid tensor of rank %d or more",
+                         1 + is_padded(batch->form));
+    if (batch->form != ORUN_PLAIN && batch->count && !batch->lengths)
+        return BAD_BATCH(error, "the batch has no lengths");
+    int64_t held = batch->value.shape.dims[batch->form == ORUN_TIME_MAJOR];
+    if (is_padded(batch->form) && (uint64_t)held != batch->count)
+        return BAD_BATCH(error, "there are %zu lengths, but the padded batch holds %" PRId64 " sequences",
+                         batch->count, held);
+    return ORUN_OK;
+}
+
+static orun_status measure(const orun_batch *batch, size_t gap, struct joining *joining, orun_error *error) {
+    TRY(check_form(batch, error));
+    size_t count = batch->form == ORUN_PLAIN    ? 1
+                   : batch->form == ORUN_LISTED ? batch->value.count
+                                                : batch->count;
+    int64_t room =
+        is_padded(batch->form) ? batch->value.shape.dims[batch->form == ORUN_BATCH_MAJOR] : INT64_MAX;
+    int64_t total = 0, rows;
+    bool overflow = false;
+    for (size_t i = 0; i < count; i++) {
+        int64_t length = length_of(batch, i);
+        if (length < 0)
+            return BAD_BATCH(error, "the length of sequence %zu is %" PRId64, i, length);
+        if (length > room)
+            return BAD_BATCH(error, "the length of sequence %zu is %" PRId64 ", but it is padded to %" PRId64,
+                             i, length, room);
+        overflow |= __builtin_add_overflow(total, length, &total);
+    }
+    if (overflow || __builtin_mul_overflow(count + 1, gap, &rows) ||
+        __builtin_add_overflow(rows, total, &rows))
+        return BAD_BATCH(error, "the lengths and gaps add up to more rows than can be counted");
+    if (batch->form == ORUN_RAGGED && total != batch->value.shape.dims[0])
+        return BAD_BATCH(error, "the lengths add up to %" PRId64 ", but the batch has %" PRId64 " rows",
+                         total, batch->value.shape.dims[0]);
+    /* Many models cannot run on no rows. One row of zeros shows the shapes of the results just as well. */
+    *joining = (struct joining){batch, count, (int64_t)gap, total, max_i64(rows, 1)};
+    return ORUN_OK;
+}
+
+/* Copies every sequence between a batch's value and the joined rows, in either direction. */
+static void move_rows(const struct joining *joining, const orun_value *value, const orun_value *joined,
+                      bool inwards) {
+    orun_batch_form form = joining->batch->form;
+    size_t row = row_bytes(joined), stride = form == ORUN_TIME_MAJOR ? joining->count * row : row;
+    char *inside = (char *)joined->data;
+    for (size_t i = 0, before = 0; row && i < joining->count; i++) {
+        size_t length = length_of(joining->batch, i);
+        size_t start = form == ORUN_TIME_MAJOR    ? i
+                       : form == ORUN_BATCH_MAJOR ? i * value->shape.dims[1]
+                                                  : before;
+        size_t piece = stride == row ? length * row : row;
+        inside += joining->gap * row;
+        for (size_t done = 0; done < length; done += piece / row, inside += piece) {
+            char *outside = form == ORUN_LISTED ? (char *)value->items[i].data
+                                                : (char *)value->data + start * row + done * stride;
+            memcpy(inwards ? inside : outside, inwards ? outside : inside, piece);
+        }
+        before += length;
+    }
+}
+
+/* The binding's own block holds the rows, so that a later batch of no more rows allocates nothing. */
+static orun_status join(orun_session *session, const orun_port *port, const struct joining *joining,
+                        orun_value *joined, orun_error *error) {
+    const orun_batch *batch = joining->batch;
+    *joined = batch->form == ORUN_LISTED ? batch->value.items[0] : batch->value;
+    if (joining->rows == joining->total && (batch->form == ORUN_PLAIN || batch->form == ORUN_RAGGED))
+        return ORUN_OK;
+    if (is_padded(batch->form))
+        shape_remove_axis(&joined->shape, 0);
+    joined->shape.dims[0] = joining->rows;
+    struct block *block = &session->bindings[port - session->model->ports].copy;
+    size_t bytes;
+    if (!tensor_checked_bytes(joined->type, &joined->shape, &bytes) ||
+        !block_reserve(block, &session->pool.allocator, bytes))
+        return FAIL_MEMORY(error);
+    joined->data = joining->rows == joining->total ? block->data : memset(block->data, 0, bytes);
+    move_rows(joining, &batch->value, joined, true);
+    return ORUN_OK;
+}
+
+/* A list points into the output. */
+static bool split_list(const struct joining *joining, const orun_value *output, struct pool *pool,
+                       orun_value *list) {
+    orun_value *items = POOL_NEW(pool, orun_value, joining->count);
+    *list = (orun_value){output->type, .kind = ORUN_SEQUENCE, .count = joining->count, .items = items};
+    for (size_t i = 0, start = joining->gap; items && i < joining->count; i++) {
+        items[i] = *output;
+        items[i].shape.dims[0] = length_of(joining->batch, i);
+        items[i].data = (const char *)output->data + start * row_bytes(output);
+        start += items[i].shape.dims[0] + joining->gap;
+    }
+    return items != NULL;
+}
+
+static bool split(const struct joining *joining, const orun_value *output, struct pool *pool,
+                  orun_value *value) {
+    const orun_batch *batch = joining->batch;
+    if (batch->form == ORUN_LISTED)
+        return split_list(joining, output, pool, value);
+    *value = *output;
+    value->shape.dims[0] = joining->total;
+    if (is_padded(batch->form)) {
+        memcpy(value->shape.dims + 1, output->shape.dims, output->shape.rank * sizeof(int64_t));
+        memcpy(value->shape.dims, batch->value.shape.dims, 2 * sizeof(int64_t));
+        value->shape.rank++;
+    } else if (!joining->gap) {
+        return true;
+    }
+    size_t bytes;
+    if (!tensor_checked_bytes(value->type, &value->shape, &bytes) ||
+        !(value->data = pool_allocate(pool, bytes, 1)))
+        return false;
+    move_rows(joining, value, output, false);
+    return true;
+}
+
+static orun_status check_output(const struct joining *joining, const orun_port *port,
+                                const orun_value *output, orun_error *error) {
+    if (output->kind == ORUN_TENSOR && output->shape.rank && output->shape.dims[0] == joining->rows)
+        return output->shape.rank + is_padded(joining->batch->form) <= MAX_RANK
+                   ? ORUN_OK
+                   : FAIL(error, ORUN_ERROR_LIMIT, "output %s would pass the limit of rank %d when padded",
+                          quote(port->name).chars, MAX_RANK);
+    struct fact fact = fact_of(output);
+    return FAIL(error, ORUN_ERROR_INPUT,
+                "a batch needs a model that maps rows to rows, but for %" PRId64 " rows output %s is %s",
+                joining->rows, quote(port->name).chars, fact_text(NULL, &fact).chars);
+}
+
+static orun_status gather_results(orun_session *session, const struct joining *joining, bool has_run,
+                                  const orun_batch **results, orun_error *error) {
+    struct pool *pool = session->resources.run_pool;
+    size_t count;
+    const orun_port *ports = orun_model_outputs(session->model, &count);
+    orun_batch *batches = POOL_NEW(pool, orun_batch, count);
+    int64_t *lengths = POOL_NEW(pool, int64_t, joining->count);
+    if (!batches || !lengths)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < joining->count; i++)
+        lengths[i] = length_of(joining->batch, i);
+    for (size_t i = 0; i < count; i++) {
+        orun_value empty_list = {ports[i].fact->fact.type, .kind = ORUN_SEQUENCE};
+        batches[i] = (orun_batch){joining->batch->form, empty_list, lengths, joining->count};
+        if (!has_run)
+            continue;
+        const orun_value *output = orun_output(session, i);
+        TRY(check_output(joining, &ports[i], output, error));
+        if (!split(joining, output, pool, &batches[i].value))
+            return FAIL_MEMORY(error);
+    }
+    *results = batches;
+    return ORUN_OK;
+}
+
+orun_status orun_run_batch(orun_session *session, const char *input, const orun_batch *batch, size_t gap,
+                           const orun_batch **results, orun_error *error) {
+    const orun_port *port;
+    struct joining joining;
+    *results = NULL;
+    TRY(find_port(session->model, true,
+                  input || !session->model->input_count ? input : session->model->ports->name, &port, error));
+    TRY(measure(batch, gap, &joining, error));
+    /* An empty list does not say what its rows are like, and its results need not either. */
+    bool runs = batch->form != ORUN_LISTED || joining.count;
+    orun_status status = ORUN_OK;
+    if (runs) {
+        orun_value joined;
+        status = join(session, port, &joining, &joined, error);
+        status = status ? status : orun_set_input(session, port->name, &joined, error);
+        status = status ? status : orun_run(session, error);
+    } else {
+        session->has_results = false;
+        turn_run_pools(session);
+        pool_reset(session->resources.run_pool);
+    }
+    orun_set_input(session, port->name, NULL, NULL);
+    TRY(status);
+    return gather_results(session, &joining, runs, results, error);
+}

@@ -1,0 +1,160 @@
+/* Where builders meet the rest: starting one, adding a loaded graph, finishing, running and composing. */
+#include "api/custom.h"
+#include "api/graph.h"
+#include "api/load.h"
+#include "api/model.h"
+#include "base/os.h"
+#include "build/compose.h"
+#include "ops/registry.h"
+#include "optimize/optimize.h"
+#include "runtime/evaluate.h"
+
+static orun_status apply_options(orun_builder *builder, const orun_builder_options *options) {
+    enum { OLDEST_OPSET = 13 };
+    if (builder->opset < OLDEST_OPSET)
+        return BUILD_FAIL(builder, "the opset is %d, but must be %d or later", builder->opset, OLDEST_OPSET);
+    if (options->name && options->name[0])
+        TRY(BUILT(builder, builder->module->main->name = builder_keep(builder, options->name)));
+    orun_options custom = {.custom_ops = options->custom_ops, .custom_op_count = options->custom_op_count};
+    return custom_register(builder->module, &custom, &builder->error);
+}
+
+orun_builder *orun_builder_create(const orun_builder_options *options) {
+    const orun_builder_options defaults = {0};
+    options = options ? options : &defaults;
+    orun_builder *builder = builder_create(module_create(options->allocator, registry_find), evaluate_node,
+                                           options->opset ? options->opset : DEFAULT_OPSET);
+    BUILD_STEP(builder, apply_options(builder, options));
+    return builder;
+}
+
+static orun_status add_model(orun_builder *builder, const orun_graph *model, const orun_term *inputs,
+                             size_t count, orun_term *outputs) {
+    const struct module *module;
+    TRY(graph_module(model, &module, &builder->error));
+    orun_status status = builder_model(builder, module, inputs, count, outputs);
+    if (status != ORUN_OK)
+        error_prepend(&builder->error, "model %s: ", quote(module->main->name).chars);
+    return status;
+}
+
+orun_term orun_build_model(orun_builder *builder, const orun_graph *model, const orun_term *inputs,
+                           size_t count) {
+    orun_term outputs = orun_none();
+    BUILD_STEP(builder, add_model(builder, model, inputs, count, &outputs));
+    return outputs;
+}
+
+static orun_status finish(orun_builder *builder, orun_graph **graph) {
+    struct module *module = builder->module;
+    TRY(builder_close(builder));
+    remove_unread(module);
+    size_t kept = 0;
+    for (size_t i = 0; i < module->defaults.count; i++)
+        if (module->defaults.items[i]->use_count)
+            module->defaults.items[kept++] = module->defaults.items[i];
+    module->defaults.count = kept;
+    TRY(BUILT(builder, name_values_apart(module, &builder->scratch)));
+    builder->module = NULL;
+    return graph_wrap(module, graph, &builder->error);
+}
+
+orun_status orun_builder_finish(orun_builder *builder, orun_graph **graph, orun_error *error) {
+    *graph = NULL;
+    BUILD_STEP(builder, finish(builder, graph));
+    orun_status status = orun_builder_status(builder, error);
+    orun_builder_free(builder);
+    return status;
+}
+
+orun_status orun_model_from_graph(const orun_graph *graph, const orun_options *options, orun_model **model,
+                                  orun_error *error) {
+    const struct module *original;
+    *model = NULL;
+    TRY(graph_module(graph, &original, error));
+    struct module *module = module_clone(original);
+    orun_status status = module ? apply_port_options(module, options, error) : FAIL_MEMORY(error);
+    if (status != ORUN_OK) {
+        module_free(module);
+        return status;
+    }
+    uint64_t float_mode = os_enter_default_float_mode();
+    status = model_create(module, options, model, error);
+    os_restore_float_mode(float_mode);
+    return status;
+}
+
+/* A call of orun_compose. */
+struct request {
+    orun_combinator combinator;
+    const struct module **models;
+    size_t count;
+    const orun_compose_options *options;
+};
+
+static orun_status compose(const struct request *request, size_t *reached, orun_graph **graph,
+                           orun_error *error) {
+    orun_builder *builder =
+        orun_builder_create(&(orun_builder_options){.allocator = request->options->allocator});
+    BUILD_STEP(builder, builder_compose(builder, request->combinator, request->models, request->count,
+                                        request->options, reached));
+    return orun_builder_finish(builder, graph, error);
+}
+
+static struct text model_text(const struct request *request, size_t index) {
+    const char *const *names = request->options->names;
+    if (names)
+        return quote(names[index]);
+    struct text text;
+    print(&(struct printer){text.chars, sizeof text.chars, 0}, "model %zu (%s)", index + 1,
+          quote(request->models[index]->main->name).chars);
+    return text;
+}
+
+/* Whether the models from `first` to `last` fail together, whatever the samples. If so, `error` says why. */
+static bool fail_together(const struct request *request, size_t first, size_t last, orun_error *error) {
+    struct request part = {request->combinator, request->models + first, last - first + 1,
+                           &(orun_compose_options){.allocator = request->options->allocator}};
+    orun_graph *graph;
+    orun_error cause;
+    orun_status status = compose(&part, &(size_t){0}, &graph, &cause);
+    orun_graph_free(graph);
+    if (status == ORUN_OK || status == ORUN_ERROR_MEMORY)
+        return false;
+    error_set(error, error->status, "%s", cause.message);
+    return true;
+}
+
+/* A width can travel through models that leave it open. So the two in conflict are found by trial: they are
+ * the ends of a run of neighbours that fails, and that would not without either. */
+static void blame_models(const struct request *request, size_t last, orun_error *error) {
+    size_t first = 0;
+    while (last > 1 && fail_together(request, 0, last - 1, error))
+        last--;
+    while (first + 1 < last && fail_together(request, first + 1, last, error))
+        first++;
+    if (first < last)
+        error_prepend(error, "%s and %s do not fit together: ", model_text(request, first).chars,
+                      model_text(request, last).chars);
+}
+
+orun_status orun_compose(orun_combinator combinator, orun_graph *const *models, size_t count,
+                         const orun_compose_options *options, orun_graph **graph, orun_error *error) {
+    const orun_compose_options defaults = {0};
+    options = options ? options : &defaults;
+    *graph = NULL;
+    if (!count || (unsigned)combinator > ORUN_CONCAT)
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "composing needs a combinator and at least one model");
+    struct pool pool = {.allocator = allocator_or_default(options->allocator)};
+    struct request request = {combinator, POOL_NEW(&pool, const struct module *, count), count, options};
+    orun_status status = request.models ? ORUN_OK : FAIL_MEMORY(error);
+    for (size_t i = 0; i < count && status == ORUN_OK; i++)
+        status = graph_module(models[i], &request.models[i], error);
+    size_t reached = 0;
+    if (status == ORUN_OK)
+        status = compose(&request, &reached, graph, error);
+    if (status != ORUN_OK && status != ORUN_ERROR_MEMORY && reached < count && error)
+        blame_models(&request, reached, error);
+    pool_release(&pool);
+    return status;
+}

@@ -1,0 +1,24 @@
+/* Names that do not collide. */
+#ifndef BUILD_NAMES_H
+#define BUILD_NAMES_H
+
+#include "base/table.h"
+#include "graph/graph.h"
+
+/* Start it as {.scratch = ..., .home = ...}. */
+struct names {
+    struct pool *scratch, *home; /* for the table, and for the names that are made */
+    struct table taken;
+};
+
+bool names_taken(const struct names *names, const char *name);
+
+/* Takes `wanted`, which is not copied, or else the first free one of wanted_2, wanted_3... NULL when memory
+ * runs out. */
+const char *names_claim(struct names *names, const char *wanted);
+
+/* Gives each value a name of its own. The main graph's inputs and outputs choose first, and subgraphs last.
+ * Returns whether there was memory. */
+bool name_values_apart(struct module *module, struct pool *scratch);
+
+#endif
