@@ -49,6 +49,10 @@ struct fact *fused_product(struct rule *rule, int residual_input, struct fact *s
 orun_status infer_fused(struct rule *rule, int residual_input, struct fact *product) {
     struct activation activation;
     TRY(read_activation(rule, &activation));
+    return infer_residual(rule, residual_input, product);
+}
+
+orun_status infer_residual(struct rule *rule, int residual_input, struct fact *product) {
     struct fact *addends[] = {product, rule_input(rule, residual_input)};
     return addends[1] ? rule_broadcast(rule, addends, 2, rule->outputs[0], 0) : ORUN_OK;
 }

@@ -12,4 +12,7 @@ orun_status read_activation(const struct rule *rule, struct activation *activati
 struct fact *fused_product(struct rule *rule, int residual_input, struct fact *spare);
 orun_status infer_fused(struct rule *rule, int residual_input, struct fact *product);
 
+/* The same, for a rule that reads the activation itself. */
+orun_status infer_residual(struct rule *rule, int residual_input, struct fact *product);
+
 #endif

@@ -20,7 +20,7 @@ static orun_status read_list(struct rule *rule, const char *name, int input, int
     if (list->given && list->count >= 0 && count >= 0 && list->count != count)
         return RULE_FAIL(rule, "there are %d starts, but %d %s", count, list->count, name);
     const struct fact *source = rule_input(rule, input);
-    for (int i = 0; i < MAX_ELEMENTS; i++) {
+    for (int i = 0; i < (count < 0 ? MAX_ELEMENTS : count); i++) {
         if (i >= list->count)
             list->at[i] = DIM_DYN;
         else if (dim_known(list->at[i]))
@@ -119,8 +119,11 @@ static orun_status infer(struct rule *rule) {
     TRY(rule_ranks(rule, x, y, 0));
     if (!fact_has_rank(x))
         return ORUN_OK;
-    struct span spans[MAX_RANK] = {0};
+    struct span *spans = POOL_NEW(rule->pool, struct span, (size_t)x->shape.rank);
+    if (!spans)
+        return FAIL_MEMORY(rule->error);
     TRY(find_spans(rule, spans));
+    rule->kept = spans;
     bool exact = true;
     for (int axis = 0; axis < x->shape.rank; axis++) {
         const struct span *span = &spans[axis];
@@ -134,20 +137,16 @@ static orun_status infer(struct rule *rule) {
 }
 
 static orun_status lower(struct lowering *lower) {
-    struct span spans[MAX_RANK] = {0};
-    TRY(find_spans(lower->rule, spans));
-    struct view y = take_spans(*lower_input(lower, 0), spans);
+    struct view y = take_spans(*lower_input(lower, 0), lower->rule->kept);
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }
 
 static orun_status run(struct host *host) {
     struct copier copier = {.host = host};
-    struct span spans[MAX_RANK] = {0};
     struct view y;
     TRY(copier_output(&copier, &y));
-    TRY(find_spans(host->rule, spans));
-    struct view taken = take_spans(copier_view(&copier, host_input(host, 0)), spans);
+    struct view taken = take_spans(copier_view(&copier, host_input(host, 0)), host->rule->kept);
     copier_copy(&copier, &y, &taken);
     return ORUN_OK;
 }

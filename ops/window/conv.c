@@ -3,6 +3,8 @@
 
 #include "ops/linear/fused.h"
 
+#include <string.h>
+
 enum { X, W, BIAS, RESIDUAL };
 
 orun_status read_groups(struct rule *rule, const char *attribute, int64_t *groups) {
@@ -34,17 +36,48 @@ orun_status infer_conv(struct rule *rule, struct fact *x, struct fact *w, struct
                     fact_dim(w, 1) == DIM_DYN ? dim_divide(rule->symbols, fact_dim(x, 1), groups) : DIM_DYN);
 }
 
-static orun_status read_conv(struct rule *rule, struct window *window) {
+/* All that a node's attributes and shapes say. */
+struct layer {
+    int64_t groups;
+    struct activation activation;
+    struct window window; /* copies of a layer end with the axes that it uses */
+};
+
+static size_t window_bytes(const struct window *window) {
+    return (size_t)((const char *)(window->axes + window->rank) - (const char *)window);
+}
+
+static struct layer *copy_layer(struct pool *into, const struct layer *layer) {
+    return pool_copy(into, layer, offsetof(struct layer, window) + window_bytes(&layer->window));
+}
+
+static orun_status read_layer(struct rule *rule, struct layer *layer) {
     struct fact spare, *product = fused_product(rule, RESIDUAL, &spare);
-    TRY(infer_conv(rule, rule->inputs[X], rule->inputs[W], rule_input(rule, BIAS), product, window));
-    return infer_fused(rule, RESIDUAL, product);
+    TRY(infer_conv(rule, rule->inputs[X], rule->inputs[W], rule_input(rule, BIAS), product, &layer->window));
+    layer->groups = attribute_int(rule->node, "group", 1);
+    TRY(read_activation(rule, &layer->activation));
+    return infer_residual(rule, RESIDUAL, product);
+}
+
+/* What is left of read_layer where `prepare` has read the attributes and the weights. */
+static orun_status fit_layer(struct rule *rule, struct layer *layer) {
+    struct fact spare, *product = fused_product(rule, RESIDUAL, &spare), *x = rule->inputs[X];
+    const orun_shape *w = &rule->inputs[W]->shape;
+    TRY(rule_rank(rule, x, w->rank));
+    TRY(rule_dim(rule, x, 1, w->dims[1] * layer->groups));
+    TRY(rule_rank(rule, product, w->rank));
+    TRY(rule_dim(rule, product, 1, w->dims[0]));
+    TRY(window_slide(rule, x, product, &layer->window, false));
+    return infer_residual(rule, RESIDUAL, product);
 }
 
 static orun_status infer(struct rule *rule) {
-    struct window window;
-    TRY(read_conv(rule, &window));
-    rule_keep(rule, &window, sizeof window);
-    return ORUN_OK;
+    const struct layer *prepared = rule->node->prepared;
+    struct layer *layer = prepared ? copy_layer(rule->pool, prepared) : POOL_NEW(rule->pool, struct layer, 1);
+    if (!layer)
+        return FAIL_MEMORY(rule->error);
+    rule->kept = layer;
+    return prepared ? fit_layer(rule, layer) : read_layer(rule, layer);
 }
 
 double count_conv_flops(const struct rule *rule) {
@@ -64,7 +97,24 @@ orun_status prepare_conv_weights(struct preparation *preparation, weight_packer 
     return prepare_pack(preparation, W, packer);
 }
 
+/* A layer that can never run is left as it is, for the plan that reaches it to say why. */
+static orun_status prepare_layer(struct preparation *preparation) {
+    struct node *node = preparation->node;
+    const struct value *w = node->inputs[W], *bias = node_input(node, BIAS);
+    if (!value_is_weight(w) || (bias && !value_is_weight(bias)))
+        return ORUN_OK;
+    struct fact x = fact_dyn(), weights = w->fact, biases = bias ? bias->fact : x, y = x;
+    struct rule rule = {node, (struct fact *[]){&x, &weights, bias ? &biases : NULL, NULL},
+                        (struct fact *[]){&y}, .symbols = node->graph->module->symbols};
+    struct layer layer;
+    if (read_layer(&rule, &layer) != ORUN_OK || fact_dim(&x, 1) == DIM_DYN)
+        return ORUN_OK;
+    node->prepared = copy_layer(preparation->pool, &layer);
+    return node->prepared ? ORUN_OK : FAIL_MEMORY(preparation->error);
+}
+
 static orun_status prepare(struct preparation *preparation) {
+    TRY(prepare_layer(preparation));
     return prepare_conv_weights(preparation, pack);
 }
 
@@ -74,20 +124,17 @@ bool conv_may_approximate(const struct lowering *lower) {
 }
 
 static orun_status lower(struct lowering *lower) {
-    struct view into = lower_destination(lower, 0, layout_channels_last(lower_shape(lower, 0)->rank));
-    struct conv conv = {.groups = attribute_int(lower->node, "group", 1),
-                        .x = lower_input(lower, X),
-                        .w = lower_input(lower, W),
-                        .packed = lower->node->inputs[W]->packed,
-                        .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), {0}},
-                        .into = &into,
-                        .approximate = conv_may_approximate(lower)};
-    struct view y;
-    if (lower->rule->kept)
-        conv.window = *(const struct window *)lower->rule->kept;
-    else
-        TRY(read_conv(lower->rule, &conv.window));
-    TRY(read_activation(lower->rule, &conv.epilogue.activation));
+    const struct layer *layer = lower->rule->kept;
+    struct view y, into = lower_destination(lower, 0, layout_channels_last(lower_shape(lower, 0)->rank));
+    struct conv conv = {
+        .groups = layer->groups,
+        .x = lower_input(lower, X),
+        .w = lower_input(lower, W),
+        .packed = lower->node->inputs[W]->packed,
+        .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), layer->activation},
+        .into = &into,
+        .approximate = conv_may_approximate(lower)};
+    memcpy(&conv.window, &layer->window, window_bytes(&layer->window));
     TRY(lower_conv(lower, &conv, &y));
     lower_output(lower, 0, &y);
     return ORUN_OK;

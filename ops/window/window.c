@@ -94,10 +94,16 @@ static void slide(struct symbols *symbols, struct window_axis *axis, enum auto_p
 orun_status window_infer(struct rule *rule, struct fact *x, struct fact *w, struct fact *y,
                          struct window *window) {
     TRY(window_read(rule, x, w, y, window));
+    return window_slide(rule, x, y, window, attribute_int(rule->node, "ceil_mode", 0));
+}
+
+orun_status window_slide(struct rule *rule, struct fact *x, struct fact *y, struct window *window,
+                         bool round_up) {
     TRY(rule_same_dim(rule, x, 0, y, 0));
-    bool round_up = attribute_int(rule->node, "ceil_mode", 0) && window->auto_pad == PAD_NOTSET;
+    round_up &= window->auto_pad == PAD_NOTSET;
     for (int i = 0; i < window->rank; i++) {
         struct window_axis *axis = &window->axes[i];
+        axis->input = x->shape.dims[2 + i];
         slide(rule->symbols, axis, window->auto_pad, round_up);
         if (dim_known(axis->output) && axis->output < (axis->input != 0))
             return RULE_FAIL(

@@ -27,7 +27,11 @@ orun_status window_read_list(struct rule *rule, const char *name, int per_axis, 
 orun_status window_read(struct rule *rule, struct fact *x, struct fact *w, struct fact *y,
                         struct window *window);
 
-/* The same, and then slides the window: it states the batch and the spatial sizes of `y`. */
+/* Slides a window that has been read over `x`: it states the batch and the spatial sizes of `y`. */
+orun_status window_slide(struct rule *rule, struct fact *x, struct fact *y, struct window *window,
+                         bool round_up);
+
+/* Both of those. */
 orun_status window_infer(struct rule *rule, struct fact *x, struct fact *w, struct fact *y,
                          struct window *window);
 

@@ -25,7 +25,7 @@ struct rule {
     struct symbols *symbols;
     bool may_bind;       /* false where the node might not run */
     const char *why_dyn; /* a rule may say why it leaves something Dyn: "it depends on the data" */
-    struct pool *pool;   /* for symbolic elements */
+    struct pool *pool;   /* for symbolic elements, and for `kept` */
     orun_error *error;
 
     /* Infers a subgraph from facts about its inputs, and gives facts about its outputs. `*possible` is false
@@ -33,12 +33,9 @@ struct rule {
     orun_status (*infer_subgraph)(struct rule *rule, struct graph *graph, const struct fact *inputs,
                                   struct fact *outputs, bool *possible);
     void *context;
-    const void *kept; /* by rule_keep, or NULL */
+    const void *kept; /* what `infer` has worked out for `lower`, in the pool */
     struct conflict conflict;
 };
-
-/* While planning, keeps a copy of what `infer` has worked out, which saves `lower` from doing that again. */
-void rule_keep(struct rule *rule, const void *bytes, size_t size);
 
 #define RULE_FAIL(rule, ...) FAIL((rule)->error, ORUN_ERROR_MODEL, __VA_ARGS__)
 #define RULE_UNSUPPORTED(rule, ...) FAIL((rule)->error, ORUN_ERROR_UNSUPPORTED, __VA_ARGS__)

@@ -108,10 +108,6 @@ orun_status rule_apply(struct rule *rule) {
     return status;
 }
 
-void rule_keep(struct rule *rule, const void *bytes, size_t size) {
-    rule->kept = rule->symbols ? NULL : pool_copy(rule->pool, bytes, size);
-}
-
 void rule_explain(const struct rule *rule) {
     enum { MOST_LISTED = 12 };
     const struct node *node = rule->node;

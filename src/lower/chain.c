@@ -165,8 +165,7 @@ static void add_chain(struct lowering *lower, struct chain *chain) {
 
 void draft_build_chains(struct draft *draft, bool fuse) {
     const struct draft noted = *draft;
-    draft->steps.items = NULL;
-    draft->steps.count = draft->steps.capacity = 0;
+    draft->steps.count = 0; /* each new step takes the place of one that has been read */
     for (int at = 0; at < (int)noted.steps.count && !draft->exhausted;) {
         if (noted.steps.items[at].kernel) {
             draft->exhausted = !LIST_PUSH(draft->pool, draft->steps, noted.steps.items[at]);

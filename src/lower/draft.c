@@ -1,14 +1,20 @@
 /* Takes a draft from its first buffer to its finished list of steps, and runs one on the spot. */
 #include "lower/draft.h"
 
+int draft_add_buffer(struct draft *draft, const struct buffer *buffer) {
+    int index = (int)draft->buffers.count;
+    draft->exhausted |= !LIST_PUSH(draft->pool, draft->buffers, *buffer);
+    return index;
+}
+
 struct view draft_buffer(struct draft *draft, struct buffer buffer, orun_type type, const orun_shape *shape) {
-    struct view view = {.type = type, .buffer = (int)draft->buffers.count, .shape = *shape};
+    struct view view = {.type = type, .shape = *shape};
     if (!tensor_checked_bytes(type, shape, &buffer.bytes)) {
         draft->exhausted = true;
         for (int axis = 0; axis < shape->rank; axis++)
             view.shape.dims[axis] = 1; /* keeps the operator's arithmetic in range until it returns */
     }
-    draft->exhausted |= !LIST_PUSH(draft->pool, draft->buffers, buffer);
+    view.buffer = draft_add_buffer(draft, &buffer);
     view_lay_out(&view, layout_row_major());
     return view;
 }

@@ -67,6 +67,9 @@ static inline struct lowering draft_lowering(struct draft *draft, const struct n
         .node = node, .isa = draft->isa, .draft = draft, .pool = draft->pool, .optimized = draft->optimized};
 }
 
+/* Returns its index. */
+int draft_add_buffer(struct draft *draft, const struct buffer *buffer);
+
 /* Adds a buffer, sized for a tensor, and returns a row-major view of it. */
 struct view draft_buffer(struct draft *draft, struct buffer buffer, orun_type type, const orun_shape *shape);
 

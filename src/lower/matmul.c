@@ -103,18 +103,12 @@ static orun_shape product_shape(const orun_shape *a, const orun_shape *b) {
  */
 static void loop_over_rows(struct loop *loop, const struct view *c, const struct view *a,
                            const struct view *b, const struct view *residual) {
-    const struct view *matrices[] = {c, a, b, residual ? residual : c}, *operands[COUNT_OF(matrices)];
-    struct view firsts[COUNT_OF(matrices)];
     orun_shape shape = c->shape;
     shape.dims[shape.rank - 1] = 1;
-    for (size_t i = 0; i < COUNT_OF(matrices); i++) {
-        struct view first = view_slice(matrices[i], matrices[i]->shape.rank - 1, 0, 1, 1);
-        if (matrices[i] == b)
-            first = view_slice(&first, first.shape.rank - 2, 0, 1, 1);
-        firsts[i] = view_broadcast(&first, &shape);
-        operands[i] = &firsts[i];
-    }
-    loop_over(loop, operands, COUNT_OF(operands));
+    struct view firsts[] = {view_broadcast(c, &shape), view_broadcast(a, &shape), view_broadcast(b, &shape),
+                            view_broadcast(residual ? residual : c, &shape)};
+    firsts[2].strides[shape.rank - 2] = 0;
+    loop_over(loop, (const struct view *[]){firsts, firsts + 1, firsts + 2, firsts + 3}, COUNT_OF(firsts));
     /* The last axis is that of the rows, which share one matrix of B. */
     if (!loop->rank || loop->axes[loop->rank - 1].strides[2])
         loop->axes[loop->rank++] = (struct loop_axis){.size = 1, .step = 1};

@@ -20,8 +20,12 @@ struct executor *executor_create(const struct program *program, struct resources
         pool_release(&pool);
         return NULL;
     }
-    struct planner planner = {
-        program, slots, traced, {.allocator = resources->allocator}, .digests = digests};
+    struct planner planner = {program,
+                              slots,
+                              traced,
+                              {.allocator = resources->allocator},
+                              {.allocator = resources->allocator},
+                              .digests = digests};
     *executor = (struct executor){program, resources, pool, slots, sites, planner};
     for (size_t i = 0; i < module->values.count; i++)
         if (value_is_weight(module->values.items[i]))
@@ -46,6 +50,7 @@ void executor_free(struct executor *executor) {
     for (size_t i = 0; i < executor->program->module->values.count; i++)
         block_release(&executor->slots[i].storage, &executor->pool.allocator);
     pool_release(&executor->planner.pool);
+    pool_release(&executor->planner.weights);
     pool_release(&executor->pool);
 }
 

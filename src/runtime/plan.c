@@ -15,13 +15,18 @@ static struct view slot_view(const struct trace *trace, struct draft *draft, con
 }
 
 static const struct view *view_of(const struct trace *trace, struct draft *draft, struct traced *traced) {
-    if (!traced->has_view) {
-        struct buffer constant = {.storage = traced->origin == FROM_MODEL ? STORAGE_WEIGHT : STORAGE_TABLE,
-                                  .data = traced->fact.data};
-        traced->view = constant.data ? draft_buffer(draft, constant, traced->fact.type, &traced->fact.shape)
-                                     : slot_view(trace, draft, traced);
-        traced->has_view = true;
-    }
+    if (traced->has_view)
+        return &traced->view;
+    const struct fact *fact = &traced->fact;
+    traced->has_view = true;
+    if (traced->origin == FROM_MODEL)
+        traced->view.buffer =
+            draft_add_buffer(draft, &(struct buffer){STORAGE_WEIGHT, traced->bytes, .data = fact->data});
+    else if (fact->data)
+        traced->view =
+            draft_buffer(draft, (struct buffer){STORAGE_TABLE, .data = fact->data}, fact->type, &fact->shape);
+    else
+        traced->view = slot_view(trace, draft, traced);
     return &traced->view;
 }
 

@@ -63,8 +63,8 @@ struct plan {
 struct planner {
     const struct program *program;
     const struct slot *slots;
-    struct traced **traced; /* by value id; all NULL between plans */
-    struct pool pool;
+    struct traced **traced; /* by value id; between plans, NULL for all but weights */
+    struct pool pool, weights;
     bool seeks_seams;  /* see seams.h */
     uint64_t *digests; /* by node position */
     /* The steps are for another machine, to run later: the program's `isa` only describes it, and no slot has

@@ -18,16 +18,31 @@ static struct traced *start_tracing(struct trace *trace, const struct value *val
     return trace->planner->traced[value->id] = traced;
 }
 
+/* A weight is the same in every plan, so it is traced once. Only its buffer is the draft's own. */
+static struct traced *trace_weight(struct planner *planner, const struct value *weight) {
+    struct traced *traced = POOL_NEW(&planner->weights, struct traced, 1);
+    if (!traced)
+        return NULL;
+    *traced = (struct traced){weight, FROM_MODEL, weight->fact,
+                              .view = {weight->fact.type, .shape = weight->fact.shape}};
+    view_lay_out(&traced->view, layout_row_major());
+    traced->bytes = (size_t)view_count(&traced->view) * orun_type_size(weight->fact.type);
+    return planner->traced[weight->id] = traced;
+}
+
 static struct traced *trace_input(struct trace *trace, const struct value *value) {
     struct traced *traced = trace->planner->traced[value->id];
+    if (traced && traced->origin == FROM_MODEL)
+        traced->has_view = false;
     if (traced)
         return traced;
+    if (value_is_weight(value))
+        return trace_weight(trace->planner, value);
     const struct slot *slot = &trace->planner->slots[value->id];
-    traced = start_tracing(trace, value, value_is_weight(value) ? FROM_MODEL : FROM_SLOT);
+    traced = start_tracing(trace, value, FROM_SLOT);
     if (traced) {
-        traced->fact = traced->origin == FROM_MODEL ? value->fact : fact_of(&slot->value);
-        if (slot->from_shapes)
-            traced->fact.data = slot->value.data;
+        traced->fact = fact_of(&slot->value);
+        traced->fact.data = slot->from_shapes ? slot->value.data : traced->fact.data;
     }
     return traced;
 }
@@ -62,8 +77,27 @@ static orun_status gather_inputs(struct trace *trace, struct rule *rule) {
     return ORUN_OK;
 }
 
+/* Where the inputs have the types that inference found, the outputs do too, and the signature holds. */
+static bool take_inferred_types(struct rule *rule) {
+    const struct node *node = rule->node;
+    for (int i = 0; i < node->input_count; i++) {
+        const struct fact *real = rule->inputs[i];
+        if (real && (real->kind != ORUN_TENSOR || real->optional || real->type != node->inputs[i]->fact.type))
+            return false;
+    }
+    for (int i = 0; i < node->output_count; i++)
+        if (!node->outputs[i] || !node->outputs[i]->fact.type || node->outputs[i]->fact.kind != ORUN_TENSOR ||
+            node->outputs[i]->fact.optional)
+            return false;
+    for (int i = 0; i < node->output_count; i++) {
+        rule->outputs[i]->kind = ORUN_TENSOR;
+        rule->outputs[i]->type = node->outputs[i]->fact.type;
+    }
+    return true;
+}
+
 orun_status rule_apply_at_run(struct rule *rule) {
-    orun_status status = rule_apply(rule);
+    orun_status status = take_inferred_types(rule) ? rule->node->op->infer(rule) : rule_apply(rule);
     if (status == ORUN_OK)
         return ORUN_OK;
     rule_explain(rule);
@@ -201,9 +235,21 @@ static void mark_needed(struct trace *trace) {
     }
 }
 
+/* A run leaves none of the graph in cache. */
+static void expect_node(const struct node *node) {
+    enum { FEW = 4 };
+    __builtin_prefetch(node->next);
+    __builtin_prefetch(node->prepared);
+    for (int i = 0; i < node->input_count && i < FEW; i++)
+        __builtin_prefetch(node->inputs[i]);
+    __builtin_prefetch(node_output(node, 0));
+}
+
 orun_status trace_stretch(struct trace *trace, const struct node *first) {
     struct seams seams = {0};
     for (const struct node *node = first; node && !trace->stop; node = node->next) {
+        if (node->next)
+            expect_node(node->next);
         if (!node->op->lower || seam_before(&seams, trace->planner, node))
             stop_at(trace, node, !node->op->lower);
         else

@@ -12,7 +12,8 @@ struct traced {
     enum origin origin;
     struct fact fact;
     bool needed, has_view;
-    int base; /* of its slot in the plan */
+    size_t bytes; /* of a weight */
+    int base;     /* of its slot in the plan */
     struct view view;
     struct home home;
 };
