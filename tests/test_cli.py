@@ -1,6 +1,7 @@
 """The subcommands of `onnx-run`, and what they share: usage, exit codes and escaping."""
 
 import json
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -15,7 +16,7 @@ from suites import operators
 DIGITS = ROOT / "models/digits.onnx"
 
 
-@pytest.mark.parametrize("command", ["", "info", "bench", "test", "ops"])
+@pytest.mark.parametrize("command", ["", "info", "bench", "test", "ops", "generate"])
 def test_each_command_has_help_and_a_version(command):
     assert "Examples:\n  onnx-run " + command in cli(*command.split(), "--help").stdout
     assert cli(*command.split(), "--version").stdout.startswith("onnx-run 0.")
@@ -25,7 +26,10 @@ def test_each_command_has_help_and_a_version(command):
     ("arguments", "message"),
     [
         ("", "expected onnx-run MODEL"),
-        ("m x.png", "an input goes after -i"),
+        ("bench m x.png", "an input goes after -i"),
+        ("benhc m", "did you mean 'bench'?"),
+        ("m --crop 224", "above 0 and up to 1"),
+        ("m --keep id", "--csv"),
         ("m --frobnicate", "unknown option '--frobnicate'"),
         ("m --thraeds=2", "unknown option '--thraeds'; did you mean '--threads'?"),
         ("m -threads 2", "did you mean '--threads'?"),
@@ -212,3 +216,50 @@ def test_ops_lists_opsets_attributes_and_types():
     concat = next(each for each in operators() if each["name"] == "Concat" and each["until"] is None)
     assert [(each["name"], each["type"]) for each in concat["attributes"]] == [("axis", "int")]
     assert [each["since"] for each in concat["types"] if "bfloat16" in each["outputs"][0]][0] == 13
+
+
+def test_bench_writes_a_trace_whose_steps_nest_in_runs(tmp_path):
+    report = json.loads(
+        cli("bench", DIGITS, "--seconds", 0, "--profile", "--json", "--trace", tmp_path / "t.json").stdout
+    )
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    assert {event["ph"] for event in events} == {"X"}
+    runs, steps = ([event for event in events if event["cat"] == kind] for kind in ("run", "step"))
+    assert [step["args"]["kernel"] for step in steps] == [step["kernel"] for step in report["steps"]] * len(
+        runs
+    )
+    for step in steps:
+        assert any(run["ts"] <= step["ts"] <= run["ts"] + run["dur"] - step["dur"] + 1e-3 for run in runs)
+
+
+def options_of(*command):
+    return set(re.findall(r"^  (?:-., |    )(--[a-z-]+)", cli(*command, "--help").stdout, re.MULTILINE))
+
+
+def test_the_man_page_has_every_option():
+    page = cli("generate", "man").stdout.replace("\\-", "-")
+    for command in [], ["info"], ["bench"]:
+        assert all(f"{option}\\fR" in page for option in options_of(*command))
+
+
+def test_bash_completes_commands_options_and_choices(tmp_path):
+    def complete(line):
+        words = line.split(" ")
+        call = f"COMP_WORDS=({line}); COMP_CWORD={len(words) - 1}; "
+        call += f"_onnx_run onnx-run '{words[-1]}' '{words[-2]}'"
+        script = f'{cli("generate", "bash").stdout}\n{call}\necho "${{COMPREPLY[@]}}"'
+        return set(subprocess.check_output(["bash", "-c", script], text=True, cwd=tmp_path).split())
+
+    (tmp_path / "best.onnx").touch()
+    assert complete("onnx-run be") == {"bench", "best.onnx"}
+    assert complete("onnx-run m --") == options_of()
+    assert complete("onnx-run info --") == options_of("info")
+    assert complete("onnx-run m --format p") == {"pb", "png"}
+
+
+@pytest.mark.parametrize("shell", ["zsh", "fish"])
+def test_other_shells_accept_their_completion(shell):
+    script = cli("generate", shell).stdout
+    assert all(option[2:] in script for option in options_of())
+    if shutil.which(shell):
+        subprocess.run([shell, "-n"], input=script, text=True, check=True)

@@ -1,6 +1,7 @@
 """Values going into and out of `onnx-run MODEL`, through a model whose output is its input."""
 
 import csv
+import io
 import json
 import resource
 import signal
@@ -8,7 +9,6 @@ import signal
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
-from PIL import Image
 
 from harness import Default, Maybe, Model, cli, node, rand, to_proto
 
@@ -16,12 +16,6 @@ NUMPY_TYPES = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8
 NUMPY_TYPES += ["float16", "float32", "float64"]
 ALL_TYPES = [helper.tensor_dtype_to_np_dtype(each) for each in TensorProto.DataType.values() if each]
 AWKWARD_STRINGS = np.array(["", 'a,"b"', "two\nlines", "naïve ☃", "\x1b[31m"], object)
-
-
-@pytest.fixture
-def echo(tmp_path):
-    """Saves a model that takes a value like this one, and gives its path."""
-    return lambda like, dims=None: Model([], {"x": like}, outputs="x", dims=dims).save(tmp_path)
 
 
 def result(*arguments):
@@ -132,8 +126,12 @@ def test_a_literal_that_would_be_misread_is_refused(echo, like, literal, message
 
 
 def test_a_json_file_may_be_saved_by_notepad(tmp_path, echo):
-    (tmp_path / "X.JSON").write_bytes(b"\xef\xbb\xbf[1,\r\n 2]\r\n")
-    assert result(echo(rand(2)), "-i", tmp_path / "X.JSON")["data"] == [1, 2]
+    path, model = tmp_path / "X.JSON", echo(rand(2))
+    path.write_bytes(b"\xef\xbb\xbf[1,\r\n 2]\r\n")
+    assert result(model, "-i", path)["data"] == [1, 2]
+    path.write_text("[1, 2]", "utf-16")
+    assert "line 1: the byte 0xFF is not valid in UTF-8" in cli(model, "-i", path, code=1).stderr
+    assert result(model, "-i", path, "--encoding", "utf-16")["data"] == [1, 2]
 
 
 def test_numpy_defaults_convert(tmp_path, echo):
@@ -142,11 +140,102 @@ def test_numpy_defaults_convert(tmp_path, echo):
     assert "0.1 at [0] does not fit in int64" in cli(echo([1, 2]), "-i", tmp_path / "x.npy", code=1).stderr
 
 
+@pytest.mark.parametrize("order", ["<", ">"])
+@pytest.mark.parametrize("dtype", ["f2", "f8", "i4", "c8", "U9"])
+def test_npy_files_may_have_either_byte_order_and_fortran_order(tmp_path, echo, order, dtype):
+    array = (
+        np.arange(24).reshape(2, 3, 4).astype(dtype)
+        if dtype != "c8"
+        else rand(2, 3, 4) * np.complex64(1 + 2j)
+    )
+    np.save(tmp_path / "x.npy", np.asfortranarray(array.astype(order + dtype)))
+    cli(echo(array), "-i", tmp_path / "x.npy", "-o", tmp_path)
+    np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), array)
+
+
+@pytest.fixture
+def subtract(tmp_path):
+    return Model([node("Sub", "left right", "y")], {"left": rand(2), "right": rand(2)}).save(tmp_path)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_npz_file_feeds_inputs_by_name_or_in_order(tmp_path, subtract, save):
+    path = tmp_path / "x.npz"
+    save(path, right=[1, 2], left=[10.0, 20.0], truth=[0])
+    assert result(subtract, "-i", path)["data"] == [9, 18]
+    assert "left out 'truth'" in cli(subtract, "-i", path).stderr
+    assert result(subtract, "-i", f"right={path}", "-i", "[0, 0]")["data"] == [-1, -2]
+    save(path, [5, 5], [1, 2])
+    assert result(subtract, "-i", path)["data"] == [4, 3]
+    save(path, left=[1, 2], rihgt=[1, 2])
+    assert "did you mean 'right'?" in cli(subtract, "-i", path, code=1).stderr
+
+
+def test_a_damaged_npz_file_is_refused(tmp_path, echo):
+    path, model = tmp_path / "x.npz", echo(rand(100))
+    np.savez(path, x=rand(100))
+    data = path.read_bytes()
+    path.write_bytes(data[:300] + b"\xff" + data[301:])
+    assert "damaged" in cli(model, "-i", path, code=1).stderr
+    path.write_bytes(data[:300])
+    assert "cut short" in cli(model, "-i", path, code=1).stderr
+
+
+def test_a_json_object_feeds_inputs_by_name(subtract):
+    assert result(subtract, "-i", '{"right": [1, 2], "left": [5, 5]}')["data"] == [4, 3]
+    assert "did you mean 'left'?" in cli(subtract, "-i", '{"right": [1, 2], "Left": [5, 5]}', code=1).stderr
+    assert "did you mean 'right'?" in cli(subtract, "-i", "rigth=[1, 2]", code=1).stderr
+
+
+def test_one_run_may_be_piped_into_another(tmp_path, subtract, echo):
+    printed = cli(subtract, "-i", "[5, 5]", "-i", "[1, 2]", "--json").stdout
+    assert cli(echo(rand(2)), "-i", "-", input=printed).stdout == "x: float32[2]\n  4  3\n"
+
+
+@pytest.mark.parametrize("kind", ["npy", "npz", "json", "csv", "pb", "raw"])
+@pytest.mark.parametrize("piped", [False, True])
+def test_stdin_may_hold_any_format(tmp_path, echo, kind, piped):
+    array, stream = np.float32([[1.5, 2], [3, 4]]), io.BytesIO()
+    {
+        "npy": lambda: np.save(stream, array),
+        "npz": lambda: np.savez(stream, array),
+        "json": lambda: stream.write(json.dumps(array.tolist()).encode()),
+        "csv": lambda: np.savetxt(stream, array, delimiter=","),
+        "pb": lambda: stream.write(to_proto(array).SerializeToString()),
+        "raw": lambda: stream.write(array.tobytes()),
+    }[kind]()
+    (tmp_path / "data").write_bytes(stream.getvalue())
+    arguments = [echo(array, "N,2"), "-i", "-", "--json", *["--input-format", kind] * (kind in ("pb", "raw"))]
+    with open(tmp_path / "data", "rb") as file:
+        given = {"input": file.read().decode("latin-1"), "encoding": "latin-1"} if piped else {"stdin": file}
+        assert json.loads(cli(*arguments, **given).stdout)["outputs"][0]["data"] == array.tolist()
+
+
+def test_raw_bytes_take_the_type_and_shape_of_the_input(tmp_path, echo):
+    array, path = rand(3, 2, dtype=np.int16), tmp_path / "x.bin"
+    path.write_bytes(array.tobytes())
+    assert result(echo(array, "N,2"), "-i", path, "-o", tmp_path, "--format", "raw")["data"] == array.tolist()
+    assert (tmp_path / "output_0.raw").read_bytes() == array.tobytes()
+    assert result(echo(array, "N,T"), "-i", path)["shape"] == [1, 6]
+    assert "12 bytes do not make a int16[N,4]" in cli(echo(array, "N,4"), "-i", path, code=1).stderr
+    assert "--shape" in cli(echo(array[None], "N,H,W"), "-i", path, code=1).stderr
+    assert "--input-format" in cli(echo(array), "-i", path.rename(tmp_path / "x.dat"), code=1).stderr
+
+
+def test_floats_are_printed_with_the_fewest_digits_that_read_back(tmp_path, echo):
+    bits = np.random.default_rng(0).integers(0, 0x7F800000, 3000, np.uint32)
+    short = [0.1, 1e-4, 1e-5, 999999, 1e6, 1234567, 16777216, 0.001, 100, 99999.99, 0.00009999999]
+    array = np.concatenate([bits.view(np.float32), rand(3000), rand(3000) * 1e4, np.float32(short)])
+    np.save(tmp_path / "x.npy", array)
+    cli(echo(array), "-i", tmp_path / "x.npy", "-o", tmp_path, "--format", "csv")
+    for text, value in zip((tmp_path / "output_0.csv").read_text().strip().split(","), array, strict=True):
+        forms = (f"{float(value):.{digits}g}" for digits in range(6, 10))
+        assert text == next(form for form in forms if np.float32(form) == value)
+
+
 @pytest.mark.parametrize(
     ("array", "keep", "message"),
     [
-        (rand(2, 3).T, None, "Fortran"),
-        (rand(3, 2).astype(">f4"), None, "big-endian"),
         (np.array([{}], object), None, "objects"),
         (rand(3, 2), -1, "cut short"),
         (rand(3, 2), 30, "cut short"),
@@ -158,53 +247,6 @@ def test_an_npy_file_that_would_be_misread_is_refused(tmp_path, echo, array, kee
     np.save(path, array)
     path.write_bytes(path.read_bytes()[:keep])
     assert message in cli(echo(rand(3, 2)), "-i", path, code=1).stderr
-
-
-PIXELS = rand(5, 7, 3, dtype=np.uint8, high=256)
-PLANES = PIXELS.transpose(2, 0, 1)
-
-
-@pytest.mark.parametrize(
-    ("dtype", "dims", "flags", "expected"),
-    [
-        ("float32", "N,3,H,W", "", PLANES[None] / 255),
-        ("float32", "?,?,?,?", "--scale 2/255 --mean 1", PLANES[None] / 127.5 - 1),
-        ("float32", "3,5,7", "--scale 1", PLANES),
-        ("uint8", "1,5,7,3", "", PIXELS[None]),
-        ("float32", "H,W,3", "--imagenet", (PIXELS / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]),
-    ],
-)
-def test_an_image_is_laid_out_as_the_input_asks(tmp_path, echo, dtype, dims, flags, expected):
-    Image.fromarray(PIXELS).save(tmp_path / "x.png")
-    done = cli(echo(expected.astype(dtype), dims), "-i", tmp_path / "x.png", "-o", tmp_path, *flags.split())
-    assert "7x5 RGB" in done.stderr
-    np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), expected, atol=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("mode", "colour", "suffix", "dims", "shape", "pixel"),
-    [
-        ("RGB", (200, 100, 50), "png", "1,1,8,8", (1, 1, 8, 8), 0.299 * 200 + 0.587 * 100 + 0.114 * 50),
-        ("L", 90, "jpg", "1,3,10,W", (1, 3, 10, 20), 90),
-        ("L", 90, "pgm", "N,6,6", (1, 6, 6), 90),
-        ("RGBA", (0, 0, 0, 0), "png", "1,3,H,W", (1, 3, 20, 40), 255),
-    ],
-)
-def test_an_image_is_resized_and_recoloured(tmp_path, echo, mode, colour, suffix, dims, shape, pixel):
-    Image.new(mode, (40, 20), colour).save(tmp_path / f"x.{suffix}")
-    cli(echo(rand(*shape), dims), "-i", tmp_path / f"x.{suffix}", "--scale", 1, "-o", tmp_path)
-    output = np.load(tmp_path / "output_0.npy")
-    assert output.shape == shape
-    np.testing.assert_allclose(output, pixel, atol=1)
-
-
-def test_an_image_that_does_not_suit_is_refused(tmp_path, echo):
-    path = tmp_path / "x.png"
-    Image.fromarray(PIXELS).save(path)
-    assert "does not take an image" in cli(echo(rand(1, 784)), "-i", path, code=1).stderr
-    assert "1 channel" in cli(echo(rand(1, 1, 4, 4)), "-i", path, "--imagenet", code=1).stderr
-    path.write_bytes(path.read_bytes()[:60])
-    assert "damaged" in cli(echo(rand(1, 3, 4, 4)), "-i", path, code=1).stderr
 
 
 def test_csv_has_a_row_for_each_run_of_the_last_axis(tmp_path, echo):

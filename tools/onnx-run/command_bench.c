@@ -120,6 +120,9 @@ orun_status command_bench(struct task *task, const struct options *options) {
     if (options->profile) /* in runs of its own, since reading the clock at each step slows them */
         TRY(measure_profile(task, runner.session, timing.runs, &profile));
 
+    if (options->trace)
+        TRY(write_trace(task, runner.session, options->trace));
+
     orun_session_info session = orun_session_describe(runner.session);
     if (options->json) {
         json_t *result = timing_json(&timing, session);

@@ -3,10 +3,6 @@
 #include "info.h"
 #include "runner.h"
 
-static void release_graph(void *graph) {
-    orun_graph_free(graph);
-}
-
 static void add_costs(struct task *task, const struct options *options, struct report *report) {
     for (size_t i = 0; i < report->graph->node_count; i++) {
         double flops = report->graph->nodes[i].flops;
@@ -24,8 +20,7 @@ static void add_costs(struct task *task, const struct options *options, struct r
 orun_status command_info(struct task *task, const struct options *options) {
     orun_graph *graph;
     struct report report = {0};
-    TRY(orun_graph_load(options->operands[0], &options->load, &graph, &task->error));
-    own(task, graph, release_graph);
+    TRY(load_graph(task, options->operands[0], &options->load, &graph));
     if (options->optimized)
         TRY(orun_graph_optimize(graph, &task->error));
     TRY(orun_graph_describe(graph, &report.graph, &task->error));

@@ -2,9 +2,11 @@
 #include "commands.h"
 
 const struct command commands[] = {
-    {"", RUN, command_run, 1, 1, "MODEL", "Run an ONNX model and show its outputs.",
+    {"", RUN, command_run, 1, SIZE_MAX, "MODEL [FILE]...", "Run an ONNX model and show its outputs.",
      "  onnx-run digits.onnx -i seven.png --top 3\n"
-     "  onnx-run resnet18.onnx -i cat.jpg --imagenet --top 5\n"
+     "  onnx-run resnet18.onnx photos/ --imagenet --labels imagenet.txt\n"
+     "  onnx-run forest.onnx -i customers.csv --keep id --csv > scores.csv\n"
+     "  onnx-run vad.onnx -i talk.wav --rate 16000 --frame 576 --overlap 64 --tie stateN=state\n"
      "  onnx-run model.onnx -i 'x=[[1, 2, 3]]' -i mask=mask.npy --json\n"
      "  onnx-run model.onnx --data test_data_set_0 -o results --format pb\n"},
     {"info", INFO, command_info, 1, 1, "info MODEL", "Show a model's inputs, outputs, shapes and costs.",
@@ -28,5 +30,9 @@ const struct command commands[] = {
      "  onnx-run compose add wide.onnx deep.onnx -o ensemble.onnx\n"},
     {"ops", OPS, command_ops, 0, 0, "ops", "List the operators in this build.",
      "  onnx-run ops | grep Reduce\n"},
+    {"generate", GENERATE, command_generate, 1, 1, "generate KIND",
+     "Print the man page, or completion for bash, zsh or fish.",
+     "  onnx-run generate man | man -l -\n"
+     "  source <(onnx-run generate bash)\n"},
     {0},
 };

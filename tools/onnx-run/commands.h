@@ -22,5 +22,6 @@ orun_status command_test(struct task *task, const struct options *options);
 orun_status command_compile(struct task *task, const struct options *options);
 orun_status command_compose(struct task *task, const struct options *options);
 orun_status command_ops(struct task *task, const struct options *options);
+orun_status command_generate(struct task *task, const struct options *options);
 
 #endif

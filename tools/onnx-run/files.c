@@ -23,11 +23,14 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+int64_t file_size(FILE *file) {
+    struct stat about;
+    return fstat(fileno(file), &about) == 0 && S_ISREG(about.st_mode) ? about.st_size : 0;
+}
+
 /* A regular file takes one read. A pipe has no size, so its buffer grows until a read leaves room. */
 static bool read_to_end(FILE *file, struct bytes *bytes) {
-    struct stat about;
-    bool sized = fstat(fileno(file), &about) == 0 && S_ISREG(about.st_mode);
-    for (size_t capacity = (sized ? (size_t)about.st_size : 0) + BUFSIZ;; capacity *= 2) {
+    for (size_t capacity = (size_t)file_size(file) + BUFSIZ;; capacity *= 2) {
         char *grown = realloc(bytes->data, capacity);
         if (!grown)
             return false;
@@ -40,15 +43,68 @@ static bool read_to_end(FILE *file, struct bytes *bytes) {
     }
 }
 
+orun_status read_stream(struct task *task, FILE *file, const char *path, struct bytes *bytes) {
+    *bytes = (struct bytes){0};
+    orun_status status = read_to_end(file, bytes) ? ORUN_OK : fail_system(task, "read", path);
+    own(task, bytes->data, free);
+    return status;
+}
+
 orun_status read_file(struct task *task, const char *path, struct bytes *bytes) {
     FILE *file = fopen(path, "rb");
     if (!file)
         return fail_system(task, "read", path);
-    *bytes = (struct bytes){0};
-    orun_status status = read_to_end(file, bytes) ? ORUN_OK : fail_system(task, "read", path);
+    orun_status status = read_stream(task, file, path, bytes);
     fclose(file);
-    own(task, bytes->data, free);
     return status;
+}
+
+static void release_file(void *file) {
+    fclose(file);
+}
+
+FILE *open_bytes(struct task *task, struct bytes bytes) {
+    return own(task, fmemopen(bytes.data, bytes.size, "rb"), release_file);
+}
+
+static const char *scratch_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
+
+orun_status fail_scratch(struct task *task) {
+    return fail_system(task, "write a temporary file in", scratch_folder());
+}
+
+orun_status open_scratch(struct task *task, FILE **file) {
+    char *path = format(task, "%s/onnx-run-XXXXXX", scratch_folder());
+    int descriptor = mkstemp(path);
+    if (descriptor < 0)
+        return fail_scratch(task);
+    unlink(path);
+    *file = own(task, fdopen(descriptor, "w+b"), release_file);
+    return ORUN_OK;
+}
+
+orun_status open_file(struct task *task, const char *path, FILE **file) {
+    FILE *opened = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    if (!opened)
+        return fail_system(task, "read", path);
+    *file = opened == stdin ? stdin : own(task, opened, release_file);
+    if (file_size(opened) > 0 && ftello(opened) == 0)
+        return ORUN_OK;
+    TRY(open_scratch(task, file));
+    char block[1 << 16];
+    for (size_t size; (size = fread(block, 1, sizeof block, opened));)
+        if (fwrite(block, 1, size, *file) != size)
+            return fail_scratch(task);
+    if (ferror(opened))
+        return fail_system(task, "read", path);
+    return fflush(*file) == 0 && fseeko(*file, 0, SEEK_SET) == 0 ? ORUN_OK : fail_scratch(task);
+}
+
+const char *file_text(struct task *task, const char *path) {
+    return strcmp(path, "-") == 0 ? "stdin" : escape(task, path);
 }
 
 orun_status list_folder(struct task *task, const char *folder, const char *pattern, struct listing *listing) {
@@ -82,8 +138,13 @@ orun_status make_folder(struct task *task, const char *path) {
 orun_status draft_open(struct task *task, const char *path, struct draft *draft) {
     draft->path = path;
     draft->temporary = format(task, "%s.%ld.part", path, (long)getpid());
-    draft->stream = fopen(draft->temporary, "wbx");
+    draft->stream = fopen(draft->temporary, "w+bx");
     return draft->stream ? ORUN_OK : fail_system(task, "write", path);
+}
+
+orun_status draft_flush(struct task *task, const struct draft *draft) {
+    return fflush(draft->stream) == 0 && !ferror(draft->stream) ? ORUN_OK
+                                                                : fail_system(task, "write", draft->path);
 }
 
 orun_status draft_close(struct task *task, const struct draft *draft, orun_status status) {

@@ -3,38 +3,70 @@
 #define FORMATS_H
 
 #include "files.h"
-#include "options.h"
+#include "results.h"
 
-/* A file's contents, and the input or output that they are for. */
+/* A file, and the input or output that it is for. */
 struct source {
     const char *path;
-    struct bytes bytes;
+    FILE *file;          /* can seek; NULL for a literal or a member of a bundle */
+    struct bytes bytes;  /* all of it, for a format that reads a value */
+    struct json_t *json; /* for a member of a JSON bundle */
     const orun_fact *fact;
     const struct options *options;
+    bool quiet; /* whether to leave unsaid what is done to it */
 };
 
 typedef orun_status value_reader(struct task *task, const struct source *source, orun_value *value);
 
-/* Errors of the stream itself are for the caller to find. */
-typedef orun_status value_writer(struct task *task, FILE *stream, const orun_port *port,
-                                 const orun_value *value);
-
-struct format {
-    const char *extension;
-    value_reader *read;  /* or NULL */
-    value_writer *write; /* or NULL */
+/* A file with values for several inputs. */
+struct bundle {
+    struct words names;
+    struct source *members;
+    bool may_be_value; /* it is one value, unless all the names are those of inputs */
 };
 
-value_reader npy_read, pb_read, json_read, image_read;
-value_writer npy_write, pb_write, json_write, csv_write;
+/* Leaves the bundle empty if the file is one value after all. */
+typedef orun_status bundle_reader(struct task *task, const struct source *source, struct bundle *bundle);
 
-/* The format that writes files with this extension, or NULL. */
+/* Errors of the stream itself are for the caller to find. */
+typedef orun_status result_writer(struct task *task, FILE *stream, struct result *result);
+
+enum content {
+    TENSOR_BYTES,
+    TENSOR_TEXT,
+    OTHER_BYTES, /* this and the rest give way to --input-format */
+    TABLE,       /* see formats/table.h */
+    SOUND        /* see formats/sound.h */
+};
+
+struct format {
+    const char *extensions; /* with spaces between */
+    enum content content;
+    value_reader *read;
+    result_writer *write;
+    bool (*suits)(const struct result *result); /* NULL if `write` is for any result */
+    bundle_reader *unpack;
+};
+
+value_reader npy_read, pb_read, json_read, raw_read, image_read;
+bundle_reader npz_unpack, json_unpack_members;
+result_writer npy_write, pb_write, json_write, raw_write, table_write, png_write, wav_write, flac_write;
+bool looks_like_picture(const struct result *result);
+bool looks_like_sound(const struct result *result);
+
+/* The format with this extension, or NULL. */
 const struct format *find_format(const char *extension);
 
-/* The reader for a file, by its extension. */
-orun_status find_reader(struct task *task, const char *path, value_reader **reader);
+/* The format that a path's extension names, or NULL. */
+const struct format *format_of_path(const char *path);
+
+/* By --input-format, else by the extension, else by the first bytes. */
+orun_status choose_format(struct task *task, const struct source *source, const struct format **chosen);
 
 /* The name stored in a .pb file, read as the kind of value that `fact` describes. NULL if it is not one. */
 const char *pb_name(struct task *task, struct bytes bytes, const orun_fact *fact);
+
+/* Says what was done to a source. */
+void tell(struct task *task, const struct source *source, const char *done);
 
 #endif

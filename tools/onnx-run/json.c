@@ -13,6 +13,10 @@ static void release_json(void *document) {
     json_decref(document);
 }
 
+json_t *own_json(struct task *task, json_t *document) {
+    return own(task, document, release_json);
+}
+
 orun_status parse_json(struct task *task, struct bytes text, size_t flags, json_t **document) {
     size_t mark = strncmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; /* RFC 8259 lets a parser skip it */
     json_error_t error;
@@ -21,7 +25,7 @@ orun_status parse_json(struct task *task, struct bytes text, size_t flags, json_
     if (!*document)
         return FAIL(task, "not JSON in UTF-8 at line %d, column %d: %s", error.line, error.column,
                     escape(task, error.text));
-    own(task, *document, release_json);
+    own_json(task, *document);
     return ORUN_OK;
 }
 
@@ -54,9 +58,10 @@ void write_json_element(struct task *task, FILE *stream, const orun_value *tenso
             write_json_element(task, stream, &parts, 2 * index + part);
         }
         fputc(']', stream);
+    } else if (isfinite(number_at(tensor, index))) {
+        fputs(number_text(tensor, index).chars, stream);
     } else {
-        fprintf(stream, isfinite(number_at(tensor, index)) ? "%s" : "\"%s\"",
-                number_text(tensor, index).chars);
+        fprintf(stream, "\"%s\"", number_text(tensor, index).chars);
     }
 }
 
@@ -66,20 +71,40 @@ static void write_nested(struct task *task, FILE *stream, const orun_value *tens
         return;
     }
     fputc('[', stream);
-    /* An empty tensor is just [], however long its other axes are. */
-    for (int64_t i = 0, size = element_count(tensor) ? tensor->shape.dims[axis] : 0; i < size; i++) {
+    for (int64_t i = 0; i < tensor->shape.dims[axis]; i++) {
         fputs(i ? ", " : "", stream);
         write_nested(task, stream, tensor, axis + 1, next);
     }
     fputc(']', stream);
 }
 
-static void write_tensor(struct task *task, FILE *stream, const orun_value *tensor) {
+static void write_type_and_shape(FILE *stream, const orun_value *tensor) {
     fprintf(stream, "\"dtype\": \"%s\", \"shape\": [", orun_type_name(tensor->type));
     for (int axis = 0; axis < tensor->shape.rank; axis++)
         fprintf(stream, "%s%" PRId64, axis ? ", " : "", tensor->shape.dims[axis]);
-    fputs("], \"data\": ", stream);
-    write_nested(task, stream, tensor, 0, &(size_t){0});
+    fputc(']', stream);
+}
+
+/* The data of a tensor or the items of a sequence. */
+static void write_rows(struct task *task, FILE *stream, struct result *result) {
+    const char *separator = "";
+    fputc('[', stream);
+    FOR_EACH_PIECE (piece, result) {
+        bool empty =
+            piece->kind == ORUN_TENSOR && !element_count(piece); /* however long its other axes are */
+        size_t next = 0;
+        for (int64_t row = 0; !empty && row < row_count(piece); row++, separator = ", ") {
+            fputs(separator, stream);
+            if (piece->kind == ORUN_TENSOR) {
+                write_nested(task, stream, piece, 1, &next);
+                continue;
+            }
+            fputc('{', stream);
+            write_json_members(task, stream, NULL, &piece->items[row]);
+            fputc('}', stream);
+        }
+    }
+    fputc(']', stream);
 }
 
 static void write_map(struct task *task, FILE *stream, const orun_value *keys, const orun_value *values) {
@@ -94,32 +119,43 @@ static void write_map(struct task *task, FILE *stream, const orun_value *keys, c
     fputc('}', stream);
 }
 
-void write_json_members(struct task *task, FILE *stream, const char *name, const orun_value *value) {
-    if (name) {
+void write_json_text(struct task *task, FILE *stream, const char *text) {
+    dump_json(stream, json_name(task, text));
+}
+
+void write_json_result(struct task *task, FILE *stream, struct result *result, bool with_data) {
+    const orun_value *value = &result->whole;
+    if (result->port.name) {
         fputs("\"name\": ", stream);
-        dump_json(stream, json_name(task, name));
+        write_json_text(task, stream, result->port.name);
         fputs(", ", stream);
     }
     if (value->kind == ORUN_TENSOR) {
-        write_tensor(task, stream, value);
+        write_type_and_shape(stream, value);
+        if (!with_data)
+            return;
+        fputs(", \"data\": ", stream);
+        if (value->shape.rank)
+            write_rows(task, stream, result);
+        else
+            write_json_element(task, stream, value, 0);
     } else if (value->kind == ORUN_MAP) {
         write_map(task, stream, &value->items[0], &value->items[1]);
     } else if (value->kind == ORUN_SEQUENCE) {
-        fputs("\"items\": [", stream);
-        for (size_t i = 0; i < value->count; i++) {
-            fputs(i ? ", {" : "{", stream);
-            write_json_members(task, stream, NULL, &value->items[i]);
-            fputc('}', stream);
-        }
-        fputc(']', stream);
+        fputs("\"items\": ", stream);
+        write_rows(task, stream, result);
     } else {
         fputs("\"data\": null", stream);
     }
 }
 
-orun_status json_write(struct task *task, FILE *stream, const orun_port *port, const orun_value *value) {
+void write_json_members(struct task *task, FILE *stream, const char *name, const orun_value *value) {
+    write_json_result(task, stream, &(struct result){.port.name = name, .whole = *value}, true);
+}
+
+orun_status json_write(struct task *task, FILE *stream, struct result *result) {
     fputc('{', stream);
-    write_json_members(task, stream, port->name, value);
+    write_json_result(task, stream, result, true);
     fputs("}\n", stream);
     return ORUN_OK;
 }

@@ -1,16 +1,20 @@
 /* onnx-run: picks the subcommand, and turns its outcome into a message and an exit code. */
 #include "commands.h"
+#include "files.h"
 #include "heap.h"
+#include "progress.h"
+#include "suggest.h"
 
 #include <errno.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { EXIT_USAGE = 2 };
 
 static void print_help(const struct command *command) {
-    printf("Usage: onnx-run %s [OPTION]...\n%s\n\nOptions:\n", command->usage, command->summary);
+    printf("Usage: onnx-run %s [OPTION]...\n%s\n", command->usage, command->summary);
     print_options(command->bit);
     if (command == commands) {
         printf("\nOther commands, each with its own --help:\n");
@@ -33,9 +37,18 @@ static orun_status check_operands(struct task *task, const struct command *comma
         return ORUN_OK;
     if (options->operand_count < command->least_operands)
         return FAIL(task, "expected onnx-run %s", command->usage);
+    if (command == commands && !file_exists(options->operands[0])) {
+        struct words names = {0};
+        for (size_t i = 1; commands[i].name; i++)
+            append_word(task, &names, commands[i].name);
+        const char *advice = suggestion(task, options->operands[0], names);
+        if (*advice)
+            return FAIL(task, "%s is neither a model nor a command%s", quote(task, options->operands[0]),
+                        advice);
+    }
     if (options->operand_count > command->most_operands)
         return FAIL(task, "unexpected argument %s%s", quote(task, options->operands[command->most_operands]),
-                    command->bit & (RUN | BENCH) ? "; an input goes after -i" : "");
+                    command->bit == BENCH ? "; an input goes after -i" : "");
     return ORUN_OK;
 }
 
@@ -56,6 +69,7 @@ static int execute(struct task *task, int count, char **arguments) {
         printf("onnx-run %s\n", orun_version());
     else
         status = command->execute(task, &options);
+    clear_progress();
     if (fflush(stdout) != 0 || ferror(stdout))
         status = FAIL(task, "cannot write the result: %s", strerror(errno));
     if (status != ORUN_OK && task->error.message[0])
@@ -65,6 +79,7 @@ static int execute(struct task *task, int count, char **arguments) {
 
 int main(int count, char **arguments) {
     setlocale(LC_CTYPE, "C.UTF-8"); /* ONNX's strings are UTF-8, whatever the user's locale */
+    signal(SIGXFSZ, SIG_IGN);       /* so that a limit on files is an error, as a full disk is */
     struct task task = {0};
     int code = execute(&task, count, arguments);
     task_end(&task);

@@ -15,6 +15,7 @@ struct option_entry {
     option_parser *parse;
     size_t field; /* an offset */
     char letter;
+    const char *heading; /* of the group that it starts, or NULL */
     const char *choices; /* all that the argument may be, with spaces between, or NULL */
 };
 
@@ -25,12 +26,15 @@ extern const struct option_entry option_table[];
     for (const struct option_entry *entry = option_table; entry->name; entry++) \
         if (entry->commands & (command))
 
+/* That of an option's group, if it is the first of the group that a command has; else NULL. */
+const char *heading_before(const struct option_entry *entry, enum command_bit command);
+
 /* Each is named for its field's type. */
 option_parser set_flag, set_text, add_word, set_count, set_seconds, set_numbers, set_divisors, set_precision;
 
 /* These take the `orun_options`. */
 option_parser add_dim, add_shape;
 
-option_parser set_imagenet;
+option_parser set_imagenet, set_share, set_size, set_header, set_separator;
 
 #endif

@@ -35,6 +35,13 @@ static orun_status parse_integer(struct task *task, const char *text, int64_t le
     return ORUN_OK;
 }
 
+orun_status set_size(struct task *task, const char *text, void *field) {
+    int64_t value;
+    TRY(parse_integer(task, text, 0, INT_MAX, &value));
+    *(int *)field = (int)value;
+    return ORUN_OK;
+}
+
 orun_status set_count(struct task *task, const char *text, void *field) {
     int64_t value;
     TRY(parse_integer(task, text, 1, INT_MAX, &value));
@@ -123,7 +130,32 @@ orun_status add_shape(struct task *task, const char *text, void *field) {
 orun_status set_imagenet(struct task *task, const char *text, void *field) {
     (void)task, (void)text;
     struct image_options *image = field;
+    image->imagenet = true;
     image->mean = (struct channel_numbers){3, {0.485, 0.456, 0.406}};
     image->std = (struct channel_numbers){3, {0.229, 0.224, 0.225}};
+    return ORUN_OK;
+}
+
+orun_status set_share(struct task *task, const char *text, void *field) {
+    const char *rest = text;
+    double share = *(double *)field = take_real(&rest);
+    if (*rest || !(share > 0 && share <= 1))
+        return FAIL(task, "expected a number above 0 and up to 1, such as 224/256, not %s",
+                    quote(task, text));
+    return ORUN_OK;
+}
+
+orun_status set_header(struct task *task, const char *text, void *field) {
+    int64_t row;
+    TRY(parse_integer(task, text, 0, INT_MAX, &row));
+    *(struct header_option *)field = (struct header_option){true, (size_t)row};
+    return ORUN_OK;
+}
+
+orun_status set_separator(struct task *task, const char *text, void *field) {
+    const char *character = strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0 ? "\t" : text;
+    if (strlen(character) != 1 || strchr("\"\r\n", *character))
+        return FAIL(task, "expected one character, or tab, not %s", quote(task, text));
+    *(char *)field = *character;
     return ORUN_OK;
 }

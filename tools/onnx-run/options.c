@@ -1,4 +1,5 @@
 /* Parses a command line with getopt_long, as the table of options says. */
+#include "files.h"
 #include "option_table.h"
 #include "suggest.h"
 
@@ -18,8 +19,20 @@ static const struct option_entry *find_entry(int key, enum command_bit command) 
     return NULL;
 }
 
+const char *heading_before(const struct option_entry *entry, enum command_bit command) {
+    for (const struct option_entry *above = entry; !above->heading; above--)
+        if (above[-1].commands & command)
+            return NULL;
+    while (!entry->heading)
+        entry--;
+    return entry->heading;
+}
+
 void print_options(enum command_bit command) {
     FOR_EACH_OPTION (entry, command) {
+        const char *heading = heading_before(entry, command);
+        if (heading)
+            printf("\n%s:\n", heading);
         int width = entry->letter ? printf("  -%c, ", entry->letter) : printf("      ");
         width += printf("--%s %s", entry->name, entry->argument ? entry->argument : "");
         printf("%*s%s\n", 29 - width, "", entry->help);
@@ -27,12 +40,10 @@ void print_options(enum command_bit command) {
 }
 
 static orun_status check_choice(struct task *task, const char *choices, const char *text) {
-    struct words words = {0};
-    for (char *rest = format(task, "%s", choices); rest;) {
-        append_word(task, &words, strsep(&rest, " "));
-        if (strcmp(text, words.items[words.count - 1]) == 0)
+    struct words words = split_words(task, choices, " ");
+    for (size_t i = 0; i < words.count; i++)
+        if (strcmp(text, words.items[i]) == 0)
             return ORUN_OK;
-    }
     return FAIL(task, "expected one of %s, not %s%s", choices, quote(task, text),
                 suggestion(task, text, words));
 }
@@ -57,9 +68,23 @@ static orun_status fail_unknown(struct task *task, enum command_bit command, con
 static orun_status check_together(struct task *task, const struct options *options) {
     if (options->json && options->dot)
         return FAIL(task, "choose one of --json and --dot");
+    if (options->json && options->csv)
+        return FAIL(task, "choose one of --json and --csv");
+    if (options->table.keep && !options->csv)
+        return FAIL(task, "--keep is for the table that --csv prints");
     if (options->format && !options->output_folder)
         return FAIL(task, "--format is for the files that -o DIR writes");
     return ORUN_OK;
+}
+
+/* A shell turns `-i *.png` into `-i a.png b.png`, whose files all belong together. */
+static void add_operand(struct options *options, char *operand, bool after_input) {
+    const char *input = after_input ? options->inputs.items[options->inputs.count - 1] : "";
+    const char *extension = strrchr(operand, '.'), *earlier = strrchr(input, '.');
+    if (options->operand_count && extension && earlier && strcasecmp(extension, earlier) == 0 &&
+        file_exists(input))
+        options->operands[options->operand_count++] = (char *)options->inputs.items[--options->inputs.count];
+    options->operands[options->operand_count++] = operand;
 }
 
 orun_status parse_options(struct task *task, enum command_bit command, int count, char **arguments,
@@ -75,10 +100,11 @@ orun_status parse_options(struct task *task, enum command_bit command, int count
             letters = format(task, "%s%c%s", letters, entry->letter, entry->argument ? ":" : "");
     }
     *options = (struct options){.operands = allocate(task, (size_t)count, sizeof(char *)), .seconds = 1};
-    for (int key, at = 1; (key = getopt_long(count, arguments, letters, known, NULL)) != -1; at = optind) {
+    for (int key, last = 0, at = 1; (key = getopt_long(count, arguments, letters, known, NULL)) != -1;
+         last = key, at = optind) {
         const struct option_entry *entry = find_entry(key, command);
         if (key == 1)
-            options->operands[options->operand_count++] = optarg;
+            add_operand(options, optarg, last == 'i');
         else if (key == ':')
             return FAIL(task, "%s needs a value", escape(task, arguments[at]));
         else if (!entry)

@@ -10,6 +10,7 @@ enum command_bit {
     BENCH = 1 << 2,
     TEST = 1 << 3,
     OPS = 1 << 4,
+    GENERATE = 1 << 5,
     COMPILE = 1 << 7,
     COMPOSE = 1 << 8
 };
@@ -25,6 +26,27 @@ struct channel_numbers {
 /* A pixel becomes (pixel * scale - mean) / std. */
 struct image_options {
     struct channel_numbers scale, mean, std;
+    double crop; /* the share that is kept of the largest centre that has the input's proportions, or 0 */
+    bool bgr, imagenet;
+};
+
+#define IMAGENET_CROP (224.0 / 256)
+
+struct sound_options {
+    int rate, channels, frame, overlap, output_rate;
+};
+
+struct header_option {
+    bool given;
+    size_t row; /* 0 for none */
+};
+
+struct table_options {
+    struct words columns; /* each as typed: [NAME=]A,B,C */
+    const char *keep, *decimal;
+    char separator;
+    struct header_option header;
+    int rows;
 };
 
 struct compose_options {
@@ -42,15 +64,20 @@ struct options {
     struct words inputs; /* each as typed: [NAME=]VALUE */
     const char *data_folder;
     bool random;
+    const char *input_format, *encoding;
     struct image_options image;
+    struct sound_options sound;
+    struct table_options table;
+    struct words ties, dumps;
+    bool check_nan;
 
     const char *name, *target, *prefer; /* of compiled code */
 
-    const char *output_folder, *format;
+    const char *output_folder, *format, *labels, *trace;
     struct compose_options compose;
     int top;
     double seconds;
-    bool json, dot, optimized, strict, profile, idle, help, version;
+    bool json, csv, dot, optimized, strict, profile, idle, help, version;
 };
 
 /* `arguments[0]` is skipped. Any error is one of usage. */

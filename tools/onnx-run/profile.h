@@ -24,4 +24,7 @@ void print_profile(struct task *task, const struct profile *profile);
 /* Adds "steps" and "kernels" to an object. */
 void add_profile_json(struct task *task, const struct profile *profile, json_t *object);
 
+/* Writes the steps of a few runs in Chrome's Trace Event Format, which Perfetto also reads. */
+orun_status write_trace(struct task *task, orun_session *session, const char *path);
+
 #endif

@@ -1,6 +1,8 @@
 /* Ownership, messages and the strings that go into them. */
 #include "task.h"
 
+#include "progress.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,18 +27,26 @@ void set_message(struct task *task, const char *pattern, ...) {
 void note(const char *pattern, ...) {
     va_list arguments;
     va_start(arguments, pattern);
+    clear_progress();
     fputs("onnx-run: ", stderr);
     vfprintf(stderr, pattern, arguments);
     fputc('\n', stderr);
     va_end(arguments);
 }
 
+void give_up(const char *reason) {
+    note("%s", reason);
+    exit(EXIT_FAILURE);
+}
+
+void out_of_memory(void) {
+    give_up("out of memory");
+}
+
 void *own(struct task *task, void *object, void (*release)(void *object)) {
     struct possession *possession = malloc(sizeof *possession);
-    if (!object || !possession) {
-        note("out of memory");
-        exit(EXIT_FAILURE);
-    }
+    if (!object || !possession)
+        out_of_memory();
     *possession = (struct possession){task->possessions, object, release};
     task->possessions = possession;
     return object;
@@ -57,6 +67,13 @@ void task_end(struct task *task) {
         release_early(task, task->possessions->object);
 }
 
+orun_status end_part(struct task *task, struct task *part, orun_status status) {
+    if (status != ORUN_OK)
+        task->error = part->error;
+    task_end(part);
+    return status;
+}
+
 void *allocate(struct task *task, size_t count, size_t size) {
     return own(task, calloc(count ? count : 1, size ? size : 1), free);
 }
@@ -72,6 +89,17 @@ void *with_room(struct task *task, const void *list, size_t count, size_t size) 
 void append_word(struct task *task, struct words *words, const char *word) {
     words->items = with_room(task, words->items, words->count, sizeof *words->items);
     words->items[words->count++] = word;
+}
+
+struct words split_words(struct task *task, const char *text, const char *separators) {
+    struct words words = {0};
+    for (char *rest = format(task, "%s", text); rest;) {
+        char *word = strsep(&rest, separators);
+        for (char *end = strchr(word, 0); end > word && end[-1] == ' ';)
+            *--end = 0;
+        append_word(task, &words, word + strspn(word, " "));
+    }
+    return words;
 }
 
 char *format(struct task *task, const char *pattern, ...) {
@@ -104,6 +132,14 @@ const char *escape(struct task *task, const char *name) {
 
 const char *quote(struct task *task, const char *name) {
     return format(task, "'%s'", escape(task, name));
+}
+
+const char *words_text(struct task *task, struct words words) {
+    enum { MOST_SHOWN = 16 };
+    const char *text = "";
+    for (size_t i = 0; i < words.count && i < MOST_SHOWN; i++)
+        text = format(task, "%s%s%s", text, i ? ", " : "", quote(task, words.items[i]));
+    return words.count > MOST_SHOWN ? format(task, "%s and %zu more", text, words.count - MOST_SHOWN) : text;
 }
 
 const char *amount_text(struct task *task, double amount, const char *unit) {

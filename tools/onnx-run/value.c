@@ -147,6 +147,23 @@ const char *fact_text(struct task *task, const orun_fact *fact) {
     return escape(task, text);
 }
 
+orun_shape fact_shape(const orun_fact *fact) {
+    orun_shape shape = {.rank = orun_fact_rank(fact)};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = orun_fact_dim(fact, axis);
+    return shape;
+}
+
+void add_first_axis(orun_shape *shape) {
+    memmove(shape->dims + 1, shape->dims, (size_t)shape->rank++ * sizeof *shape->dims);
+    shape->dims[0] = 1;
+}
+
+void write_elements(FILE *stream, const orun_value *tensor) {
+    if (element_count(tensor))
+        fwrite(tensor->data, orun_type_size(tensor->type), element_count(tensor), stream);
+}
+
 void *new_tensor(struct task *task, orun_type type, orun_shape shape, orun_value *tensor) {
     *tensor = (orun_value){.type = type, .shape = shape};
     void *data = allocate(task, element_count(tensor), orun_type_size(type));

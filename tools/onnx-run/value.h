@@ -44,6 +44,15 @@ const char *index_text(struct task *task, const orun_shape *shape, size_t index)
 
 const char *fact_text(struct task *task, const orun_fact *fact);
 
+/* With -1 for a rank or a size that is not fixed. */
+orun_shape fact_shape(const orun_fact *fact);
+
+/* Of size 1. The rank must be less than ORUN_MAX_RANK. */
+void add_first_axis(orun_shape *shape);
+
+/* The bytes of a tensor of numbers. */
+void write_elements(FILE *stream, const orun_value *tensor);
+
 /* Makes a tensor of zeros and returns its elements. A shape that is too large ends the program. */
 void *new_tensor(struct task *task, orun_type type, orun_shape shape, orun_value *tensor);
 

@@ -106,22 +106,60 @@ static orun_status read_string(struct task *task, const struct header *header, s
     return ORUN_OK;
 }
 
+/* Each part of a complex number, and each character of a string, has its own byte order. */
+static void swap_bytes(const struct header *header, char *data, size_t size) {
+    size_t unit = header->code[0] == 'U'   ? sizeof(wchar_t)
+                  : header->code[0] == 'S' ? 1
+                                           : header->element_size / (is_complex(header->type) ? 2 : 1);
+    for (char *word = data; word < data + size; word += unit)
+        for (size_t low = 0, high = unit - 1; low < high; low++, high--) {
+            char byte = word[low];
+            word[low] = word[high];
+            word[high] = byte;
+        }
+}
+
+/* From Fortran's order, in which the first axis moves fastest. */
+static void transpose(const struct header *header, char *to, size_t count) {
+    const orun_shape *shape = &header->shape;
+    size_t strides[ORUN_MAX_RANK], stride = header->element_size, from = 0;
+    int64_t place[ORUN_MAX_RANK] = {0};
+    for (int axis = 0; axis < shape->rank; stride *= (size_t)shape->dims[axis++])
+        strides[axis] = stride;
+    for (size_t i = 0; i < count; i++) {
+        to = mempcpy(to, header->elements.data + from, header->element_size);
+        for (int axis = shape->rank - 1; axis >= 0; axis--) {
+            from += strides[axis];
+            if (++place[axis] < shape->dims[axis])
+                break;
+            from -= strides[axis] * (size_t)place[axis];
+            place[axis] = 0;
+        }
+    }
+}
+
 orun_status npy_read(struct task *task, const struct source *source, orun_value *value) {
     struct header header = {0};
     TRY(parse_header(task, source->bytes, &header));
-    if (header.order == '>')
-        return FAIL(task, "the array is big-endian; save array.astype(array.dtype.newbyteorder('<'))");
-    if (header.fortran)
-        return FAIL(task, "the array is in Fortran order; save numpy.ascontiguousarray(array)");
-    size_t count = (size_t)orun_shape_count(&header.shape), size;
+    size_t size;
+    int64_t count = orun_shape_count(&header.shape);
     if (__builtin_mul_overflow(count, header.element_size, &size) || size > header.elements.size)
-        return FAIL(task, "the file is cut short: %zu bytes cannot hold %zu elements", header.elements.size,
-                    count);
-    void *data = new_tensor(task, header.type, header.shape, value);
-    if (header.type != ORUN_STRING)
+        return FAIL(task, "the file is cut short: %zu bytes cannot hold %" PRId64 " elements",
+                    header.elements.size, count);
+    char *data = allocate(task, size, 1);
+    if (header.fortran)
+        transpose(&header, data, (size_t)count);
+    else
         memcpy(data, header.elements.data, size);
-    for (size_t i = 0; header.type == ORUN_STRING && i < count; i++)
-        TRY(read_string(task, &header, i, (orun_string *)data + i));
+    if (header.order == '>')
+        swap_bytes(&header, data, size);
+    *value = (orun_value){.type = header.type, .shape = header.shape, .data = data};
+    if (header.type != ORUN_STRING)
+        return ORUN_OK;
+    header.elements.data = data;
+    orun_string *strings = new_tensor(task, ORUN_STRING, header.shape, value);
+    for (size_t i = 0; i < (size_t)count; i++)
+        TRY(read_string(task, &header, i, &strings[i]));
     return ORUN_OK;
 }
 
@@ -136,42 +174,52 @@ static void write_header(struct task *task, FILE *stream, const char *code, cons
     fprintf(stream, "%c%c%c%c%-*s\n", 1, 0, length & 0xFF, length >> 8, length - 1, dict);
 }
 
-/* A string has no more characters than bytes, so the longest in bytes gives a width that holds them all. */
-static orun_status write_strings(struct task *task, FILE *stream, const orun_value *tensor) {
-    size_t count = element_count(tensor), width = 1;
-    for (size_t i = 0; i < count; i++)
-        if (string_at(tensor, i).size > width)
-            width = string_at(tensor, i).size;
-    write_header(task, stream, format(task, "U%zu", width), &tensor->shape);
-    wchar_t *characters = allocate(task, width, sizeof *characters);
-    for (size_t i = 0; i < count; i++) {
-        orun_string string = string_at(tensor, i);
-        wmemset(characters, 0, width);
-        for (size_t at = 0, next = 0; at < string.size; next++) {
-            size_t length = mbrtowc(&characters[next], string.data + at, string.size - at, &(mbstate_t){0});
-            if (length > string.size - at)
-                return FAIL(task, "string %zu is not UTF-8; use --format pb", i);
-            at += length ? length : 1;
-        }
-        fwrite(characters, sizeof *characters, width, stream);
+static orun_status write_string(struct task *task, FILE *stream, orun_string string, wchar_t *characters,
+                                size_t width) {
+    wmemset(characters, 0, width);
+    for (size_t at = 0, next = 0; at < string.size; next++) {
+        size_t length = mbrtowc(&characters[next], string.data + at, string.size - at, &(mbstate_t){0});
+        if (length > string.size - at)
+            return FAIL(task, "a string is not UTF-8; use --format pb");
+        at += length ? length : 1;
     }
+    fwrite(characters, sizeof *characters, width, stream);
     return ORUN_OK;
 }
 
-orun_status npy_write(struct task *task, FILE *stream, const orun_port *port, const orun_value *value) {
-    if (value->kind != ORUN_TENSOR)
-        return FAIL(task, "a .npy file holds only a tensor, not a %s; use --format pb or json",
-                    value_text(task, value));
-    if (value->type == ORUN_STRING)
-        return write_strings(task, stream, value);
-    orun_value tensor = *value;
-    if (!codes[tensor.type][0]) {
-        TRY(convert_tensor(task, &tensor, is_float(tensor.type) ? ORUN_FLOAT32 : ORUN_INT8));
-        note("NumPy has no %s, so %s is written as %s", orun_type_name(value->type), quote(task, port->name),
-             orun_type_name(tensor.type));
+/* A string has no more characters than bytes, so the longest in bytes gives a width that holds them all. */
+static orun_status write_strings(struct task *task, FILE *stream, struct result *result) {
+    size_t width = 1;
+    FOR_EACH_PIECE (piece, result)
+        for (size_t i = 0, count = element_count(piece); i < count; i++)
+            if (string_at(piece, i).size > width)
+                width = string_at(piece, i).size;
+    write_header(task, stream, format(task, "U%zu", width), &result->whole.shape);
+    wchar_t *characters = allocate(task, width, sizeof *characters);
+    FOR_EACH_PIECE (piece, result)
+        for (size_t i = 0, count = element_count(piece); i < count; i++)
+            TRY(write_string(task, stream, string_at(piece, i), characters, width));
+    return ORUN_OK;
+}
+
+orun_status npy_write(struct task *task, FILE *stream, struct result *result) {
+    const orun_value *whole = &result->whole;
+    if (whole->kind != ORUN_TENSOR)
+        return FAIL(task, "a .npy file holds only a tensor, not a %s; use --format pb, json or csv",
+                    value_text(task, whole));
+    if (whole->type == ORUN_STRING)
+        return write_strings(task, stream, result);
+    orun_type type = codes[whole->type][0] ? whole->type : is_float(whole->type) ? ORUN_FLOAT32 : ORUN_INT8;
+    if (type != whole->type)
+        note("NumPy has no %s, so %s is written as %s", orun_type_name(whole->type),
+             quote(task, result->port.name), orun_type_name(type));
+    write_header(task, stream, codes[type], &whole->shape);
+    FOR_EACH_PIECE (piece, result) {
+        orun_value tensor = *piece;
+        TRY(convert_tensor(task, &tensor, type));
+        write_elements(stream, &tensor);
+        if (type != whole->type)
+            release_early(task, tensor.data);
     }
-    write_header(task, stream, codes[tensor.type], &tensor.shape);
-    if (element_count(&tensor))
-        fwrite(tensor.data, orun_type_size(tensor.type), element_count(&tensor), stream);
     return ORUN_OK;
 }

@@ -26,6 +26,9 @@ static bool write_to_stream(void *stream, const void *bytes, size_t size) {
     return size == 0 || fwrite(bytes, size, 1, stream) == 1;
 }
 
-orun_status pb_write(struct task *task, FILE *stream, const orun_port *port, const orun_value *value) {
-    return orun_value_encode(value, port->name, port->fact, NULL, write_to_stream, stream, &task->error);
+orun_status pb_write(struct task *task, FILE *stream, struct result *result) {
+    orun_value value;
+    TRY(join_pieces(task, result, &value));
+    return orun_value_encode(&value, result->port.name, result->port.fact, NULL, write_to_stream, stream,
+                             &task->error);
 }

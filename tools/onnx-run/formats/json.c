@@ -1,6 +1,6 @@
 /* Reads a value from JSON: nested lists, an object for a map, null, or the objects that json.c writes. */
-#include "formats.h"
 #include "json.h"
+#include "formats.h"
 #include "value.h"
 
 #include <errno.h>
@@ -134,16 +134,12 @@ static orun_status read_tensor(struct task *task, const json_t *json, orun_type 
     return shape ? reshape(task, tensor, shape) : ORUN_OK;
 }
 
-static void release_list(void *list) {
-    json_decref(list);
-}
-
 static orun_status read_map(struct task *task, json_t *json, const orun_fact *fact, orun_value *map) {
     if (json_is_object(json_object_get(json, "entries")))
         json = json_object_get(json, "entries");
     if (!json_is_object(json))
         return FAIL(task, "expected an object for a map, not %s", json_text(task, json));
-    json_t *keys = own(task, json_array(), release_list), *values = own(task, json_array(), release_list);
+    json_t *keys = own_json(task, json_array()), *values = own_json(task, json_array());
     for (void *entry = json_object_iter(json); entry; entry = json_object_iter_next(json, entry)) {
         json_array_append_new(keys, json_string(json_object_iter_key(entry)));
         json_array_append(values, json_object_iter_value(entry));
@@ -177,14 +173,43 @@ static orun_status read_sequence(struct task *task, json_t *json, const orun_fac
 
 orun_status json_read(struct task *task, const struct source *source, orun_value *value) {
     const orun_fact *fact = source->fact;
-    json_t *json;
+    json_t *json = source->json;
     orun_type type = orun_fact_type(fact);
-    TRY(parse_json(task, source->bytes, is_float(type) || is_complex(type) ? JSON_DECODE_INT_AS_REAL : 0,
-                   &json));
+    if (!json)
+        TRY(parse_json(task, source->bytes, is_float(type) || is_complex(type) ? JSON_DECODE_INT_AS_REAL : 0,
+                       &json));
     if (orun_fact_optional(fact) && (json_is_null(json) || json_is_null(json_object_get(json, "data")))) {
         *value = (orun_value){.kind = ORUN_NONE};
         return ORUN_OK;
     }
     return orun_fact_kind(fact) == ORUN_SEQUENCE ? read_sequence(task, json, fact, value)
                                                  : read_member(task, json, fact, value);
+}
+
+static void add_member(struct task *task, struct bundle *bundle, const char *name, json_t *json) {
+    bundle->members = with_room(task, bundle->members, bundle->names.count, sizeof *bundle->members);
+    bundle->members[bundle->names.count] = (struct source){.json = json};
+    append_word(task, &bundle->names, name ? name : "");
+}
+
+/* An object of values by name, or what --json prints. */
+orun_status json_unpack_members(struct task *task, const struct source *source, struct bundle *bundle) {
+    if (source->bytes.data[strspn(source->bytes.data, " \t\r\n")] != '{')
+        return ORUN_OK;
+    json_t *json;
+    if (parse_json(task, source->bytes, 0, &json) != ORUN_OK)
+        return ORUN_OK; /* reading it as a value will say why */
+    const json_t *outputs = json_object_get(json, "outputs");
+    for (size_t i = 0; i < json_array_size(outputs); i++) {
+        json_t *output = json_array_get(outputs, i), *name = json_object_get(output, "name");
+        if (name)
+            add_member(task, bundle, json_string_value(name), output);
+    }
+    if (bundle->names.count)
+        return ORUN_OK;
+    for (void *entry = json_object_iter(json); entry; entry = json_object_iter_next(json, entry))
+        add_member(task, bundle, json_object_iter_key(entry), json_object_iter_value(entry));
+    bundle->may_be_value = json_object_get(json, "data") || json_object_get(json, "items") ||
+                           (source->fact && orun_fact_key_type(source->fact) != ORUN_DYN_TYPE);
+    return ORUN_OK;
 }
