@@ -53,8 +53,8 @@ SAVED = {
     "all_quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "empty_last_column": CLEAN.replace("\n", ",\n"),
     "other_order_case_and_columns": (
-'INCOME,note,Age ,Name\n52300.5,5" disk,34,Anna Berg\n-1250.25,"a,\n""b""",51,Bob Li\n'
-),
+        'INCOME,note,Age ,Name\n52300.5,5" disk,34,Anna Berg\n-1250.25,"a,\n""b""",51,Bob Li\n'
+    ),
     "pandas_index": ",name,age,income\n0,Anna Berg,34.0,5.23005e4\n1,Bob Li,51.0,-1.25025E+03\n",
     "thousands": CLEAN.replace("52300.5", '"52,300.5"').replace("-1250", "\u22121'250"),
     "decimal_commas": SEMICOLONS,
