@@ -16,7 +16,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,6 +31,7 @@ from suites import BACKEND_CASES, NOISY, SET_ASIDE
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 PORT = re.compile(r"#define \w+_(INPUT|OUTPUT)_\d+_BYTES (\d+) /\* '(.*)' (\w+)\[([\d,]*)\](, fixed)?")
+SECTIONS = re.compile(r'.*?(#include "\w+\.h"\n)(.*?)(/\* ---- The weights.*)', re.DOTALL)
 SIGN_EXTENDED = (ml_dtypes.int4, ml_dtypes.int2)
 
 
@@ -132,25 +133,33 @@ class Program:
         self.models.append(model)
         return model
 
-    def build(self, *compiler):
-        """Any warning is an error."""
+    def units(self, merge):
+        """The files to build. Merged, models with the same kernels share a copy, which saves time."""
+        if not merge:
+            return [model.source for model in self.models]
+        plans = defaultdict(list)
+        for model in self.models:
+            include, kernels, plan = SECTIONS.fullmatch(model.source.read_text()).groups()
+            plans[kernels].append(include + plan)
+        paths = [self.folder / f"unit_{index}.c" for index in range(len(plans))]
+        for path, (kernels, parts) in zip(paths, plans.items(), strict=True):
+            path.write_text(kernels + "".join(parts))
+        return paths
+
+    def build(self, *compiler, linter=(), merge=False):
+        """Any warning is an error, from the compiler or from a second one."""
         includes = "".join(f'#include "{model.name}.h"\n' for model in self.models)
         rows = "".join(model.table_row() for model in self.models)
-        (self.folder / "models.inc").write_text(
-            f"{includes}static const struct model models[] = {{\n{rows}}};\n"
-        )
-        objects = [model.source.with_suffix(".o") for model in self.models]
-        in_parallel(
-            lambda path: execute(*compiler, *WARNINGS, "-c", path.with_suffix(".c"), "-o", path), objects
-        )
-        driver = ["-x", "c", ROOT / "tests/compiled/driver.c.in", "-x", "none"]
-        execute(
-            *compiler, *WARNINGS, "-I", self.folder, *driver, *objects, "-lm", "-o", self.folder / "driver"
-        )
+        table = f"{includes}static const struct model models[] = {{\n{rows}}};\n"
+        (self.folder / "models.inc").write_text(table)
+        units = self.units(merge)
+        objects = [unit.with_suffix(".o") for unit in units]
+        commands = [[*compiler, *WARNINGS, "-c", unit, "-o", unit.with_suffix(".o")] for unit in units]
+        commands += [[*linter, *WARNINGS, "-fsyntax-only", *units]] if linter else []
+        in_parallel(lambda command: execute(*command), commands)
+        driver = ["-I", self.folder, "-x", "c", ROOT / "tests/compiled/driver.c.in", "-x", "none"]
+        execute(*compiler, *WARNINGS, *driver, *objects, "-lm", "-o", self.folder / "driver")
         return self
-
-    def lint(self, *compiler):
-        execute(*compiler, *WARNINGS, "-fsyntax-only", *(model.source for model in self.models))
 
 
 def assert_close(actual, expected, rtol=1e-4, atol=1e-6):
@@ -196,7 +205,7 @@ def check_case(model, case):
             )
 
 
-def check_cases(cases, folder, compiler, *options, linter=None, emulator=()):
+def check_cases(cases, folder, compiler, *options, linter=(), emulator=()):
     """Returns the messages of the cases that were refused, and of those that went wrong."""
     program, models, refused, wrong = Program(folder, list(emulator)), {}, {}, {}
     for case in cases:
@@ -205,9 +214,7 @@ def check_cases(cases, folder, compiler, *options, linter=None, emulator=()):
         except Refused as refusal:
             refused[case.name] = str(refusal).strip()
     if models:
-        program.build(*compiler)
-    if models and linter:
-        program.lint(*linter)
+        program.build(*compiler, linter=linter, merge=True)
     for case, model in models.items():
         try:
             check_case(model, case)
@@ -234,7 +241,7 @@ def main():
         "cases", nargs="*", type=Path, help="in the ONNX test layout (default: the backend suite)"
     )
     parser.add_argument("-k", default="", metavar="REGEX", help="only cases with such a name")
-    parser.add_argument("--cc", default="gcc -O1", help="the compiler and its flags (default: %(default)s)")
+    parser.add_argument("--cc", default="gcc -O0", help="the compiler and its flags (default: %(default)s)")
     parser.add_argument(
         "--lint", default="clang", help="another, for its warnings alone (default: %(default)s)"
     )
@@ -245,7 +252,7 @@ def main():
         case for name, case in BACKEND_CASES.items() if name not in SET_ASIDE or name in NOISY
     ]
     cases = [case for case in cases if re.search(arguments.k, case.name)]
-    counts, batch = Counter(), 50
+    counts, batch = Counter(), 200
     for start in range(0, len(cases), batch):
         with tempfile.TemporaryDirectory() as folder:
             refused, wrong = check_cases(

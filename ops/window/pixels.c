@@ -55,6 +55,8 @@ static int choose_form(const struct isa *isa, const struct window_parameters *p)
     const struct window_axis *height = &p->axes[HEIGHT];
     if (!window_is_flat(p->axes) || p->channels < isa->rolling->fewest_channels)
         return -1;
+    if (isa->frugal && p->op != WINDOW_WEIGHTED) /* one kernel serves all pools */
+        return -1;
     int best = -1;
     int64_t least =
         p->repeats > 1 ? INT64_MAX : GENERAL_COST * height->output * min_i64(height->kernel, height->input);

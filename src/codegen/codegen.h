@@ -16,7 +16,7 @@ typedef struct orun_sample {
 
 typedef struct orun_compile_options {
     const char *name;   /* starts every identifier in the header */
-    const char *target; /* "portable", "avx2", "avx512" or "neon" */
+    const char *target; /* "portable", "scalar", "avx2", "avx512" or "neon" */
     bool frugal;        /* flash and RAM come before speed */
     const orun_sample *samples;
     size_t sample_count;

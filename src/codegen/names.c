@@ -80,14 +80,19 @@ static void declare_declarator(struct declaration *d, const struct token *name) 
     d->named = true;
 }
 
+static bool ends_declarator(const token_list *list, size_t at) {
+    if (token_at_is(list, at, "__attribute__"))
+        return token_at_is(list, closing(list, at + 1) + 1, ";");
+    return at < list->count && strchr("([=,;", *list->items[at]->text) && !token_at_is(list, at + 1, "*");
+}
+
 /* Names that start with an underscore are the compiler's, such as __attribute__. */
 static void read_declarator(struct declaration *d, size_t at) {
     const token_list *list = &d->item->expanded;
     const struct token *token = list->items[at];
     if (token_is(token, "(") && token_at_is(list, at + 1, "*"))
         declare_declarator(d, list->items[at + 2 + token_at_is(list, at + 2, "const")]);
-    else if (token->word && token->text[0] != '_' && !is_tag_at(list, at) && at + 1 < list->count &&
-             strchr("([=,;", *list->items[at + 1]->text) && !token_at_is(list, at + 2, "*"))
+    else if (token->word && token->text[0] != '_' && !is_tag_at(list, at) && ends_declarator(list, at + 1))
         declare_declarator(d, token);
 }
 

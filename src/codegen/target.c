@@ -17,7 +17,8 @@
     .closing = "\n#ifdef __clang__\n#pragma clang attribute pop\n#endif\n", .known = "#define __x86_64__\n"
 
 static const struct target targets[] = {
-    {"portable", "scalar", 1, 16, 0, 0, "", "", ""},
+    {"portable", "generic", 4, 16, 0, 0, "", "", ""},
+    {"scalar", "scalar", 1, 16, 0, 0, "", "", ""},
     {"avx2", "avx2", 8, 16, 0, 0, X86("avx2,fma,f16c")},
     {"avx512", "avx512", 16, 32, 1, 0, X86("avx512f,avx512bw,avx512dq,avx512vl,fma,f16c")},
     {"neon", "neon", 4, 32, 0, 128, "#define __aarch64__\n#undef __x86_64__\n",

@@ -2,6 +2,7 @@
  * that its source leads to. */
 #include "codegen/variants.h"
 
+#include "kernels/copy.h"
 #include "kernels/integer.h"
 #include "kernels/narrow.h"
 #include "kernels/overlap.h"
@@ -36,6 +37,7 @@ static void note_conversion(struct variants *v, int from, int to) {
 static void note_map(struct variants *v, const struct kernel *kernel, const struct map_parameters *p) {
     for (int i = 0; i < p->loop.operands; i++) {
         const struct map_operand *operand = &p->operands[i];
+        NOTE(v, element_size, operand->stored_size);
         if (i < p->outputs)
             note_conversion(v, operand->computed, operand->stored);
         else
@@ -63,6 +65,8 @@ static void note_window(struct variants *v, const struct window_parameters *p) {
 
 static void note_reduction(struct variants *v, const struct reduce_parameters *p) {
     note_conversion(v, p->stored, p->computed);
+    NOTE(v, element_size, p->stored_size);
+    NOTE(v, element_size, p->computed_size);
     NOTE(v, fold_type, p->computed);
     NOTE(v, fold_kind, p->fold);
     if (p->fold >= FOLD_SUM_EXP)
@@ -95,6 +99,9 @@ static void note_step(struct variants *v, const struct isa *isa, const struct ke
     } else if (kernel == &convolution) {
         const struct convolution_parameters *p = parameters;
         note_product(v, isa, p->group_outputs, p->form, p->activation);
+        NOTE(v, element_size, sizeof(float));
+    } else if (kernel == &copy_strided) {
+        NOTE(v, element_size, ((const struct copy_parameters *)parameters)->size);
     } else if (kernel == &depthwise || kernel == &pool || kernel == &rolling_depthwise ||
                kernel == &rolling_pool) {
         note_window(v, parameters);
@@ -155,6 +162,8 @@ struct variants find_variants(struct job *job, struct amalgam *amalgam, const st
             note_step(&noted, isa, step->kernel, step->parameters);
         if (reading->is_map && step->kernel != &map_convert && reading->led_to.source_type)
             noted.source_type = noted.goal_type = 0; /* its row converts too */
+        if (reading->is_map && reading->led_to.element_size)
+            noted.element_size = 0;
 #define FAMILY(name) all.name |= (noted.name ? noted.name : reading->led_to.name) & ~ACCOUNTED;
         VARIANT_FAMILIES(FAMILY)
 #undef FAMILY

@@ -10,6 +10,7 @@
     FAMILY(plain_row)   /* PLAIN_ROWS */         \
     FAMILY(source_type) /* of conversions */     \
     FAMILY(goal_type)                            \
+    FAMILY(element_size) /* that is copied */    \
     FAMILY(product_form) /* enum product_form */ \
     FAMILY(tile_width)   /* in vectors */        \
     FAMILY(window_op)    /* enum window_op */    \

@@ -6,7 +6,7 @@
 #include <string.h>
 
 ALWAYS_INLINE void copy_elements(char *to, const char *from, struct plane plane, int64_t size) {
-    for (int64_t row = 0; row < plane.rows; row++) {
+    for (int64_t row = 0; REACHED(element_size, VARIANT_BIT(size)) && row < plane.rows; row++) {
         char *to_row = to + row * plane.to_row * size;
         const char *from_row = from + row * plane.from_row * size;
 #pragma GCC unroll 4
@@ -104,7 +104,7 @@ void copy_plane(const struct isa *isa, void *to, const void *from, const struct 
         copy_dense_rows(to, from, plane, size);
     else if (writes_rows && !plane->from_column && size <= 8 && bytes >= WORTH_A_FILL)
         fill_rows(to, from, *plane, size);
-    else if (writes_rows && size == 1 && plane->from_row == 1 &&
+    else if (writes_rows && IS_REACHED(element_size, size, 1) && plane->from_row == 1 &&
              min_i64(plane->rows, plane->columns) >= SQUARE)
         transpose_bytes(to, from, *plane);
     else

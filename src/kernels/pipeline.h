@@ -27,8 +27,8 @@ struct stage {
     int64_t scratch, rows; /* offsets in the scratch: of the kernel's own, and of the rows that it makes */
 };
 
-/* A unit is `unit_rows` rows of the last stage in one image. The parameters of the stages follow these, and
- * the scratch starts with a pipeline_state. */
+/* A unit is `unit_rows` rows of the last stage in one image. The parameters of the stages follow the last
+ * stage, and the scratch starts with a pipeline_state. */
 struct pipeline_parameters {
     int64_t unit_rows, band_units, stage_count;
     struct stage stages[PIPELINE_STAGES];

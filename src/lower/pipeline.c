@@ -236,7 +236,7 @@ static struct step join(struct draft *draft, struct candidate *stages, int count
     struct pipeline_parameters *p = pool_allocate(draft->pool, 1, size);
     struct step step = {&pipeline,
                         p,
-                        sizeof *p,
+                        offsetof(struct pipeline_parameters, stages) + (size_t)count * sizeof *p->stages,
                         .places = POOL_NEW(draft->pool, struct buffer_place, STEP_BUFFERS),
                         .scratch_bytes = sizeof(struct pipeline_state),
                         .node = stages[count - 1].step->node};

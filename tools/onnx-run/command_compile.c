@@ -58,8 +58,8 @@ static void print_footprint(struct task *task, const orun_compiled *compiled, co
 orun_status command_compile(struct task *task, const struct options *options) {
     orun_compile_options request = {.name = options->name ? options->name : "model",
                                     .target = options->target ? options->target : "portable"};
-    request.frugal =
-        options->prefer ? strcmp(options->prefer, "size") == 0 : strcmp(request.target, "portable") == 0;
+    bool for_any_device = strcmp(request.target, "portable") == 0 || strcmp(request.target, "scalar") == 0;
+    request.frugal = options->prefer ? strcmp(options->prefer, "size") == 0 : for_any_device;
     if (options->data_folder || options->inputs.count)
         TRY(read_samples(task, options, &request));
     orun_compiled *compiled;

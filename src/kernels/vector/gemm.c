@@ -339,6 +339,8 @@ ALWAYS_INLINE void dots(const struct product *p, int64_t column, int columns) {
 }
 
 static void multiply_by_dots(const struct product *product) {
+    if (LANES == 1)
+        return;
     int64_t column = 0;
     for (; product->columns - column >= DOT_COLUMNS; column += DOT_COLUMNS)
         dots(product, column, DOT_COLUMNS);
