@@ -3,7 +3,7 @@ pkg_check_modules(JANSSON REQUIRED jansson>=2.13)
 # Archives where the system has them, since each shared library adds to the start-up of every command.
 find_library(JANSSON_LIBRARY NAMES libjansson.a jansson HINTS ${JANSSON_LIBRARY_DIRS} REQUIRED)
 if(protobuf_package)
-  find_library(PROTOBUF_C_LIBRARY NAMES libprotobuf-c.a protobuf-c HINTS ${PROTOBUF_C_LIBRARY_DIRS} REQUIRED)
+  find_library(PROTOBUF_C_LIBRARY NAMES libprotobuf-c.a protobuf-c HINTS ${ORUN_PROTOBUF_C_LIBRARY_DIRS} REQUIRED)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS onnx-run/*.c onnx-run/formats/*.c)
