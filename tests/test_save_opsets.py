@@ -44,6 +44,7 @@ KEPT = [
     op("Softmax", X, opset=11, dims=SYMBOLIC),
     op("Softmax", rand(2, 3, 0), axis=-2, opset=11, dims=SYMBOLIC),
     op("Softmax", rand(2, 3), opset=7),
+    op("MeanVarianceNormalization", IMAGE, opset=13),
     op("Pad", X, pads=[0, 1, 0, 0, 0, 2], value=1.5, opset=7),
     op("ReduceMean", X, axes=[0, -1], keepdims=0, opset=11),
     op("ReduceSum", X, axes=[1], opset=11),

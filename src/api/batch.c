@@ -21,14 +21,18 @@ static bool is_padded(orun_batch_form form) {
     return form == ORUN_BATCH_MAJOR || form == ORUN_TIME_MAJOR;
 }
 
+static size_t count_of(const orun_batch *batch) {
+    return batch->form == ORUN_PLAIN ? 1 : batch->form == ORUN_LISTED ? batch->value.count : batch->count;
+}
+
 static int64_t length_of(const orun_batch *batch, size_t index) {
     return batch->form == ORUN_PLAIN    ? batch->value.shape.dims[0]
            : batch->form == ORUN_LISTED ? batch->value.items[index].shape.dims[0]
                                         : batch->lengths[index];
 }
 
-static size_t row_bytes(const orun_value *rows) {
-    return (size_t)shape_product(&rows->shape, 1, rows->shape.rank) * orun_type_size(rows->type);
+static size_t row_bytes(const orun_value *rows, int outer_axes) {
+    return (size_t)shape_product(&rows->shape, outer_axes, rows->shape.rank) * orun_type_size(rows->type);
 }
 
 static orun_status check_list(const orun_value *list, orun_error *error) {
@@ -67,9 +71,7 @@ static orun_status check_form(const orun_batch *batch, orun_error *error) {
 
 static orun_status measure(const orun_batch *batch, size_t gap, struct joining *joining, orun_error *error) {
     TRY(check_form(batch, error));
-    size_t count = batch->form == ORUN_PLAIN    ? 1
-                   : batch->form == ORUN_LISTED ? batch->value.count
-                                                : batch->count;
+    size_t count = count_of(batch);
     int64_t room =
         is_padded(batch->form) ? batch->value.shape.dims[batch->form == ORUN_BATCH_MAJOR] : INT64_MAX;
     int64_t total = 0, rows;
@@ -94,23 +96,28 @@ static orun_status measure(const orun_batch *batch, size_t gap, struct joining *
     return ORUN_OK;
 }
 
-/* Copies every sequence between a batch's value and the joined rows, in either direction. */
-static void move_rows(const struct joining *joining, const orun_value *value, const orun_value *joined,
-                      bool inwards) {
-    orun_batch_form form = joining->batch->form;
-    size_t row = row_bytes(joined), stride = form == ORUN_TIME_MAJOR ? joining->count * row : row;
-    char *inside = (char *)joined->data;
-    for (size_t i = 0, before = 0; row && i < joining->count; i++) {
-        size_t length = length_of(joining->batch, i);
+enum move { JOIN, SPLIT, ERASE };
+
+/* Copies every sequence of a batch to or from the rows at `joined`, or sets it to zero. */
+static void move_rows(enum move move, const orun_batch *batch, char *joined, size_t gap) {
+    const orun_value *value = &batch->value;
+    orun_batch_form form = batch->form;
+    size_t row = row_bytes(form == ORUN_LISTED ? value->items : value, 1 + is_padded(form));
+    size_t stride = form == ORUN_TIME_MAJOR ? batch->count * row : row;
+    for (size_t i = 0, count = count_of(batch), before = 0; row && i < count; i++) {
+        size_t length = length_of(batch, i), inside = (before + (i + 1) * gap) * row;
         size_t start = form == ORUN_TIME_MAJOR    ? i
                        : form == ORUN_BATCH_MAJOR ? i * value->shape.dims[1]
                                                   : before;
-        size_t piece = stride == row ? length * row : row;
-        inside += joining->gap * row;
-        for (size_t done = 0; done < length; done += piece / row, inside += piece) {
+        size_t pieces = stride == row ? length > 0 : length, size = stride == row ? length * row : row;
+        for (size_t piece = 0; piece < pieces; piece++, inside += size) {
             char *outside = form == ORUN_LISTED ? (char *)value->items[i].data
-                                                : (char *)value->data + start * row + done * stride;
-            memcpy(inwards ? inside : outside, inwards ? outside : inside, piece);
+                                                : (char *)value->data + start * row + piece * stride;
+            if (move == ERASE)
+                memset(outside, 0, size);
+            else
+                memcpy(move == JOIN ? joined + inside : outside, move == JOIN ? outside : joined + inside,
+                       size);
         }
         before += length;
     }
@@ -132,7 +139,7 @@ static orun_status join(orun_session *session, const orun_port *port, const stru
         !block_reserve(block, &session->pool.allocator, bytes))
         return FAIL_MEMORY(error);
     joined->data = joining->rows == joining->total ? block->data : memset(block->data, 0, bytes);
-    move_rows(joining, &batch->value, joined, true);
+    move_rows(JOIN, batch, block->data, joining->gap);
     return ORUN_OK;
 }
 
@@ -144,31 +151,55 @@ static bool split_list(const struct joining *joining, const orun_value *output, 
     for (size_t i = 0, start = joining->gap; items && i < joining->count; i++) {
         items[i] = *output;
         items[i].shape.dims[0] = length_of(joining->batch, i);
-        items[i].data = (const char *)output->data + start * row_bytes(output);
+        items[i].data = (const char *)output->data + start * row_bytes(output, 1);
         start += items[i].shape.dims[0] + joining->gap;
     }
     return items != NULL;
 }
 
-static bool split(const struct joining *joining, const orun_value *output, struct pool *pool,
-                  orun_value *value) {
-    const orun_batch *batch = joining->batch;
-    if (batch->form == ORUN_LISTED)
-        return split_list(joining, output, pool, value);
+/* Points a result at `bytes` of zeros. Its block starts with a record of the result before, so that only
+ * those rows need erasing, and padding is never written. */
+static bool take_zeros(struct block *block, const orun_allocator *allocator, size_t bytes,
+                       orun_batch *result) {
+    size_t data = align_up(sizeof *result, MEMORY_ALIGNMENT),
+           lengths = data + align_up(bytes, sizeof(int64_t));
+    size_t size = lengths + result->count * sizeof(int64_t);
+    orun_batch *record = block->data;
+    if (record && size <= block->size) {
+        move_rows(ERASE, record, NULL, 0);
+        memset((void *)record->lengths, 0, record->count * sizeof(int64_t));
+    } else if (block_reserve(block, allocator, size)) {
+        record = memset(block->data, 0, block->size);
+    } else {
+        return false;
+    }
+    result->value.data = (char *)record + data;
+    *record = *result;
+    record->lengths = memcpy((char *)record + lengths, result->lengths, size - lengths);
+    return true;
+}
+
+static bool split(orun_session *session, const struct joining *joining, size_t index, orun_batch *result) {
+    const orun_model *model = session->model;
+    const orun_value *output = orun_output(session, index);
+    orun_value *value = &result->value;
+    if (result->form == ORUN_LISTED)
+        return split_list(joining, output, session->resources.run_pool, value);
     *value = *output;
     value->shape.dims[0] = joining->total;
-    if (is_padded(batch->form)) {
+    if (is_padded(result->form)) {
         memcpy(value->shape.dims + 1, output->shape.dims, output->shape.rank * sizeof(int64_t));
-        memcpy(value->shape.dims, batch->value.shape.dims, 2 * sizeof(int64_t));
+        memcpy(value->shape.dims, joining->batch->value.shape.dims, 2 * sizeof(int64_t));
         value->shape.rank++;
     } else if (!joining->gap) {
         return true;
     }
+    struct block *block = &session->bindings[model->input_count + model->default_count + index].copy;
     size_t bytes;
     if (!tensor_checked_bytes(value->type, &value->shape, &bytes) ||
-        !(value->data = pool_allocate(pool, bytes, 1)))
+        !take_zeros(block, &session->pool.allocator, bytes, result))
         return false;
-    move_rows(joining, value, output, false);
+    move_rows(SPLIT, result, (char *)output->data, joining->gap);
     return true;
 }
 
@@ -201,9 +232,8 @@ static orun_status gather_results(orun_session *session, const struct joining *j
         batches[i] = (orun_batch){joining->batch->form, empty_list, lengths, joining->count};
         if (!has_run)
             continue;
-        const orun_value *output = orun_output(session, i);
-        TRY(check_output(joining, &ports[i], output, error));
-        if (!split(joining, output, pool, &batches[i].value))
+        TRY(check_output(joining, &ports[i], orun_output(session, i), error));
+        if (!split(session, joining, i, &batches[i]))
             return FAIL_MEMORY(error);
     }
     *results = batches;

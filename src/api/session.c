@@ -45,8 +45,9 @@ void orun_session_free(orun_session *session) {
     workers_free(session->resources.workers);
     executor_free(session->executor);
     program_free(&session->own);
-    for (size_t i = 0; session->bindings && i < session->model->input_count + session->model->default_count;
-         i++)
+    const orun_model *model = session->model;
+    for (size_t i = 0;
+         session->bindings && i < model->input_count + model->default_count + model->output_count; i++)
         block_release(&session->bindings[i].copy, &session->pool.allocator);
     for (struct tie *tie = session->ties; tie; tie = tie->next)
         block_release(&tie->state.storage, &session->pool.allocator);

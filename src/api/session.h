@@ -10,7 +10,7 @@ struct binding {
     bool set;
     orun_value value;    /* of an input */
     orun_value safe;     /* the same, as the current run reads it */
-    struct block copy;   /* of an input that a run would overwrite */
+    struct block copy;   /* of an input that a run would overwrite, or a batch's rows */
     struct block buffer; /* the caller's, for an output */
     bool in_program;     /* of a default: the session's own program takes it as an input */
     struct tie *tie;     /* or NULL */

@@ -229,6 +229,15 @@ static orun_status count_parts(const struct restating *restating, const struct c
                                : restate_int(restating, node, change->attribute, node->output_count);
 }
 
+/* From opset 18, the standard's own checker cannot expand it without its axes. */
+static orun_status state_axes(const struct restating *restating, const struct change *change) {
+    static const int64_t axes[] = {0, 2, 3};
+    struct attribute attribute = {change->attribute, ATTRIBUTE_INTS, COUNT_OF(axes), .ints = axes};
+    return attribute_find(restating->node, attribute.name) || attribute_set(restating->node, attribute)
+               ? ORUN_OK
+               : FAIL_MEMORY(restating->error);
+}
+
 /* "bilinear" and "bicubic" lost their prefix. */
 static orun_status rename_mode(const struct restating *restating, const struct change *change) {
     const char *mode = attribute_string(restating->node, change->attribute, "");
@@ -273,6 +282,7 @@ static const struct change changes[] = {
     {"BatchNormalization", 14, IF_OLDER, 0, check_not_training, NULL},
     {"BatchNormalization", 15, IF_OLDER, 0, NULL, NULL},
     {"RoiAlign", 16, IF_OLDER, 0, state_old_alignment, "coordinate_transformation_mode"},
+    {"MeanVarianceNormalization", 18, EVEN_LATER, 0, state_axes, "axes"},
     {"Reduce*", 18, IF_GIVEN, 1, move_unless_empty, "axes"},
     {"Split", 18, EVEN_LATER, 0, count_parts, "num_outputs"},
     {"QuantizeLinear", 19, IF_OLDER, 0, NULL, NULL},

@@ -18,6 +18,7 @@ from pathlib import Path
 import onnx
 
 from . import engines
+from .batches import run_batches
 from .cases import Case, Refused, Suite, folder_suite, reduce_suite, static_model
 from .shapes import run_shapes
 from .startup import run_startup
@@ -123,6 +124,7 @@ def parse_options() -> argparse.Namespace:
     instead = parser.add_mutually_exclusive_group()
     for flag, mode, purpose in [
         ("--startup", run_startup, "time whole processes to their first result, beside ONNX Runtime"),
+        ("--batches", run_batches, "time batches of sequences through an MLP, beside ONNX Runtime"),
         ("--shapes", run_shapes, "time a new shape on every call, beside the same shapes repeated"),
     ]:
         instead.add_argument(flag, dest="mode", action="store_const", const=mode, help=purpose)
