@@ -127,13 +127,21 @@ def test_a_conflict_names_both_models(compose, how, parts, fragments):
     assert all(fragment in message for fragment in fragments), message
 
 
+def test_a_sample_settles_a_width_that_no_model_knows(compose, tmp_path):
+    parts = unary("Relu"), unary("Tanh")
+    np.save(tmp_path / "x.npy", X)
+    for flags, width in (["--sample-input", "x.npy"], 4), (["--sample-output", "[[1, 2, 3, 4, 5, 6]]"], 3):
+        assert ports(checked(compose("concat", *parts, flags=flags)).graph.input) == {"x": ["N", width]}
+    assert "sample output 0" in compose("chain", layer(4, 3), flags=["--sample-output", "x.npy"], code=1)
+
+
 def test_outputs_of_different_types_are_promoted(compose):
     small, large = (
         unary("Cast", opset=9, to=onnx.TensorProto.INT8),
         unary("Cast", opset=9, to=onnx.TensorProto.UINT8),
     )
     x = np.float32([[100, 120]])
-    check_results(compose("add", small, large, small), {"x": x}, [np.int16([[300, 360]])])
+    check_results(compose("add", small, small, large), {"x": x}, [np.int16([[300, 360]])])
     check_results(compose("concat", small, unary("Neg")), {"x": x}, [np.float32([[100, 120, -100, -120]])])
     check_results(compose("chain", small, unary("Neg")), {"x": x}, [-x])
 

@@ -92,12 +92,11 @@ struct request {
     const orun_compose_options *options;
 };
 
-static orun_status compose(const struct request *request, size_t *reached, orun_graph **graph,
-                           orun_error *error) {
+static orun_status compose(const struct request *request, orun_graph **graph, orun_error *error) {
     orun_builder *builder =
         orun_builder_create(&(orun_builder_options){.allocator = request->options->allocator});
     BUILD_STEP(builder, builder_compose(builder, request->combinator, request->models, request->count,
-                                        request->options, reached));
+                                        request->options));
     return orun_builder_finish(builder, graph, error);
 }
 
@@ -117,7 +116,7 @@ static bool fail_together(const struct request *request, size_t first, size_t la
                            &(orun_compose_options){.allocator = request->options->allocator}};
     orun_graph *graph;
     orun_error cause;
-    orun_status status = compose(&part, &(size_t){0}, &graph, &cause);
+    orun_status status = compose(&part, &graph, &cause);
     orun_graph_free(graph);
     if (status == ORUN_OK || status == ORUN_ERROR_MEMORY)
         return false;
@@ -127,8 +126,10 @@ static bool fail_together(const struct request *request, size_t first, size_t la
 
 /* A width can travel through models that leave it open. So the two in conflict are found by trial: they are
  * the ends of a run of neighbours that fails, and that would not without either. */
-static void blame_models(const struct request *request, size_t last, orun_error *error) {
-    size_t first = 0;
+static void blame_models(const struct request *request, orun_error *error) {
+    size_t first = 0, last = request->count - 1;
+    if (!fail_together(request, first, last, error))
+        return;
     while (last > 1 && fail_together(request, 0, last - 1, error))
         last--;
     while (first + 1 < last && fail_together(request, first + 1, last, error))
@@ -150,11 +151,11 @@ orun_status orun_compose(orun_combinator combinator, orun_graph *const *models, 
     orun_status status = request.models ? ORUN_OK : FAIL_MEMORY(error);
     for (size_t i = 0; i < count && status == ORUN_OK; i++)
         status = graph_module(models[i], &request.models[i], error);
-    size_t reached = 0;
-    if (status == ORUN_OK)
-        status = compose(&request, &reached, graph, error);
-    if (status != ORUN_OK && status != ORUN_ERROR_MEMORY && reached < count && error)
-        blame_models(&request, reached, error);
+    if (status == ORUN_OK) {
+        status = compose(&request, graph, error);
+        if (status != ORUN_OK && status != ORUN_ERROR_MEMORY && error)
+            blame_models(&request, error);
+    }
     pool_release(&pool);
     return status;
 }

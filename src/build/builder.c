@@ -134,22 +134,18 @@ orun_term orun_build_constant(orun_builder *builder, const char *name, const oru
     return constant;
 }
 
-static bool is_output(const struct graph *graph, const struct value *value) {
-    for (size_t i = 0; value->use_count && i < graph->outputs.count; i++)
-        if (graph->outputs.items[i] == value)
-            return true;
-    return false;
-}
-
 /* A value has one name, so one that needs its own passes through Identity. */
 orun_status builder_output(orun_builder *builder, const char *name, struct value *value) {
-    if (!value->producer || value->graph != builder->graph || is_output(builder->graph, value)) {
+    if (!value->producer || value->graph != builder->graph ||
+        table_get(&builder->outputs, &value->id, sizeof value->id)) {
         orun_term term = term_of(&value, 1);
         TRY(builder_node(builder, "Identity", &term, 1, &term));
         TRY(term_value(builder, &term, ORUN_DYN_TYPE, &value));
     }
     value->name = name;
-    return BUILT(builder, graph_add_output(builder->graph, value));
+    return BUILT(builder,
+                 graph_add_output(builder->graph, value) &&
+                     table_put(&builder->outputs, &builder->scratch, &value->id, sizeof value->id, value));
 }
 
 static orun_status add_output(orun_builder *builder, const char *name, const orun_term *term) {

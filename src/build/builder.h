@@ -33,6 +33,7 @@ struct orun_builder {
     int opset, depth;
     size_t node_count;
     struct names ports, node_names, keys; /* the last are those of the metadata */
+    struct table outputs;                 /* of any graph, by id */
     struct table shared; /* from the address of a model's weight to the value that shares it */
     orun_status status;
     orun_error error;

@@ -1,7 +1,7 @@
 /* add, chain and concat. Each states what must hold where models meet, and inference settles the widths. */
 #include "build/compose.h"
 
-#include <string.h>
+#include "base/promotion.h"
 
 enum {
     OLDEST_OPSET = 7, /* with broadcasting as it is now */
@@ -105,14 +105,18 @@ static orun_status add_model(struct composition *composition, size_t model) {
 }
 
 static orun_status sum(orun_builder *builder, const orun_term *terms, size_t count, orun_term *result) {
-    bool floats = false;
+    type_set types = 0;
     for (size_t i = 0; i < count; i++)
-        floats |= type_in(nth_value(terms[i], terms[i].integer)->fact.type, FLOATS);
-    if (floats)
+        types |= (type_set)1 << nth_value(terms[i], terms[i].integer)->fact.type;
+    orun_type type;
+    if (types_bound(types, &type, NULL) != ORUN_OK || !type_in(type, INTEGERS))
         return builder_node(builder, "Sum", terms, count, result);
-    *result = terms[0];
-    for (size_t i = 1; i < count; i++) /* Sum takes no integers */
-        TRY(builder_node(builder, "Add", ORUN_LIST(orun_term, *result, terms[i]), result));
+    /* Sum takes no integers. No Add on the way may wrap in a narrower type than the result's. */
+    struct value *first;
+    TRY(term_value(builder, terms, type, &first));
+    for (size_t i = 1; i < count; i++)
+        TRY(builder_node(builder, "Add",
+                         ORUN_LIST(orun_term, i == 1 ? term_of(&first, 1) : *result, terms[i]), result));
     return ORUN_OK;
 }
 
@@ -167,7 +171,7 @@ static orun_status apply_samples(orun_builder *builder, const char *side, orun_t
 
 /* The outputs are named for those of the model that comes last in a chain, and else of the first. */
 static orun_status add_outputs(const struct composition *composition, size_t count,
-                               const orun_compose_options *options, size_t *reached) {
+                               const orun_compose_options *options) {
     orun_builder *builder = composition->builder;
     bool chained = composition->combinator == ORUN_CHAIN;
     size_t namesake = chained ? count - 1 : 0;
@@ -176,7 +180,6 @@ static orun_status add_outputs(const struct composition *composition, size_t cou
     TRY(BUILT(builder, outputs));
     for (size_t i = 0; i < own.count && !chained && count > 1; i++)
         TRY(combine(composition, count, i, &outputs[i]));
-    *reached = count;
     TRY(apply_samples(builder, "input", composition->inputs, options->sample_inputs,
                       options->sample_input_count));
     /* A sum says little of its terms, which might be broadcast. */
@@ -196,7 +199,7 @@ static orun_status add_outputs(const struct composition *composition, size_t cou
 
 orun_status builder_compose(orun_builder *builder, orun_combinator combinator,
                             const struct module *const *models, size_t count,
-                            const orun_compose_options *options, size_t *reached) {
+                            const orun_compose_options *options) {
     static const char *const names[] = {[ORUN_ADD] = "add", [ORUN_CHAIN] = "chain", [ORUN_CONCAT] = "concat"};
     struct composition composition = {builder, combinator, models,
                                       .outputs = POOL_NEW(&builder->scratch, orun_term, count)};
@@ -207,8 +210,7 @@ orun_status builder_compose(orun_builder *builder, orun_combinator combinator,
         builder->opset = (int)max_i64(builder->opset, module_imported(models[model], ""));
     TRY(add_inputs(&composition));
     for (size_t model = 0; model < count; model++) {
-        *reached = model;
         TRY(add_model(&composition, model));
     }
-    return add_outputs(&composition, count, options, reached);
+    return add_outputs(&composition, count, options);
 }

@@ -61,7 +61,9 @@ def describe(array: Array) -> Value:
 def read(value: Value) -> Array:
     """A tensor, or the members of a sequence one after another."""
     if value.kind == SEQUENCE:
-        return np.concatenate([read(item) for item in ctypes.cast(value.items, POINTER(Value))[: value.count]])
+        return np.concatenate(
+            [read(item) for item in ctypes.cast(value.items, POINTER(Value))[: value.count]]
+        )
     shape = value.shape.dims[: value.shape.rank]
     return np.ctypeslib.as_array(ctypes.cast(value.data, POINTER(ctypes.c_float)), shape)
 
@@ -105,10 +107,12 @@ def measure(widths: tuple[int, int, int], lengths: Array, options: argparse.Name
 
 def run_batches(_: Suite, options: argparse.Namespace) -> int:
     lengths = np.random.default_rng(0).lognormal(2.5, 0.8, COUNT).astype(np.int64) + 1
-    print(f"{COUNT} sequences: median {np.median(lengths):.0f} rows, longest {lengths.max()}, {lengths.sum()} in all")
+    print(
+        f"{COUNT} sequences, {lengths.sum()} rows: median {np.median(lengths):.0f}, longest {lengths.max()}"
+    )
     for widths in WIDTHS:
         times = measure(widths, lengths, options)
-        print(f"\n{'MLP ' + '-'.join(map(str, widths)):28}{'microseconds':>14}{'vs padded':>12}{'vs joined':>12}")
+        print(f"\n{f'MLP {widths}':28}{'microseconds':>14}{'vs padded':>12}{'vs joined':>12}")
         for name, time in times.items():
             ours = name not in ("padded", "joined")
             ratios = f"{times['padded'] / time:11.2f}x{times['joined'] / time:11.2f}x" if ours else ""

@@ -1,5 +1,7 @@
 /* `onnx-run compose`: makes one model of several, and saves it. */
 #include "commands.h"
+#include "loose_value.h"
+#include "runner.h"
 #include "value.h"
 
 #include <string.h>
@@ -40,11 +42,21 @@ static orun_status load_operands(struct task *task, const orun_options *options,
     for (size_t i = 0; i < count; i++) {
         for (size_t earlier = 0; earlier < i && !models[i]; earlier++)
             models[i] = is_same_file(paths[earlier], paths[i]) ? models[earlier] : NULL;
-        if (models[i])
-            continue;
-        TRY(orun_graph_load(paths[i], options, &models[i], &task->error));
-        own(task, models[i], free_graph);
+        if (!models[i])
+            TRY(load_graph(task, paths[i], options, &models[i]));
     }
+    return ORUN_OK;
+}
+
+static orun_status read_samples(struct task *task, const struct options *options, struct words texts,
+                                const orun_value **samples, size_t *count) {
+    orun_value *values = allocate(task, texts.count, sizeof *values);
+    orun_port port;
+    TRY(make_port(task, "sample", "float32", &port));
+    for (size_t i = 0; i < texts.count; i++)
+        TRY(read_loose_value(task, options, texts.items[i], port, &values[i]));
+    *samples = values;
+    *count = texts.count;
     return ORUN_OK;
 }
 
@@ -61,6 +73,10 @@ orun_status command_compose(struct task *task, const struct options *options) {
     TRY(load_operands(task, &options->load, paths, count, models));
     orun_compose_options composing = {.allocator = options->load.allocator,
                                       .names = (const char *const *)paths};
+    TRY(read_samples(task, options, options->compose.sample_inputs, &composing.sample_inputs,
+                     &composing.sample_input_count));
+    TRY(read_samples(task, options, options->compose.sample_outputs, &composing.sample_outputs,
+                     &composing.sample_output_count));
     TRY(orun_compose(find_combinator(options->operands[0]), models, count, &composing, &graph, &task->error));
     own(task, graph, free_graph);
     const orun_graph_info *info;

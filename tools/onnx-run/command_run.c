@@ -3,7 +3,7 @@
 #include "formats.h"
 #include "progress.h"
 #include "report.h"
-#include "runner.h"
+#include "sequences.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -140,6 +140,21 @@ static orun_status run_many(struct task *task, struct runner *runner, struct rep
     return failed ? FAIL(task, "%zu of %zu file%s failed", failed, count, plural(count)) : ORUN_OK;
 }
 
+static orun_status run_together(struct task *task, struct runner *runner, struct reporter *reporter,
+                                const struct series *series) {
+    struct options *options = allocate(task, 1, sizeof *options);
+    *options = *runner->options;
+    size_t skipped = series->many || !series->files.count;
+    options->inputs = (struct words){series->inputs.count - skipped, series->inputs.items + skipped};
+    runner->options = options;
+    if (series->many)
+        return run_file_sequences(task, runner, reporter, series->prefix, series->files,
+                                  choose_folders(task, options->output_folder, series->files));
+    if (series->files.count)
+        options->inputs.items[0] = series->files.items[0];
+    return run_batch_value(task, runner, reporter);
+}
+
 orun_status command_run(struct task *task, const struct options *options) {
     struct runner runner;
     struct reporter reporter = {.options = options};
@@ -147,6 +162,8 @@ orun_status command_run(struct task *task, const struct options *options) {
     TRY(read_labels(task, options, &reporter.labels));
     TRY(runner_open(task, options->operands[0], options, &runner));
     TRY(gather(task, &runner, &series));
+    if (options->sequences.wanted)
+        return run_together(task, &runner, &reporter, &series);
     if (!series.files.count)
         return run_and_report(task, &runner, &reporter, NULL, options->output_folder);
     struct options each = *options;

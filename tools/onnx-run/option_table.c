@@ -49,6 +49,13 @@ const struct option_entry option_table[] = {
     {"rows", RUN, "N", "run N rows at a time, without checking that they are independent",
      INTO(set_count, table.rows)},
 
+    {"sequences", RUN, NULL, "run several files, or JSON lists, of rows as one batch", FLAG(sequences.wanted),
+     .heading = "Batches"},
+    {"lengths", RUN, "N,N", "of the sequences in one ragged or padded tensor; or a file",
+     INTO(set_text, sequences.lengths)},
+    {"time-major", RUN, NULL, "the padded tensor is [longest, count, width]", FLAG(sequences.time_major)},
+    {"gap", RUN, "N", "put N rows of zeros between and around the sequences", INTO(set_size, sequences.gap)},
+
     {"json", RUN | INFO | BENCH | OPS, NULL, "print JSON", FLAG(json), .heading = "Results"},
     {"csv", RUN, NULL, "print a table, with a row for each row, frame or file", FLAG(csv)},
     {"top", RUN, "K", "show the K largest values of each row, with their positions", INTO(set_count, top)},
@@ -72,6 +79,9 @@ const struct option_entry option_table[] = {
 
     {"output", COMPOSE, "FILE", "where the model goes", INTO(set_text, compose.file), .letter = 'o',
      .heading = "Composing"},
+    {"sample-input", COMPOSE, "VALUE", "an example of the next input, to settle its width",
+     INTO(add_word, compose.sample_inputs)},
+    {"sample-output", COMPOSE, "VALUE", "the same for an output", INTO(add_word, compose.sample_outputs)},
     {"external-data", COMPOSE, NULL, "put the weights in FILE.data (default: only past 2 GiB)",
      FLAG(compose.save.external_data)},
 

@@ -74,6 +74,10 @@ static orun_status check_together(struct task *task, const struct options *optio
         return FAIL(task, "--keep is for the table that --csv prints");
     if (options->format && !options->output_folder)
         return FAIL(task, "--format is for the files that -o DIR writes");
+    if (options->sequences.time_major && !options->sequences.lengths)
+        return FAIL(task, "--time-major needs --lengths");
+    if (options->sequences.wanted && (options->check_nan || options->ties.count))
+        return FAIL(task, "--sequences goes with neither --check-nan nor --tie");
     return ORUN_OK;
 }
 
@@ -114,5 +118,6 @@ orun_status parse_options(struct task *task, enum command_bit command, int count
     }
     while (optind < count) /* those after "--" */
         options->operands[options->operand_count++] = arguments[optind++];
+    options->sequences.wanted |= options->sequences.lengths || options->sequences.gap;
     return (command == COMPOSE ? check_compose : check_together)(task, options);
 }

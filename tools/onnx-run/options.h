@@ -49,8 +49,15 @@ struct table_options {
     int rows;
 };
 
+struct sequence_options {
+    bool wanted, time_major;
+    int gap;
+    const char *lengths;
+};
+
 struct compose_options {
     const char *file;
+    struct words sample_inputs, sample_outputs;
     orun_save_options save;
 };
 
@@ -68,6 +75,7 @@ struct options {
     struct image_options image;
     struct sound_options sound;
     struct table_options table;
+    struct sequence_options sequences;
     struct words ties, dumps;
     bool check_nan;
 
