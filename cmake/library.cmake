@@ -2,14 +2,20 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
+get_property(can_share GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+
 # What the library's sources, and the tests that look inside it, compile with.
 add_library(onnxrun_internal INTERFACE)
 target_include_directories(onnxrun_internal INTERFACE include src ${PROJECT_SOURCE_DIR})
 target_include_directories(onnxrun_internal SYSTEM INTERFACE ${generated})
 target_compile_definitions(onnxrun_internal INTERFACE ORUN_VERSION="${PROJECT_VERSION}")
 # Results must not depend on what a compiler chooses to fuse.
-target_compile_options(onnxrun_internal INTERFACE -ffp-contract=off -fno-math-errno -fvisibility=hidden -fPIC
-                                                  -ffunction-sections -fdata-sections)
+target_compile_options(onnxrun_internal INTERFACE -ffp-contract=off -fno-math-errno -fvisibility=hidden
+                                                  $<$<BOOL:${can_share}>:-fPIC> -ffunction-sections -fdata-sections)
+if(CMAKE_SYSTEM_NAME STREQUAL Generic)
+  # With GCC's own <stdint.h>, newlib's <inttypes.h> has PRId64 only after this header.
+  target_compile_options(onnxrun_internal INTERFACE "SHELL:-include stdio.h")
+endif()
 # Unwind tables are 8% of the file. RelWithDebInfo has them, for debuggers and profilers.
 target_compile_options(onnxrun_internal INTERFACE
                        "$<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
@@ -112,25 +118,28 @@ function(add_archive name)
   add_library(${name} STATIC ${merged})
 endfunction()
 add_archive(onnxrun ${objects} OPTIONS ${trimming})
-
-if(HAS_EVERYTHING)
-  add_library(onnxrun_shared SHARED ${objects})
-else()
-  add_library(onnxrun_shared SHARED ${generated}/onnxrun.o)
-  add_dependencies(onnxrun_shared onnxrun)
-  target_link_options(onnxrun_shared PRIVATE LINKER:-Bsymbolic-functions,-z,noseparate-code)
-endif()
-include(CheckLinkerFlag)
-check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs ORUN_CAN_PACK_RELOCATIONS) # 5% of the file
-target_link_options(onnxrun_shared PRIVATE LINKER:--gc-sections
-                                           $<$<BOOL:${ORUN_CAN_PACK_RELOCATIONS}>:-Wl,-z,pack-relative-relocs>)
-set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}) # before 1.0, a minor version may break the ABI
-set_target_properties(onnxrun_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${abi_version})
-
 add_library(onnxrun::onnxrun ALIAS onnxrun)
-add_library(onnxrun::onnxrun_shared ALIAS onnxrun_shared)
+set(libraries onnxrun)
 
-foreach(library onnxrun onnxrun_shared)
+if(can_share)
+  if(HAS_EVERYTHING)
+    add_library(onnxrun_shared SHARED ${objects})
+  else()
+    add_library(onnxrun_shared SHARED ${generated}/onnxrun.o)
+    add_dependencies(onnxrun_shared onnxrun)
+    target_link_options(onnxrun_shared PRIVATE LINKER:-Bsymbolic-functions,-z,noseparate-code)
+  endif()
+  include(CheckLinkerFlag)
+  check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs ORUN_CAN_PACK_RELOCATIONS) # 5% of the file
+  target_link_options(onnxrun_shared PRIVATE LINKER:--gc-sections
+                                             $<$<BOOL:${ORUN_CAN_PACK_RELOCATIONS}>:-Wl,-z,pack-relative-relocs>)
+  set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}) # before 1.0, a minor version may break the ABI
+  set_target_properties(onnxrun_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${abi_version})
+  add_library(onnxrun::onnxrun_shared ALIAS onnxrun_shared)
+  list(APPEND libraries onnxrun_shared)
+endif()
+
+foreach(library ${libraries})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME onnxrun LINKER_LANGUAGE C)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${dependencies})

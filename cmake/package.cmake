@@ -1,5 +1,5 @@
 # Installs the library, with what find_package and pkg-config read, and describes the packages that CPack makes.
-install(TARGETS onnxrun onnxrun_shared EXPORT onnxrun INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ${libraries} EXPORT onnxrun INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/onnxrun TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

@@ -4,6 +4,7 @@
 #include <onnxrun/onnxrun.h>
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,12 +33,12 @@ void *realloc(void *block, size_t size) {
     return heap_calls++, __libc_realloc(block, size);
 }
 
-void *aligned_alloc(size_t alignment, size_t size) {
+void *memalign(size_t alignment, size_t size) {
     return heap_calls++, __libc_memalign(alignment, size);
 }
 
 int posix_memalign(void **block, size_t alignment, size_t size) {
-    return !(*block = aligned_alloc(alignment, size));
+    return !(*block = memalign(alignment, size));
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-*,readability-inconsistent-declaration-parameter-name) */
 #define COUNTS_HEAP_CALLS true

@@ -61,6 +61,7 @@ def test_external_weights(name, tmp_path):
 def test_only_the_default_allocator_can_reach_the_heap():
     allocating = {
         "malloc",
+        "aligned_alloc",
         "calloc",
         "realloc",
         "strdup",
@@ -97,7 +98,7 @@ def test_a_bare_build_asks_only_for_strings_numbers_and_the_default_allocator(ba
     libm = output_of("cc", "-print-file-name=libm.so.6").strip()
     mathematics = set(re.findall(r" [TWi] (\w+)", output_of("nm", "--dynamic", libm)))
     allowed = re.compile(  # the second line is protobuf-c and what the compiler calls
-        r"(__)?(mem|str(?!error)|stpcpy|v?snprintf)\w*|(new|use|free)locale|bsearch|aligned_alloc|free"
+        r"(__)?(mem|str(?!error)|stpcpy|v?snprintf)\w*|(new|use|free)locale|bsearch|memalign|free"
         r"|protobuf_c_\w+|__cpu_\w+|__[a-z]+[23]|__stack_chk_fail|__errno_location|__assert_fail|_GLOBAL_OFFSET_TABLE_"
     )
     assert {name for name in undefined_symbols(bare) - mathematics if not allowed.fullmatch(name)} == set()

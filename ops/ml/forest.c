@@ -24,7 +24,7 @@ void grower_add_root(struct grower *grower, int32_t place) {
 
 orun_status grower_add_vote(struct grower *grower, int64_t leaf, int64_t target, double weight) {
     if (target < 0 || target >= grower->targets)
-        return GROWER_FAIL(grower, "a leaf votes for target %" PRId64 ", but there are %d", target,
+        return GROWER_FAIL(grower, "a leaf votes for target %" PRId64 ", but there are %" PRId32, target,
                            grower->targets);
     if (weight == 0 && grower->aggregate <= AGGREGATE_SUM)
         return ORUN_OK;

@@ -23,7 +23,9 @@ static orun_status count_vectors(const struct node *node, struct svm_parameters 
 }
 
 static orun_status read_similarity(const struct node *node, struct svm_parameters *svm, orun_error *error) {
-    TRY(attribute_choice(node, "kernel_type", "LINEAR POLY RBF SIGMOID", &svm->similarity, error));
+    int similarity;
+    TRY(attribute_choice(node, "kernel_type", "LINEAR POLY RBF SIGMOID", &similarity, error));
+    svm->similarity = similarity;
     orun_value parameters = attribute_list(node, "kernel_params");
     if (!list_length(&parameters))
         return ORUN_OK;

@@ -42,7 +42,7 @@ static orun_status lower_transform(struct lowering *lower, const struct view *x,
                                    struct transform transform) {
     enum { FLOPS_PER_LEVEL = 16 };
     if (transform.length > INT32_MAX)
-        return LOWER_UNSUPPORTED(lower, "a transform may have at most %d points", INT32_MAX);
+        return LOWER_UNSUPPORTED(lower, "a transform may have at most %" PRId32 " points", INT32_MAX);
     struct view y = lower_new(lower, x->type, lower_shape(lower, 0));
     struct fourier_parameters p = {x->type == ORUN_FLOAT64, transform.inverse, transform.length,
                                    .y = signal_of(&y, transform.axis), .x = signal_of(x, transform.axis)};

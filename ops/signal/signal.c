@@ -8,7 +8,7 @@ orun_status read_count(struct rule *rule, int input, const char *name, int64_t l
     TRY(rule_single(rule, fact));
     *count = fact_element(fact, 0);
     if (dim_known(*count) && (*count < least || *count > INT32_MAX))
-        return RULE_FAIL(rule, "'%s' is %" PRId64 ", but must be from %" PRId64 " to %d", name, *count, least,
-                         INT32_MAX);
+        return RULE_FAIL(rule, "'%s' is %" PRId64 ", but must be from %" PRId64 " to %" PRId32, name, *count,
+                         least, INT32_MAX);
     return ORUN_OK;
 }

@@ -5,6 +5,13 @@
 #include <string.h>
 
 static void print_list(struct printer *printer, const char *format, va_list arguments) {
+#if defined __NEWLIB__ && !defined _WANT_IO_C99_FORMATS
+    /* This vsnprintf would skip %zu without taking its argument. A size_t is as wide as a long there. */
+    char plain[512] = "";
+    format = strncat(plain, format, sizeof plain - 1);
+    for (char *size = plain; (size = strstr(size, "%z"));)
+        *++size = 'l';
+#endif
     size_t room = printer->length < printer->size ? printer->size - printer->length : 0;
     int length = vsnprintf(room ? printer->buffer + printer->length : NULL, room, format, arguments);
     if (length > 0)

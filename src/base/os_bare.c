@@ -1,12 +1,11 @@
 /* The part of os.h that needs a system, where there is only the C library. */
 #include "base/os.h"
 
-#include "base/memory.h"
+#include <malloc.h>
 
-#include <stdlib.h>
-
+/* newlib has aligned_alloc too, but that does not link. */
 void *os_allocate(size_t size, size_t alignment) {
-    return aligned_alloc(alignment, align_up(size, alignment));
+    return memalign(alignment, size);
 }
 
 void os_map_ahead(void *block, size_t size) {
