@@ -89,6 +89,8 @@ def test_columns_of_numbers_go_to_one_input_however_the_table_is_saved(feed, ech
         (CLEAN.replace("-1250.25", "12%"), "expected a number"),
         (CLEAN.replace("-1250.25", '"12,5"'), "where the decimal mark is '.'"),
         (CLEAN.replace("-1250", "-1,250"), "row 3 has 4 cells, but the table has 3 columns"),
+        ("```\n" + CLEAN + "```\n", "row 5 has 1 cell"),
+        (CLEAN.replace("34", "３４"), "expected a number, not '３４'"),
         (CLEAN + "Carl,27\n", "row 4 has 2 cells"),
         (CLEAN.replace("\nAnna", "\n,years,EUR\nAnna"), "give --header 2"),
         (CLEAN.replace("Bob", '"Bob'), "row 3: a quote is never closed"),
@@ -134,6 +136,7 @@ def test_a_table_that_would_be_misread_is_refused(feed, by_name, text, message):
         ("1,2", "1,2\n3,4\n5,6\n", "", [[1, 2], [3, 4], [5, 6]]),
         ("N,2,2", "1,2,3,4\n", "", [[[1, 2], [3, 4]]]),
         ("N,T,2", "1,2\n3,4\n", "", [[[1, 2], [3, 4]]]),
+        ("N,2", "note,a,b\nok,1,2\n39 °C,3,4\nlate,5,6\n", "", [[1, 2], [3, 4], [5, 6]]),
         ("N,2", "name,a,b\nAcme,5,5\nTotal,1,2\n", "", [[5, 5], [1, 2]]),
     ],
 )
@@ -269,3 +272,10 @@ def test_a_bad_row_far_down_leaves_no_results(tmp_path, echo, long_table):
 def test_a_temporary_folder_that_cannot_be_written_is_an_error(tmp_path, echo, long_table, monkeypatch):
     monkeypatch.setitem(os.environ, "TMPDIR", str(tmp_path / "absent"))
     assert "cannot write a temporary file in" in cli(echo(LONG, "N,3"), "-i", long_table, code=1).stderr
+
+
+@pytest.mark.parametrize("text", ["Anna\u00a0Berg", "Zoe\u0308"])
+def test_text_that_only_looks_like_other_text_is_kept_and_told(feed, by_name, echo, text):
+    assert feed(by_name, CLEAN.replace("Anna Berg", text))["name"][0] == [text]
+    assert "1 text with a no-break space or a separate accent, left so, in row 2" in feed.said
+    assert "separate accent, left so, at [1]" in cli(echo(["", ""]), "-i", json.dumps(["Zoë", text])).stderr

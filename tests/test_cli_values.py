@@ -114,6 +114,8 @@ def test_literals_take_the_type_of_the_input(echo, like, dims, literal, data):
         (rand(2, 2), "[[1, 2], [3]]", "ragged"),
         (rand(2), "[1, null]", "expected a number at [1], not null"),
         (rand(2), '[1, "1,5"]', "expected a number at [1]"),
+        (rand(2), "[1, NaN]", "near 'NaN'; write it in quotes"),
+        (rand(2), "[1, 2,]", "line 1, column 7"),
         (rand(2), "[1, 2", "line 1"),
         (rand(1, 2), "[1, 2, 3]", "float32[3]"),
         (rand(2), "z=[1, 2]", "no input 'z'; it takes 'x' float32[2]"),

@@ -91,6 +91,7 @@ static orun_status bind_members(struct task *task, struct runner *runner, struct
         struct request member = {.source = bundle->members[i],
                                  .format = request.format,
                                  .port = port_of_member(task, runner, request, bundle, i)};
+        member.source.path = request.source.path;
         if (member.port == runner->port_count)
             append_word(task, &unused, bundle->names.items[i]);
         else

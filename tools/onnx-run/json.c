@@ -23,8 +23,10 @@ orun_status parse_json(struct task *task, struct bytes text, size_t flags, json_
     *document = json_loadb(text.data + mark, text.size - mark,
                            flags | JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
     if (!*document)
-        return FAIL(task, "not JSON in UTF-8 at line %d, column %d: %s", error.line, error.column,
-                    escape(task, error.text));
+        return FAIL(task, "not JSON in UTF-8 at line %d, column %d: %s%s", error.line, error.column,
+                    escape(task, error.text),
+                    strstr(error.text, "'NaN'") || strstr(error.text, "'Infinity'") ? "; write it in quotes"
+                                                                                    : "");
     own_json(task, *document);
     return ORUN_OK;
 }

@@ -90,6 +90,15 @@ static void print_line(struct task *task, const struct options *options, struct 
     printf("]}\n");
 }
 
+/* A preview shows little of long rows, but a summary needs all of them in memory. */
+static bool is_better_summarized(const struct results *results) {
+    enum { LONG_ROW = 64, MOST_ELEMENTS = 1 << 24 };
+    size_t count = 0;
+    for (const struct result *result = results->items; result < results->items + results->count; result++)
+        count += result->whole.kind == ORUN_TENSOR && !result->top ? element_count(&result->whole) : 0;
+    return count / results->rows > LONG_ROW && count <= MOST_ELEMENTS;
+}
+
 orun_status report_results(struct task *task, struct reporter *reporter, struct results *results,
                            const char *file, const char *folder) {
     const struct options *options = reporter->options;
@@ -103,7 +112,7 @@ orun_status report_results(struct task *task, struct reporter *reporter, struct 
         print_line(task, options, results, file);
         return ORUN_OK;
     }
-    if (results->rows > 1 && suits_sheet(results))
+    if (results->rows > 1 && !is_better_summarized(results) && suits_sheet(results))
         return print_preview(task, results);
     for (size_t i = 0; i < results->count; i++)
         TRY(print_summary(task, &results->items[i]));

@@ -5,6 +5,7 @@
 #include "ranking.h"
 #include "value.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -147,6 +148,7 @@ static orun_status put_row(struct sheet *sheet, size_t row, size_t position) {
         put_name(sheet, sheet->file);
     if (framing->rate && results->rows) {
         double seconds = (double)position * (double)(framing->frame - framing->overlap) / framing->rate;
+        seconds = round(seconds * 1e6) / 1e6; /* which still tells samples apart */
         put_element(sheet, &(orun_value){.type = ORUN_FLOAT64, .data = &seconds}, 0);
     }
     for (size_t i = 0; i < results->count + results->kept_count; i++) {

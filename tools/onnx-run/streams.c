@@ -318,8 +318,7 @@ static orun_status run_table(struct task *task, struct runner *runner, struct re
             tell(task, &table->source, "ran one row at a time");
         return finish_results(task, results, table->rows.count);
     }
-    tell(task, &table->source,
-         "the model does not give a part of the rows their results, so all are run at once");
+    tell(task, &table->source, "its rows do not run in parts with the same results, so all are run at once");
     TRY(rewind_table(task, table));
     TRY(read_table(task, table, SIZE_MAX, &count));
     return run_whole_table(task, runner, results);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 bool is_float(orun_type type) {
-    return strstr(orun_type_name(type), "float") != NULL;
+    return orun_type_name(type)[0] == 'f' || type == ORUN_BFLOAT16;
 }
 
 bool is_complex(orun_type type) {
@@ -65,24 +65,9 @@ orun_string string_at(const orun_value *tensor, size_t index) {
     return string.size ? string : (orun_string){"", 0};
 }
 
-/* Types narrower than float32 are written as the float32 that they equal. */
-static struct number_text float_text(double value, bool wide) {
-    struct number_text text;
-    if (!isfinite(value)) {
-        snprintf(text.chars, sizeof text.chars, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
-        return text;
-    }
-    for (int digits = wide ? DBL_DIG : FLT_DIG;; digits++) {
-        snprintf(text.chars, sizeof text.chars, "%.*g", digits, value);
-        if (digits == DBL_DECIMAL_DIG ||
-            (wide ? strtod(text.chars, NULL) : strtof(text.chars, NULL)) == value)
-            return text;
-    }
-}
-
 struct number_text number_text(const orun_value *tensor, size_t index) {
     struct number_text text;
-    if (is_float(tensor->type))
+    if (is_float(tensor->type)) /* a narrower type is written as the float32 that it equals */
         return float_text(number_at(tensor, index), tensor->type == ORUN_FLOAT64);
     if (is_complex(tensor->type)) {
         orun_value parts = as_parts(tensor);
@@ -185,6 +170,27 @@ static number saturation(orun_type type) {
     return number_at(&(orun_value){.type = type, .data = &element}, 0);
 }
 
+/* The place of the first element that lost more than a float's rounding, or else the count. */
+static size_t first_loss(const orun_value *from, const orun_value *to) {
+    enum { BLOCK = 512 };
+    size_t count = element_count(from), from_size = orun_type_size(from->type),
+           to_size = orun_type_size(to->type);
+    bool rounds = is_float(to->type);
+    number largest = rounds ? saturation(to->type) : 0, before[BLOCK], after[BLOCK];
+    for (size_t start = 0; start < count; start += BLOCK) {
+        size_t size = count - start < BLOCK ? count - start : BLOCK;
+        orun_convert(ORUN_FLOAT64, before, from->type, (const char *)from->data + start * from_size, size,
+                     NULL);
+        orun_convert(ORUN_FLOAT64, after, to->type, (const char *)to->data + start * to_size, size, NULL);
+        for (size_t i = 0; i < size; i++)
+            if (rounds ? !only_rounded(before[i], after[i], largest)
+                       : before[i] != after[i] ||
+                             (fabs(before[i]) >= 0x1p53 && order_at(from, start + i, to, start + i)))
+                return start + i;
+    }
+    return count;
+}
+
 orun_status convert_tensor(struct task *task, orun_value *tensor, orun_type type) {
     if (tensor->type == type)
         return ORUN_OK;
@@ -195,14 +201,10 @@ orun_status convert_tensor(struct task *task, orun_value *tensor, orun_type type
         return FAIL(task, "%s does not convert to %s", value_text(task, tensor), orun_type_name(type));
     size_t count = element_count(&from);
     TRY(orun_convert(to.type, data, from.type, from.data, count, &task->error));
-    bool rounds = is_float(to.type);
-    number largest = rounds ? saturation(to.type) : 0;
-    for (size_t i = 0; i < count; i++) {
-        number before = number_at(&from, i), after = number_at(&to, i);
-        if (order_at(&from, i, &to, i) != 0 && !(rounds && only_rounded(before, after, largest)))
-            return FAIL(task, "the value %s at %s does not fit in %s", number_text(&from, i).chars,
-                        index_text(task, &from.shape, i), orun_type_name(type));
-    }
+    size_t lost = first_loss(&from, &to);
+    if (lost < count)
+        return FAIL(task, "the value %s at %s does not fit in %s", number_text(&from, lost).chars,
+                    index_text(task, &from.shape, lost), orun_type_name(type));
     *tensor = converted;
     return ORUN_OK;
 }

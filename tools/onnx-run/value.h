@@ -2,6 +2,7 @@
 #ifndef VALUE_H
 #define VALUE_H
 
+#include "decimal.h"
 #include "task.h"
 
 /* Holds every element of every real type exactly, but for large 64-bit integers. */
@@ -25,10 +26,6 @@ number number_at(const orun_value *tensor, size_t index);
 int order_at(const orun_value *a, size_t i, const orun_value *b, size_t j);
 
 orun_string string_at(const orun_value *tensor, size_t index);
-
-struct number_text {
-    char chars[64];
-};
 
 /* An element of any type but string, with the fewest digits that read back as the same element. */
 struct number_text number_text(const orun_value *tensor, size_t index);

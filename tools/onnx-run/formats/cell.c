@@ -1,6 +1,9 @@
 /* Reads numbers as spreadsheets write them. */
 #include "cell.h"
 
+#include "decimal.h"
+
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +19,7 @@ struct scanner {
     const char *at, *end;
 };
 
-static bool take(struct scanner *scanner, const char *text) {
+static inline bool take(struct scanner *scanner, const char *text) {
     size_t length = strlen(text);
     if ((size_t)(scanner->end - scanner->at) < length || memcmp(scanner->at, text, length) != 0)
         return false;
@@ -33,6 +36,9 @@ static bool take_minus(struct scanner *scanner) {
 }
 
 orun_string trimmed(orun_string text) {
+    if (text.size && text.data[0] > ' ' && text.data[text.size - 1] > ' ' &&
+        isascii(text.data[0] | text.data[text.size - 1]))
+        return text;
     struct scanner scanner = {text.data, text.data + text.size};
     while (take(&scanner, " ") || take(&scanner, "\t") || take(&scanner, NO_BREAK_SPACE))
         continue;
@@ -98,12 +104,10 @@ static bool take_number(struct scanner *scanner, char decimal, struct numeral *n
 
 /* Where both the digits and the power of ten are exact in a double, one operation rounds rightly. */
 static double magnitude(orun_string text, char decimal, bool precise, const struct numeral *numeral) {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     size_t power = (size_t)abs(numeral->exponent);
-    if (power < COUNT_OF(powers) && (!precise || numeral->digits <= 1ULL << 53))
-        return numeral->exponent < 0 ? (double)numeral->digits / powers[power]
-                                     : (double)numeral->digits * powers[power];
+    if (power < EXACT_POWERS && (!precise || numeral->digits <= 1ULL << 53))
+        return numeral->exponent < 0 ? (double)numeral->digits / powers_of_ten[power]
+                                     : (double)numeral->digits * powers_of_ten[power];
     char plain[LONGEST_NUMBER + 1], *end = plain;
     for (const char *at = text.data; at < text.data + text.size; at++)
         if (*at == decimal || *at == MINUS_SIGN[2])
@@ -162,4 +166,14 @@ bool numeral_as_integer(struct numeral numeral, bool is_signed, uint64_t *bits) 
 bool is_plain_number(orun_string text) {
     return text.size && text.data[0] != '+' && !memchr(text.data, '\'', text.size) &&
            kind_of_cell(text) == CELL_DIGITS;
+}
+
+bool has_lookalike(orun_string text) {
+    static const char *const marks[] = {NO_BREAK_SPACE, NARROW_SPACE, "\xCC" /* U+0300 to U+033F */,
+                                        "\xE3\x82\x99", "\xE3\x82\x9A"};
+    for (struct scanner scanner = {text.data, text.data + text.size}; scanner.at < scanner.end; scanner.at++)
+        for (size_t i = 0; !isascii(*scanner.at) && i < COUNT_OF(marks); i++)
+            if (take(&scanner, marks[i]))
+                return true;
+    return false;
 }

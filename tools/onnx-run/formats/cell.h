@@ -37,4 +37,10 @@ orun_string trimmed(orun_string text);
 
 bool is_word(orun_string text, const char *word);
 
+/* Whether it has a no-break space, or an accent apart from its letter. A model compares bytes, so it would
+ * not take such text for what it looks like. */
+bool has_lookalike(orun_string text);
+
+#define LOOKALIKE_FATE "with a no-break space or a separate accent, left so"
+
 #endif

@@ -173,10 +173,10 @@ static orun_status add_named(struct task *task, const struct chooser *chooser, s
     return ORUN_OK;
 }
 
-/* Names and categories start with a letter. A price or a date does not, and may be a feature that is
+/* Names and categories mostly start with a letter. A price or a date does not, and may be a feature that is
  * misspelt. */
 static bool holds_words(const struct survey *survey, size_t column) {
-    bool any = false;
+    size_t words = 0, others = 0;
     for (const struct row *row = survey->sample; row < survey->sample + survey->sample_count; row++) {
         orun_string cell = column < row->count ? trimmed(row->cells[column]) : (orun_string){"", 0};
         enum cell_kind kind = kind_of_cell(cell);
@@ -185,11 +185,11 @@ static bool holds_words(const struct survey *survey, size_t column) {
         unsigned char first = (unsigned char)cell.data[0];
         bool symbol = first == 0xC2 || first == 0xE2 ||
                       first == 0xEF; /* how UTF-8 starts currencies, dashes and wide digits */
-        if (kind != CELL_TEXT || symbol || (isascii(first) && !isalpha(first)))
+        if (kind == CELL_DIGITS)
             return false;
-        any = true;
+        *(kind != CELL_TEXT || symbol || (isascii(first) && !isalpha(first)) ? &others : &words) += 1;
     }
-    return any;
+    return words > others;
 }
 
 static bool is_kept(const struct table *table, size_t column) {

@@ -1,5 +1,6 @@
 /* Reads a value from JSON: nested lists, an object for a map, null, or the objects that json.c writes. */
 #include "json.h"
+#include "cell.h"
 #include "formats.h"
 #include "value.h"
 
@@ -171,6 +172,16 @@ static orun_status read_sequence(struct task *task, json_t *json, const orun_fac
     return ORUN_OK;
 }
 
+static void warn_of_lookalikes(struct task *task, const struct source *source, const orun_value *value) {
+    for (size_t i = 0; value->kind == ORUN_TENSOR && value->type == ORUN_STRING && i < element_count(value);
+         i++)
+        if (has_lookalike(string_at(value, i))) {
+            note("%s: a text " LOOKALIKE_FATE ", at %s", file_text(task, source->path),
+                 index_text(task, &value->shape, i));
+            return;
+        }
+}
+
 orun_status json_read(struct task *task, const struct source *source, orun_value *value) {
     const orun_fact *fact = source->fact;
     json_t *json = source->json;
@@ -182,8 +193,9 @@ orun_status json_read(struct task *task, const struct source *source, orun_value
         *value = (orun_value){.kind = ORUN_NONE};
         return ORUN_OK;
     }
-    return orun_fact_kind(fact) == ORUN_SEQUENCE ? read_sequence(task, json, fact, value)
-                                                 : read_member(task, json, fact, value);
+    TRY((orun_fact_kind(fact) == ORUN_SEQUENCE ? read_sequence : read_member)(task, json, fact, value));
+    warn_of_lookalikes(task, source, value);
+    return ORUN_OK;
 }
 
 static void add_member(struct task *task, struct bundle *bundle, const char *name, json_t *json) {

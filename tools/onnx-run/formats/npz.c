@@ -7,14 +7,14 @@
 #include <string.h>
 #include <zip.h>
 
-#define FUNCTIONS(EACH)                                                                          \
-    EACH(zip_source_buffer_create)                                                               \
-    EACH(zip_source_free)                                                                        \
-    EACH(zip_open_from_source)                                                                   \
-    EACH(zip_discard)                                                                            \
-    EACH(zip_get_num_entries)                                                                    \
-    EACH(zip_get_name) EACH(zip_fopen_index) EACH(zip_fread) EACH(zip_fclose) EACH(zip_strerror) \
-        EACH(zip_file_strerror)
+#define FUNCTIONS(EACH)            \
+    EACH(zip_source_buffer_create) \
+    EACH(zip_source_free)          \
+    EACH(zip_open_from_source)     \
+    EACH(zip_discard)              \
+    EACH(zip_get_num_entries)      \
+    EACH(zip_get_name)             \
+    EACH(zip_fopen_index) EACH(zip_fread) EACH(zip_fclose) EACH(zip_strerror) EACH(zip_file_strerror)
 
 LOADED_LIBRARY(zip, ORUN_ZIP, FUNCTIONS)
 
@@ -61,7 +61,6 @@ orun_status npz_unpack(struct task *task, const struct source *source, struct bu
         if (!dot || strcmp(dot, ".npy") != 0)
             continue;
         struct source *member = &bundle->members[bundle->names.count];
-        *member = (struct source){.path = source->path, .options = source->options};
         append_word(task, &bundle->names, format(task, "%.*s", (int)(dot - name), name));
         TRY(within(task, quote(task, name), inflate_member(task, archive, i, &member->bytes)));
     }

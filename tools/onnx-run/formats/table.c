@@ -85,7 +85,7 @@ orun_status open_table(struct task *task, const struct source *source, const oru
 }
 
 orun_status rewind_table(struct task *task, struct table *table) {
-    table->rows = table->missing = table->blank = table->totals = (struct tally){0};
+    table->rows = table->missing = table->blank = table->totals = table->lookalikes = (struct tally){0};
     table->ended = false;
     table->last_number = 0;
     table->sums = allocate(task, table->survey.names.count, sizeof *table->sums);
@@ -127,6 +127,8 @@ static orun_status add_cell(struct task *task, struct table *table, struct field
     if (!holds_numbers(field)) {
         ((orun_string *)buffer_extend(field->elements, sizeof cell))->size = cell.size;
         memcpy(buffer_extend(field->text, cell.size), cell.data, cell.size);
+        if (field->port.fact && has_lookalike(cell))
+            count_row(&table->lookalikes, table->last_number);
         return ORUN_OK;
     }
     if (!table->decimal)
@@ -269,6 +271,7 @@ void describe_table(struct task *task, const struct table *table) {
         done = format(task, "%s; columns for %zu inputs, by name", done, table->input_count);
     tell(task, &table->source, done);
     warn(task, table, table->missing, "missing value", "read as NaN");
+    warn(task, table, table->lookalikes, "text", LOOKALIKE_FATE);
     warn(task, table, table->blank, "blank row", "passed over");
     warn(task, table, table->totals, "totals row", "passed over");
 }

@@ -30,7 +30,7 @@ struct table {
     size_t first_number, last_number; /* of the rows that were read last */
     struct tally {
         size_t count, first_row;
-    } rows, missing, blank, totals;
+    } rows, missing, blank, totals, lookalikes;
     double *sums; /* of each column */
 };
 
