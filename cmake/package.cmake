@@ -30,7 +30,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libprotobuf-c-dev, pkg-config") # which both ways of finding the library ask for
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpcre2-8-0, libutf8proc2 | libutf8proc3, liblept5 | libleptonica6, \
-libsndfile1, libsoxr0, libzip4 | libzip5")
+libexif12, libnetpbm11, libsndfile1, libsoxr0, libzip4 | libzip5")
 
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_PACKAGE_FILE_NAME onnxrun-${PROJECT_VERSION})

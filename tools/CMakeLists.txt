@@ -12,7 +12,8 @@ target_include_directories(onnx-run PRIVATE onnx-run)
 target_include_directories(onnx-run SYSTEM PRIVATE ${JANSSON_INCLUDE_DIRS})
 target_link_libraries(onnx-run PRIVATE onnxrun_compiler ${PROTOBUF_C_LIBRARY} ${JANSSON_LIBRARY} m)
 include(formats.cmake)
-target_link_options(onnx-run PRIVATE LINKER:--gc-sections,--as-needed)
+target_link_options(onnx-run PRIVATE LINKER:--gc-sections,--as-needed
+                                     $<$<BOOL:${ORUN_CAN_PACK_RELOCATIONS}>:-Wl,-z,pack-relative-relocs>)
 install(TARGETS onnx-run)
 
 # The command writes its own man page and completions, so a build for another machine has none.

@@ -49,7 +49,9 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 def compare(title: str, arguments: list[str | Path], peer: Callable[[], object]) -> None:
     command = [sys.argv[1], *arguments, "--csv", "--threads", "1"]
-    ours = cpu_seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, preexec_fn=limit_memory, check=True))
+    ours = cpu_seconds(
+        lambda: subprocess.run(command, stdout=subprocess.DEVNULL, preexec_fn=limit_memory, check=True)
+    )
     print(f"{title}: onnx-run {ours:.2f} s of CPU, Python {cpu_seconds(peer):.2f} s")
 
 
@@ -75,7 +77,11 @@ def time_photos(folder: Path, count: int, size: tuple[int, int]) -> None:
             photo = Image.open(folder / "photo.jpg").resize((224, 224), Image.Resampling.BILINEAR)
             session.run(None, {"x": np.asarray(photo, np.float32).transpose(2, 0, 1)[None] / 255})
 
-    compare(f"{count} photos of {size[0]}x{size[1]}", [folder / "photo.onnx", *[folder / "photo.jpg"] * count], peer)
+    compare(
+        f"{count} photos of {size[0]}x{size[1]}",
+        [folder / "photo.onnx", *[folder / "photo.jpg"] * count],
+        peer,
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 /* The libraries behind the formats. Each is optional, and has a macro if the build found it.
  *
- * Those that come as archives are linked. The others are loaded on first use, and their macro is the name of
+ * Some are linked. The others are loaded on first use, and their macro is the name of
  * their file. List their functions as FUNCTIONS(EACH) EACH(first) EACH(second). Then LOADED_LIBRARY(name,
  * file, FUNCTIONS) defines a struct `name` of pointers to them, and `load_name` to fill it in. */
 #ifndef FORMATS_LIBRARY_H

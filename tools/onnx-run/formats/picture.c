@@ -19,18 +19,28 @@ orun_status allocate_samples(struct task *task, struct picture *picture) {
 #ifdef ORUN_EXIF
 #include <libexif/exif-data.h>
 
+#define FUNCTIONS(EACH)                                                         \
+    EACH(exif_data_unref)                                                       \
+    EACH(exif_data_new)                                                         \
+    EACH(exif_data_unset_option)                                                \
+    EACH(exif_data_load_data) EACH(exif_content_get_entry) EACH(exif_get_short) \
+        EACH(exif_data_get_byte_order)
+
+LOADED_LIBRARY(exif, ORUN_EXIF, FUNCTIONS)
+
 static void release_exif(void *data) {
-    exif_data_unref(data);
+    exif.exif_data_unref(data);
 }
 
 orun_status read_orientation(struct task *task, struct bytes bytes, int *orientation) {
-    ExifData *data = own(task, exif_data_new(), release_exif);
-    exif_data_unset_option(data,
-                           EXIF_DATA_OPTION_FOLLOW_SPECIFICATION); /* which would make up missing tags */
-    exif_data_load_data(data, (const unsigned char *)bytes.data, (unsigned)bytes.size);
-    const ExifEntry *entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    TRY(within(task, "its EXIF data may turn it", load_exif(task)));
+    ExifData *data = own(task, exif.exif_data_new(), release_exif);
+    exif.exif_data_unset_option(data,
+                                EXIF_DATA_OPTION_FOLLOW_SPECIFICATION); /* which would make up missing tags */
+    exif.exif_data_load_data(data, (const unsigned char *)bytes.data, (unsigned)bytes.size);
+    const ExifEntry *entry = exif.exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
     int stated = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
-                     ? exif_get_short(entry->data, exif_data_get_byte_order(data))
+                     ? exif.exif_get_short(entry->data, exif.exif_data_get_byte_order(data))
                      : 0;
     *orientation = stated >= 1 && stated <= 8 ? stated : 1;
     return ORUN_OK;
