@@ -39,6 +39,15 @@ static struct view new_image(struct passes *passes, const orun_shape *shape, int
     return lower_new_in(lower, passes->image.type, shape, passes->layout);
 }
 
+/* Makes the tables of the axis at a place in the layout, and gives that its new size in `shape`. */
+static struct sampling sample_place(struct passes *passes, int place, orun_type type, orun_shape *shape) {
+    int8_t axis = passes->layout.axes[place];
+    shape->dims[axis] = passes->resize->axes[axis].to;
+    passes->axes_left--;
+    return passes->samplings[axis] =
+               sample_axis(passes->lower, passes->resize, &passes->resize->axes[axis], type);
+}
+
 /* Resamples the axis at a place in the layout, and if `paired` the one outside it too. */
 static void add_pass(struct passes *passes, int place, bool paired) {
     enum { BLEND_FLOPS = 4 };
@@ -47,14 +56,8 @@ static void add_pass(struct passes *passes, int place, bool paired) {
     const struct view *x = &passes->image;
     orun_type component = passes->recoding ? ORUN_FLOAT32 : component_type(x->type);
     orun_shape shape = x->shape;
-    for (int i = place - paired; i <= place; i++) {
-        int8_t axis = passes->layout.axes[i];
-        passes->samplings[axis] = sample_axis(lower, passes->resize, &passes->resize->axes[axis], component);
-        shape.dims[axis] = passes->resize->axes[axis].to;
-        passes->axes_left--;
-    }
-    struct sampling columns = passes->samplings[passes->layout.axes[place]];
-    struct sampling rows = paired ? passes->samplings[passes->layout.axes[place - 1]]
+    struct sampling columns = sample_place(passes, place, component, &shape);
+    struct sampling rows = paired ? sample_place(passes, place - 1, component, &shape)
                                   : sample_axis(lower, passes->resize, &unchanged, component);
     int64_t inner = 1;
     for (int i = place + 1; i < shape.rank; i++)
