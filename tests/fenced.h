@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { FENCED_AREAS = 5, FENCED_BYTES = 1 << 18 /* a multiple of any page size */ };
+enum { FENCED_AREAS = 6, FENCED_BYTES = 1 << 18 /* a multiple of any page size */ };
 
 /* A buffer that lies against the fence after it, or else the one before. Each area holds one at a time. */
 static inline void *fenced(int area, int64_t bytes, bool at_end) {

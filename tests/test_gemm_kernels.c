@@ -2,7 +2,7 @@
  * are small integers, so that every sum is exact in whatever order it is taken. */
 #include "base/memory.h"
 #include "fenced.h"
-#include "kernels/gemm.h"
+#include "kernels/crossed.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-enum { A, B, C, BIAS, RESIDUAL };
+enum { A, B, C, BIAS, RESIDUAL, STAGING };
 enum { TALLEST = 17, MOST_TAPS = 3, GAP = 3 /* floats between rows, which must stay as they are */ };
 
 struct trial {
@@ -35,7 +35,9 @@ static float *integers(int area, int64_t count, bool at_end) {
 }
 
 static float weight(const struct trial *trial, int64_t tap, int64_t k, int64_t column) {
-    return small_integer((tap * trial->run + k) * trial->columns + column, B);
+    float number = small_integer((tap * trial->run + k) * trial->columns + column, B);
+    return trial->form == PRODUCT_CROSSED && number == 0 ? 1
+                                                         : number; /* or a short column may count as sparse */
 }
 
 static int64_t round_up(int64_t count, int64_t multiple) {
@@ -47,8 +49,10 @@ static const float *pack(const struct isa *isa, const struct trial *trial, bool 
     bool dots = trial->form == PRODUCT_DOTS, pairs = trial->form == PRODUCT_PAIRS;
     int64_t run = round_up(trial->run, dots ? isa->lanes : 1 + pairs), depth = trial->tap_count * run;
     int64_t columns = round_up(trial->columns, dots ? 1 : isa->lanes / (1 + pairs)), panel = isa->gemm->panel;
-    float *b = fenced(B, depth * columns * (int64_t)sizeof *b, at_end);
-    memset(b, 0, (size_t)(depth * columns) * sizeof *b);
+    int64_t floats =
+        depth * columns + (trial->form == PRODUCT_CROSSED ? balance_floats(isa, depth, columns) : 0);
+    float *b = fenced(B, floats * (int64_t)sizeof *b, at_end);
+    memset(b, 0, (size_t)floats * sizeof *b);
     for (int64_t column = 0; column < trial->columns; column++) {
         int64_t first = column / panel * panel, width = min_i64(panel, columns - first);
         for (int64_t k = 0; k < depth; k++) {
@@ -57,6 +61,10 @@ static const float *pack(const struct isa *isa, const struct trial *trial, bool 
                                  : first * depth + k * width + column - first;
             b[at] = k % run < trial->run ? weight(trial, k / run, k % run, column) : 0;
         }
+    }
+    if (trial->form == PRODUCT_CROSSED) {
+        struct balance balance = balance_of(isa, b, depth, trial->columns);
+        assert_true(isa->crossed->balance(b, &balance, depth, trial->columns));
     }
     return b;
 }
@@ -104,6 +112,10 @@ static void check_on(const struct isa *isa, const struct trial *trial, bool at_e
             a[row_offset(&p, row) + run] = NAN; /* between the rows, where it must do no harm */
     }
     p.a = a;
+    if (p.form == PRODUCT_CROSSED) {
+        p.most_rows = rows;
+        p.staging = fenced(STAGING, (int64_t)staging_bytes(isa, rows, p.tap_count * run), at_end);
+    }
     p.c = integers(C, count, at_end);
     if (trial->residual)
         p.residual = trial->residual == IN_PLACE ? p.c : integers(RESIDUAL, rows * (columns + 1) - 1, at_end);
@@ -122,6 +134,8 @@ static void check_on(const struct isa *isa, const struct trial *trial, bool at_e
 
 static bool form_suits(const struct isa *isa, enum product_form form, int64_t columns) {
     int64_t vectors = divide_up(2 * columns, isa->lanes);
+    if (form == PRODUCT_CROSSED)
+        return isa->crossed->rows > 0;
     if (form == PRODUCT_PAIRS)
         return isa->lanes > 1 && vectors % 2 && vectors * isa->lanes < isa->gemm->panel;
     return form == PRODUCT_PANELS || columns < isa->lanes;
@@ -131,7 +145,7 @@ static bool form_suits(const struct isa *isa, enum product_form form, int64_t co
 static void check(struct trial trial) {
     const struct isa *isa;
     for (int index = 0; (isa = isa_available(index)); index++)
-        for (trial.form = PRODUCT_PANELS; trial.form <= PRODUCT_DOTS; trial.form++)
+        for (trial.form = PRODUCT_PANELS; trial.form <= PRODUCT_CROSSED; trial.form++)
             for (int at_end = 0; at_end < 2 && form_suits(isa, trial.form, trial.columns); at_end++)
                 check_on(isa, &trial, at_end);
 }

@@ -70,6 +70,9 @@ orun_status prepare_matmul(struct preparation *preparation, weight_packer *packe
 }
 
 static orun_status prepare(struct preparation *preparation) {
+    const struct fact *b = &preparation->node->inputs[B]->fact;
+    if (prepare_can_pack(preparation, B) && type_for_compute(b->type) == ORUN_FLOAT32 && b->shape.rank == 2)
+        return prepare_pack_matrix(preparation, pack, b->shape.dims[0], b->shape.dims[1]);
     return prepare_matmul(preparation, pack);
 }
 

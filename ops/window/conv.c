@@ -113,8 +113,30 @@ static orun_status prepare_layer(struct preparation *preparation) {
     return node->prepared ? ORUN_OK : FAIL_MEMORY(preparation->error);
 }
 
+/* Whether the crossed product may suit. Winograd's tiles do better where the stride is 1, windows of few
+ * channels are slow to gather, and a few pixels are not worth staging. */
+static bool may_cross(const struct layer *layer, const struct fact *w, const struct fact *y) {
+    enum { FEWEST_CHANNELS = 32, FEWEST_PIXELS = 6 };
+    bool strided = false;
+    int64_t pixels = 1;
+    for (int i = 0; i < layer->window.rank; i++) {
+        strided |= layer->window.axes[i].stride > 1;
+        pixels = dim_known(fact_dim(y, 2 + i))
+                     ? min_i64(pixels * min_i64(fact_dim(y, 2 + i), FEWEST_PIXELS), FEWEST_PIXELS)
+                     : FEWEST_PIXELS;
+    }
+    return layer->groups == 1 && conv_can_pack(w->type, &w->shape, 1) && pixels == FEWEST_PIXELS &&
+           (shape_product(&w->shape, 2, w->shape.rank) == 1 ||
+            (strided && w->shape.dims[1] >= FEWEST_CHANNELS));
+}
+
 static orun_status prepare(struct preparation *preparation) {
     TRY(prepare_layer(preparation));
+    const struct fact *w = &preparation->node->inputs[W]->fact;
+    if (preparation->node->prepared &&
+        may_cross(preparation->node->prepared, w, &preparation->node->outputs[0]->fact))
+        return prepare_pack_matrix(preparation, pack, shape_product(&w->shape, 1, w->shape.rank),
+                                   w->shape.dims[0]);
     return prepare_conv_weights(preparation, pack);
 }
 

@@ -1,5 +1,6 @@
 /* Lays out a dense or grouped convolution for its kernel: bands, padding, and the offsets of the taps. */
 #include "kernels/convolution.h"
+#include "kernels/crossed.h"
 #include "ops/window/conv.h"
 
 static int64_t choose_band(const struct isa *isa, const struct bands *b, int64_t weight_floats) {
@@ -84,12 +85,15 @@ orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, co
         lower_choose_form(lower, &weights, &(struct matrices){p.groups, p.group_outputs, p.tap_count, p.run});
     p.group_weights = weights.shape.dims[1];
     p.ahead = weights_are_cold(p.bands.rows * p.bands.axes[WIDTH].output, shape_count(w));
+    size_t scratch_bytes = p.bands.padded_width ? align_up(source_bytes, MEMORY_ALIGNMENT) : 0;
+    p.staging = (int64_t)scratch_bytes;
+    if (p.form == PRODUCT_CROSSED)
+        scratch_bytes += staging_bytes(lower->isa, p.bands.rows * p.bands.axes[WIDTH].output, depth);
     int64_t bands = batch * p.bands.axes[DEPTH].output * divide_up(p.bands.axes[HEIGHT].output, p.bands.rows);
     lower_step(lower, &(struct step_request){
                           &convolution, PARAMETERS(p),
                           .buffers = {y, &x, &weights, conv->epilogue.residual, conv->epilogue.bias, &taps},
-                          .units = bands * p.groups * p.panels,
-                          .scratch_bytes = p.bands.padded_width ? source_bytes : 0,
+                          .units = bands * p.groups * p.panels, .scratch_bytes = scratch_bytes,
                           .flops = 2 * (double)view_count(y) * (double)depth});
     return ORUN_OK;
 }

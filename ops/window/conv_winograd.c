@@ -119,7 +119,8 @@ bool lower_winograd(struct lowering *lower, const struct conv *conv, const struc
     window_in_three_axes(&conv->window, axes, WIDTH);
     int64_t taps = axes[HEIGHT].kernel * axes[WIDTH].kernel, images = y->shape.dims[0] * axes[DEPTH].output;
     if (!conv->approximate || isa->frugal || !lower_constant_data(lower, conv->w) || conv->groups > 1 ||
-        taps == 1 || !window_is_flat(axes) || !applies_along(&axes[HEIGHT]) || !applies_along(&axes[WIDTH]))
+        lower_is_balanced(lower, conv->w) || taps == 1 || !window_is_flat(axes) ||
+        !applies_along(&axes[HEIGHT]) || !applies_along(&axes[WIDTH]))
         return false;
     struct winograd_parameters p = {{{axes[HEIGHT].kernel, axes[WIDTH].kernel}, {0}, w->dims[1], w->dims[0]},
                                     {axes[HEIGHT], axes[WIDTH]},

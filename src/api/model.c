@@ -4,6 +4,7 @@
 #include "api/load.h"
 #include "base/os.h"
 #include "chosen.h"
+#include "kernels/crossed.h"
 #include "kernels/narrow.h"
 
 #include <string.h>
@@ -70,6 +71,7 @@ static orun_status make_ready(orun_model *model, struct module *module, const or
     orun_type precision = options->precision;
     if (precision && precision != ORUN_FLOAT32 && precision != ORUN_BFLOAT16)
         return FAIL(error, ORUN_ERROR_ARGUMENT, "the precision must be float32 or bfloat16");
+    module->crossed_products = !options->no_optimize && crossing_pays(isa);
     module->bfloat16_products =
         HAS_BFLOAT16 && precision == ORUN_BFLOAT16 && !options->no_optimize && narrow_has_bfloat16(isa);
     if (!name_ports(model, module))

@@ -20,6 +20,7 @@ struct value {
     const struct fact *declared;    /* what the file says of it, or NULL */
     struct blob *blob;              /* owns `fact.data`, unless a pool or the caller does */
     bool packed;                    /* `fact.data` is in the layout that its readers' `prepare` chose */
+    bool balanced;                  /* and that is for the crossed product */
     const char *why_dyn;            /* why inference left a part of `fact` Dyn, or NULL */
     const struct value *dyn_source; /* the value that `why_dyn` speaks of: this one, or one upstream */
     struct value *replacement;      /* what its readers get instead: from a rewrite, or last from packing */
@@ -71,6 +72,7 @@ struct module {
     LIST(struct module *) lenders; /* see module_borrow */
     atomic_size_t borrowers;
     bool only_to_run;       /* nobody will look at the weights, so the loader may leave some packed */
+    bool crossed_products;  /* they may round as kernels/crossed.h does, and it pays */
     bool bfloat16_products; /* the caller allows products to round their factors to bfloat16, and it pays */
 };
 

@@ -1,9 +1,14 @@
 /* Drives the matrix product over the bands and groups of a convolution. */
 #include "kernels/convolution.h"
 
-#include "kernels/gemm.h"
+#include "kernels/crossed.h"
 
 enum { Y, X, WEIGHTS, RESIDUAL, BIAS, TAPS };
+
+static struct staging *staging_of(const struct task *task) {
+    return (void *)((char *)task->scratch +
+                    ((const struct convolution_parameters *)task->parameters)->staging);
+}
 
 /* Does the units [first, end) of one band. */
 static void convolve_band(const struct task *task, int64_t index, int64_t first, int64_t end) {
@@ -25,7 +30,10 @@ static void convolve_band(const struct task *task, int64_t index, int64_t first,
                               .ahead = p->ahead,
                               .c_stride = p->y_pixel,
                               .residual_stride = p->residual_pixel,
-                              .activation = p->activation};
+                              .activation = p->activation,
+                              .staging = staging_of(task),
+                              .most_rows = b->rows * b->axes[WIDTH].output,
+                              .block = index};
     for (int64_t group = first / p->panels; group * p->panels < end; group++) {
         int64_t channel = group * p->group_outputs, pixel = band.pixels.first;
         product.a = (const float *)band.input + group * b->group_channels;
@@ -41,6 +49,8 @@ static void convolve_band(const struct task *task, int64_t index, int64_t first,
 KERNEL(convolution) {
     const struct convolution_parameters *p = task->parameters;
     int64_t units = p->groups * p->panels;
+    if (p->form == PRODUCT_CROSSED && !task->resumed)
+        staging_of(task)->block = -1;
     for (int64_t band = task->begin / units; band * units < task->end; band++)
         convolve_band(task, band, max_i64(task->begin - band * units, 0),
                       min_i64(task->end - band * units, units));

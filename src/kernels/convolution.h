@@ -12,6 +12,7 @@ struct convolution_parameters {
     int64_t groups, group_outputs, panels;
     int64_t group_weights; /* floats, as packed */
     int64_t tap_count, run;
+    int64_t staging; /* its offset in the scratch, for PRODUCT_CROSSED */
     int32_t form, ahead;
     struct activation activation;
 };

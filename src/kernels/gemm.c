@@ -1,6 +1,8 @@
 /* Drives the matrix product over panels, blocks of rows and batches. */
 #include "kernels/gemm.h"
 
+#include "kernels/crossed.h"
+
 struct product gemm_plain(float *c, int64_t c_stride, const float *a, int64_t a_stride, const float *b,
                           int64_t rows, int64_t columns, int64_t depth) {
     static const int64_t only_tap = 0;
@@ -18,14 +20,13 @@ struct product gemm_plain(float *c, int64_t c_stride, const float *a, int64_t a_
 }
 
 void gemm_panels(const struct isa *isa, const struct product *product, int64_t first, int64_t end) {
+    if (IS_REACHED(product_form, product->form, PRODUCT_CROSSED)) {
+        crossed_panels(isa, product, first, end);
+        return;
+    }
     int64_t width = isa->gemm->panel, end_column = min_i64(end * width, product->columns);
-    struct product panel = *product;
     for (int64_t column = first * width; column < end_column; column += width) {
-        panel.columns = min_i64(width, end_column - column);
-        panel.b = product->b + column * product->tap_count * product->run;
-        panel.c = product->c + column;
-        panel.bias = product->bias ? product->bias + column : NULL;
-        panel.residual = product->residual ? product->residual + column : NULL;
+        struct product panel = gemm_panel(isa, product, column);
         isa->gemm->multiply(&panel);
     }
     activate_rows(isa, product->activation, product->c + first * width, product->rows,
@@ -39,7 +40,10 @@ KERNEL(matmul) {
     const int64_t *strides = p->loop.axes[p->loop.rank - 1].strides;
     struct cursor at;
     cursor_seek(&at, &p->loop, task->begin / p->panels);
-    int64_t first = task->begin % p->panels;
+    int64_t first = task->begin % p->panels, block = task->begin / p->panels;
+    struct staging *staging = task->scratch;
+    if (p->form == PRODUCT_CROSSED && !task->resumed)
+        staging->block = -1;
     for (int64_t unit = task->begin; unit < task->end; first = 0, cursor_next(&at, &p->loop)) {
         int64_t count = min_i64(p->panels - first, task->end - unit);
         struct product product = gemm_plain(
@@ -51,6 +55,9 @@ KERNEL(matmul) {
         product.activation = p->activation;
         product.form = p->form;
         product.ahead = p->ahead;
+        product.staging = staging;
+        product.most_rows = p->loop.axes[p->loop.rank - 1].step;
+        product.block = block++;
         gemm_panels(task->isa, &product, first, first + count);
         unit += count;
     }

@@ -14,8 +14,9 @@
 
 enum product_form {
     PRODUCT_PANELS,
-    PRODUCT_PAIRS, /* [tap, run / 2, column, 2], in one or three vectors that are less than a panel */
-    PRODUCT_DOTS   /* [column, tap, run], with each run in whole vectors */
+    PRODUCT_PAIRS,  /* [tap, run / 2, column, 2], in one or three vectors that are less than a panel */
+    PRODUCT_DOTS,   /* [column, tap, run], with each run in whole vectors */
+    PRODUCT_CROSSED /* balanced panels; see crossed.h */
 };
 
 /* Strides and offsets are in floats. */
@@ -44,6 +45,10 @@ struct product {
     const float *residual;
     int64_t residual_stride;
     struct activation activation;
+
+    /* For PRODUCT_CROSSED: the scratch, the rows that it was sized for, and a number for these rows. */
+    struct staging *staging;
+    int64_t most_rows, block;
 };
 
 /* Rows that are a multiple of this leave no tile part empty, on any instruction set. */
@@ -84,5 +89,17 @@ struct gemm_functions {
     /* For at most `panel` columns. Of an activation, it applies only the clamp. */
     void (*multiply)(const struct product *product);
 };
+
+/* The part of a product that is in the panel which starts at this column. */
+static inline struct product gemm_panel(const struct isa *isa, const struct product *product,
+                                        int64_t column) {
+    struct product panel = *product;
+    panel.columns = min_i64(isa->gemm->panel, product->columns - column);
+    panel.b += column * product->tap_count * product->run;
+    panel.c += column;
+    panel.bias = product->bias ? product->bias + column : NULL;
+    panel.residual = product->residual ? product->residual + column : NULL;
+    return panel;
+}
 
 #endif

@@ -112,6 +112,11 @@ typedef struct view weight_packer(struct lowering *lower, const struct view *wei
 /* Replaces a constant input with its packed form, and frees the original if nothing else reads it. */
 orun_status prepare_pack(struct preparation *preparation, int input, weight_packer *pack);
 
+/* The same for an input 1 that becomes the panels of one matrix, which only lower_choose_form's callers read.
+ * They are balanced where the crossed product pays; see kernels/crossed.h. */
+orun_status prepare_pack_matrix(struct preparation *preparation, weight_packer *pack, int64_t depth,
+                                int64_t columns);
+
 /* The packed form of an input: what prepare_pack made, or else the result of packing it in each run. Only the
  * address of the view means anything. */
 struct view lower_packed(struct lowering *lower, int input, weight_packer *pack);

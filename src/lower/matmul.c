@@ -1,6 +1,7 @@
 /* Packs panels, and cuts a matrix product into blocks. */
 #include "lower/matmul.h"
 
+#include "kernels/crossed.h"
 #include "kernels/plain.h"
 #include "lower/elementwise.h"
 
@@ -174,6 +175,11 @@ struct view lower_matmul_into(struct lowering *lower, const struct view *c, cons
     struct loop_axis *blocks = &parameters.loop.axes[parameters.loop.rank - 1];
     blocks->step = block_rows(blocks->size, depth, depth * columns);
     parameters.ahead = weights_are_cold(blocks->size, depth * columns);
+    if (parameters.form == PRODUCT_CROSSED) {
+        int64_t even = divide_up(blocks->size, divide_up(blocks->size, blocks->step));
+        blocks->step = divide_up(even, CROSSED_ROW_MULTIPLE) * CROSSED_ROW_MULTIPLE;
+        step.scratch_bytes = staging_bytes(lower->isa, blocks->step, depth);
+    }
     step.units = loop_turns(&parameters.loop) * parameters.panels;
     step.parameter_bytes = bytes_through_loop(&parameters, &parameters.loop);
     lower_step(lower, &step);

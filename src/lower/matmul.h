@@ -38,6 +38,9 @@ struct matrices {
 /* Rough cycles for a row of the product on one matrix, in the fastest form. */
 double product_cycles(const struct isa *isa, const struct matrices *b);
 
+/* Whether prepare_pack_matrix has balanced these panels. */
+bool lower_is_balanced(const struct lowering *lower, const struct view *panels);
+
 /* Replaces a view of panels with one of the weights in the fastest form, as [count, floats of one matrix]. */
 enum product_form lower_choose_form(struct lowering *lower, struct view *panels, const struct matrices *b);
 

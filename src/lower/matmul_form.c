@@ -71,12 +71,17 @@ static struct view derive_dots(struct lowering *lower, const struct view *panels
     return as_matrices(dots, b->count);
 }
 
+bool lower_is_balanced(const struct lowering *lower, const struct view *panels) {
+    const struct value *weight = node_input(lower->node, 1);
+    return weight && weight->balanced && weight->fact.data == lower_constant_data(lower, panels);
+}
+
 enum product_form lower_choose_form(struct lowering *lower, struct view *panels, const struct matrices *b) {
-    enum product_form form = fastest_form(lower->isa, b);
+    enum product_form form = lower_is_balanced(lower, panels) ? PRODUCT_CROSSED : fastest_form(lower->isa, b);
     int64_t floats = panels_size(lower->isa, b->tap_count * b->run, b->columns);
     *panels =
         (struct view){ORUN_FLOAT32, panels->buffer, panels->offset, {2, {b->count, floats}}, {floats, 1}};
-    if (form != PRODUCT_PANELS)
+    if (form == PRODUCT_PAIRS || form == PRODUCT_DOTS)
         *panels =
             lower_derived(lower, panels, form == PRODUCT_PAIRS ? derive_pairs : derive_dots, b, sizeof *b);
     return form;

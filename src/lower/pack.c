@@ -1,13 +1,15 @@
 /* Packs weights, and derives other forms from the packed one: once if they are constant, and in each run if
  * they are not, by the same steps. */
+#include "kernels/crossed.h"
 #include "lower/draft.h"
 
 #include <string.h>
 
 /* Runs a draft of its own, which has a form of a weight in a view, and keeps that in a new blob. */
-static orun_status keep_form(struct lowering *lower, const struct view *form, struct blob **blob,
-                             orun_error *error) {
-    *blob = blob_create(&lower->pool->allocator, (size_t)view_count(form) * orun_type_size(form->type));
+static orun_status keep_form(struct lowering *lower, const struct view *form, size_t spare_bytes,
+                             struct blob **blob, orun_error *error) {
+    *blob = blob_create(&lower->pool->allocator,
+                        (size_t)view_count(form) * orun_type_size(form->type) + spare_bytes);
     if (!*blob)
         return FAIL_MEMORY(error);
     draft_export(lower->draft, lower->node, form,
@@ -31,7 +33,10 @@ static struct value *share_packed(struct value *weight, struct value *packed) {
     return earlier;
 }
 
-orun_status prepare_pack(struct preparation *preparation, int input, weight_packer *pack) {
+/* Balances the panels of one matrix, unless `depth` is 0. */
+static orun_status pack_weight(struct preparation *preparation, int input, weight_packer *pack, int64_t depth,
+                               int64_t columns) {
+    const struct isa *isa = preparation->isa;
     struct value *weight = preparation->node->inputs[input];
     struct value *packed = value_create(weight->graph, weight->name);
     if (!packed)
@@ -43,15 +48,35 @@ orun_status prepare_pack(struct preparation *preparation, int input, weight_pack
     struct view view = draft_buffer(&draft, (struct buffer){.storage = STORAGE_WEIGHT, .data = fact->data},
                                     fact->type, &fact->shape);
     view = pack(&lower, &view);
-    orun_status status = keep_form(&lower, &view, &packed->blob, preparation->error);
+    size_t spare_bytes = depth ? (size_t)balance_floats(isa, depth, columns) * sizeof(float) : 0;
+    orun_status status = keep_form(&lower, &view, spare_bytes, &packed->blob, preparation->error);
     pool_release(&pool);
     TRY(status);
+    if (depth) {
+        struct balance balance = balance_of(isa, packed->blob->data, depth, columns);
+        memset(balance.depth_scales, 0, spare_bytes);
+        packed->balanced = isa->crossed->balance(packed->blob->data, &balance, depth, columns);
+    }
     packed->packed = true;
     packed->fact = (struct fact){.type = fact->type, .shape = fact->shape, .data = packed->blob->data};
     node_set_input(preparation->node, input, share_packed(weight, packed));
     if (!weight->use_count)
         value_release_data(weight);
     return ORUN_OK;
+}
+
+orun_status prepare_pack(struct preparation *preparation, int input, weight_packer *pack) {
+    return pack_weight(preparation, input, pack, 0, 0);
+}
+
+/* In a quantized model, a small error can move a result by a whole step. */
+orun_status prepare_pack_matrix(struct preparation *preparation, weight_packer *pack, int64_t depth,
+                                int64_t columns) {
+    const struct node *node = preparation->node;
+    bool crosses = node->graph->module->crossed_products &&
+                   crossing_suits(preparation->isa, depth, columns) &&
+                   !node_is(node->inputs[0]->producer, "DequantizeLinear");
+    return pack_weight(preparation, 1, pack, crosses ? depth : 0, columns);
 }
 
 struct view lower_packed(struct lowering *lower, int input, weight_packer *pack) {
@@ -122,7 +147,7 @@ static struct derived *make(const struct lowering *planning, struct view packed,
     struct derived *derived = self->data;
     *derived = (struct derived){NULL, self, NULL, *derivation, form.type, form.shape};
     memcpy(derived->recipe, derivation->recipe, derivation->recipe_bytes);
-    orun_status status = keep_form(&lower, &form, &derived->form, NULL);
+    orun_status status = keep_form(&lower, &form, 0, &derived->form, NULL);
     pool_release(&pool);
     if (status == ORUN_OK)
         return derived;

@@ -1,20 +1,7 @@
 /* The register tiles of the matrix product. */
-#include "kernels/gemm.h"
-
-#include "kernels/vector/bounds.h"
+#include "kernels/vector/tile.h"
 
 #include <string.h>
-
-/* The widest tile takes three quarters of the registers. Narrower ones are taller, to keep at least eight
- * sums in flight, which is what hides the latency of a multiply-add. */
-enum {
-    PANEL_VECTORS = GEMM_PANEL_VECTORS(REGISTERS),
-    WIDE_ROWS = 6,
-    NARROW_ROWS = 8,
-    DOT_COLUMNS = 4,
-    ROW_BYTES = PANEL_VECTORS * LANES * sizeof(float),
-    FETCHES = ROW_BYTES > CACHE_LINE ? 2 : 1, /* for each row of B */
-};
 
 /* Where the next row of A starts. */
 struct row_walk {
@@ -41,13 +28,6 @@ ALWAYS_INLINE void take_rows(const float **a, const struct product *p, struct ro
         }
     }
 }
-
-/* The address to prefetch, which moves on with each step along the depth. It may be past the end of B. */
-struct lookahead {
-    uintptr_t address, step;
-};
-
-typedef vec sums[NARROW_ROWS][PANEL_VECTORS];
 
 #ifdef HAS_LANE_PRODUCTS
 /* Each row holds a register too, and two more let weights be loaded ahead of their use. */
@@ -102,13 +82,9 @@ ALWAYS_INLINE void add_step(sums sum, const float *const *a, int64_t k, const fl
         UNROLLED_FOR (v, vectors)
             sum[i][v] = vec_fma(x, weights[v], sum[i][v]);
     }
-    if (ahead && vectors == PANEL_VECTORS) {
-        UNROLLED_FOR (i, FETCHES) {
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-            __builtin_prefetch((const void *)ahead->address, 0, 2);
-            ahead->address += ahead->step;
-        }
-    }
+    if (ahead && vectors == PANEL_VECTORS)
+        UNROLLED_FOR (i, FETCHES)
+            fetch_ahead(ahead);
 }
 
 ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *const *a,
@@ -165,31 +141,6 @@ ALWAYS_INLINE void accumulate_pairs(sums sum, const struct product *p, const flo
     }
 }
 
-ALWAYS_INLINE void finish(sums sum, const struct product *p, int64_t row, int64_t count, int rows,
-                          int vectors, vec_part last) {
-    if (p->residual) {
-        UNROLLED_FOR (i, rows) {
-            const float *residual = p->residual + (row + min_i64(i, count - 1)) * p->residual_stride;
-            UNROLLED_FOR (v, vectors)
-                sum[i][v] = vec_add(sum[i][v], vec_load_if(residual + v * LANES, v < vectors - 1, last));
-        }
-    }
-    if (p->activation.op == VECTOR_CLAMP) {
-        vec low = vec_set(p->activation.alpha), high = vec_set(p->activation.beta);
-        UNROLLED_FOR (i, rows * vectors)
-            sum[i / vectors][i % vectors] = vec_at_least(sum[i / vectors][i % vectors], low);
-        if (p->activation.beta < INFINITY)
-            UNROLLED_FOR (i, rows * vectors)
-                sum[i / vectors][i % vectors] = vec_at_most(sum[i / vectors][i % vectors], high);
-    }
-    const int64_t stride = p->c_stride;
-    float *c = p->c + row * stride;
-    UNROLLED_FOR (i, rows)
-        if (i < count)
-            UNROLLED_FOR (v, vectors)
-                vec_store_if(c + i * stride + v * LANES, sum[i][v], v < vectors - 1, last);
-}
-
 ALWAYS_INLINE int64_t tile(const struct product *p, struct row_walk *walk, struct lookahead *ahead,
                            int64_t row, int rows, int vectors, bool paired) {
     int64_t count = min_i64(rows, p->rows - row);
@@ -210,15 +161,6 @@ ALWAYS_INLINE int64_t tile(const struct product *p, struct row_walk *walk, struc
     return count;
 }
 
-/* A decoder's logits are too many for the cache, and their rows need not start on its lines. */
-static inline void fetch_results(const struct product *p, int64_t row, int64_t rows) {
-    for (const float *c = p->c + row * p->c_stride; rows--; c += p->c_stride) {
-        for (int64_t at = 0; at < p->columns; at += CACHE_LINE / sizeof *c)
-            __builtin_prefetch(c + at, 1);
-        __builtin_prefetch(c + p->columns - 1, 1);
-    }
-}
-
 ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
     struct row_walk walk = {p->a, p->line_rows};
     struct lookahead ahead = {(uintptr_t)p->b, 0};
@@ -231,8 +173,8 @@ ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
     }
     int64_t row = 0;
     while (p->rows - row > 4) {
-        if (vectors == PANEL_VECTORS && p->narrow_ahead)
-            fetch_results(p, row, min_i64(rows, p->rows - row));
+        if (vectors == PANEL_VECTORS && p->narrow_ahead) /* a decoder's logits are too many for the cache */
+            fetch_rows(p->c + row * p->c_stride, p->c_stride, min_i64(rows, p->rows - row), p->columns);
         row += tile(p, &walk, &ahead, row, rows, vectors, false);
     }
     if (p->rows - row > 2)
