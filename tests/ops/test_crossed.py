@@ -33,6 +33,8 @@ A, B, UNITS = normal(ROWS, DEPTH), normal(DEPTH, COLUMNS, seed=1), spread(DEPTH,
 HALVES = np.float32([1e6, 1]).repeat(DEPTH // 2)
 OPERANDS = {
     "normal": (A, B),
+    "all of one size": (np.sign(A), B),
+    "mostly zeros": (np.maximum(A - 1, 0), B),
     "all positive": (abs(A), abs(B)),
     "far apart in size": (A * np.float32(1e9), B * np.float32(1e-7)),
     "rows of unlike sizes": (A * spread(ROWS, 1, decades=30), B),

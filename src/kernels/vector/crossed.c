@@ -12,13 +12,22 @@ enum { ROWS = 5, PANEL = PANEL_VECTORS * LANES, CHUNK = 3 * ROWS * LANES };
 #define LEAST_SCALE 0x1p-60F
 #define GREATEST_SCALE 0x1p60F
 
+union float_bits {
+    float number;
+    uint32_t bits;
+};
+
+static inline uint32_t bits_of(float x) {
+    return (union float_bits){x}.bits;
+}
+
+static inline float float_of(uint32_t bits) {
+    return (union float_bits){.bits = bits}.number;
+}
+
 /* The power of two at or below a positive number. */
 static inline float power_below(float x) {
-    uint32_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    bits &= 0x7f800000;
-    memcpy(&x, &bits, sizeof x);
-    return x;
+    return float_of(bits_of(x) & 0x7f800000);
 }
 
 static inline float scale_for(float mean) {
@@ -120,17 +129,26 @@ ALWAYS_INLINE vec scaled(const float *a, const float *scales, int64_t k, bool wh
     return vec_multiply(vec_load_if(a + k, whole, part), vec_load_if(scales + k, whole, part));
 }
 
-ALWAYS_INLINE float largest_of(const float *a, const float *scales, int64_t depth) {
-    vec_part part = vec_first(LANES);
-    vec even = vec_set(0), odd = even;
+/* Of the magnitudes in a row. */
+struct sizes {
+    float largest, sum;
+};
+
+ALWAYS_INLINE struct sizes measure(const float *a, const float *scales, int64_t depth) {
+    vec largest = vec_set(0), sum = largest;
     int64_t k = 0;
     for (; k + 2 * LANES <= depth; k += 2 * LANES) {
-        even = vec_max(even, vec_abs(scaled(a, scales, k, true, part)));
-        odd = vec_max(odd, vec_abs(scaled(a, scales, k + LANES, true, part)));
+        vec even = vec_abs(scaled(a, scales, k, true, vec_first(LANES)));
+        vec odd = vec_abs(scaled(a, scales, k + LANES, true, vec_first(LANES)));
+        largest = vec_max(largest, vec_max(even, odd));
+        sum = vec_add(sum, vec_add(even, odd));
     }
-    for (; k < depth; k += LANES)
-        even = vec_max(even, vec_abs(scaled(a, scales, k, false, vec_first(min_i64(LANES, depth - k)))));
-    return vec_largest(vec_max(even, odd));
+    for (; k < depth; k += LANES) {
+        vec x = vec_abs(scaled(a, scales, k, false, vec_first(min_i64(LANES, depth - k))));
+        largest = vec_max(largest, x);
+        sum = vec_add(sum, x);
+    }
+    return (struct sizes){vec_largest(largest), vec_sum(sum)};
 }
 
 ALWAYS_INLINE vec stage_chunk(float *to, const float *a, const float *scales, int64_t k, int64_t third,
@@ -144,14 +162,15 @@ ALWAYS_INLINE vec stage_chunk(float *to, const float *a, const float *scales, in
     return vec_fma(x[0], x[1], sum);
 }
 
-/* The largest element ends up at 8 to 16, and twice that in a long row. That is between what suits a row
- * whose elements are all alike, and one with a few far larger than the rest. */
+/* Elements that are all alike should end up near the weights, and a few far larger ones at the fourth root of
+ * the depth above them. Both hold if the size of a row is its largest to the power 3/4 times its mean to the
+ * power 1/4, for which the bits of floats serve as logarithms. That size is brought to between 3 and 6. */
 ALWAYS_INLINE void stage_row(struct staged_tile *tile, int row, const float *a, const float *scales,
-                             int64_t depth, float largest) {
-    enum { LONG_ROW = 1024 };
-    bool usual = largest >= LEAST_SCALE && largest <= GREATEST_SCALE;
-    float scale = usual ? power_below(largest) * (depth > LONG_ROW ? 0x1p-4F : 0x1p-3F) : 1,
-          factor = 1 / scale, *to = tile->steps + row * LANES;
+                             int64_t depth, struct sizes sizes) {
+    bool usual = sizes.largest >= LEAST_SCALE && sizes.sum <= GREATEST_SCALE;
+    float size = float_of(bits_of(sizes.largest) / 4 * 3 + bits_of(sizes.sum / (float)depth) / 4);
+    float scale = usual ? power_below(size * (1.0F / 3)) : 1, factor = 1 / scale,
+          *to = tile->steps + row * LANES;
     vec sum = vec_set(0);
     int64_t third = depth / 3, k = 0;
     for (; k + LANES <= third; k += LANES, to += CHUNK)
@@ -161,8 +180,8 @@ ALWAYS_INLINE void stage_row(struct staged_tile *tile, int row, const float *a, 
     for (k = 3 * third; k < depth; k++)
         tile->rest[k - 3 * third][row] = a[k] * scales[k] * factor;
     tile->corrections[row] = -vec_sum(sum);
-    tile->scales[row] = largest == 0 ? 0 : scale;
-    tile->plain |= (uint32_t)(!usual && largest != 0) << row;
+    tile->scales[row] = sizes.sum == 0 ? 0 : scale;
+    tile->plain |= (uint32_t)(!usual && sizes.sum != 0) << row;
 }
 
 static inline struct staged_tile *tile_at(const struct product *p, int64_t index) {
@@ -185,7 +204,7 @@ static void stage(const struct product *p, const float *scales, int64_t first, i
     for (int64_t row = 0; row < count; row += ROWS) {
         int rows = (int)min_i64(ROWS, count - row);
         const float *a[ROWS];
-        float largest[ROWS];
+        struct sizes sizes[ROWS];
         for (int i = 0; i < rows; i++) {
             a[i] =
                 gather(p, p->a + line * p->line_stride + place * p->a_stride, p->staging->floats + i * depth);
@@ -195,11 +214,11 @@ static void stage(const struct product *p, const float *scales, int64_t first, i
             }
         }
         for (int i = 0; i < rows; i++)
-            largest[i] = largest_of(a[i], scales, depth);
+            sizes[i] = measure(a[i], scales, depth);
         struct staged_tile *tile = tile_at(p, row / ROWS);
         tile->plain = 0;
         for (int i = 0; i < rows; i++)
-            stage_row(tile, i, a[i], scales, depth, largest[i]);
+            stage_row(tile, i, a[i], scales, depth, sizes[i]);
     }
 }
 
