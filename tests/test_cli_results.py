@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 
 import numpy as np
@@ -138,6 +139,29 @@ def test_a_full_disk_is_an_error(folder, scale):
             [BINARY, scale, "-i", "by=[1]", folder], stdout=full, stderr=subprocess.PIPE, text=True
         )
     assert done.returncode == 1 and "cannot write the result" in done.stderr
+
+
+@pytest.mark.parametrize("extension", ["png", "wav", "flac", "csv", "pb", "raw"])
+def test_a_file_that_does_not_fit_is_not_written(tmp_path, echo, extension):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    flags = ["--random", "--rate", 8000, "-o", tmp_path / "out", "--format", extension]
+    assert "cannot write" in cli(echo(rand(2, 2000)), *flags, code=1, preexec_fn=limit_file_size).stderr
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_link_or_a_pipe_is_written_through_and_not_replaced(tmp_path, echo):
+    model, path = echo(rand(1)), tmp_path / "output_0.csv"
+    (tmp_path / "kept.csv").write_text("earlier")
+    path.symlink_to("kept.csv")
+    cli(model, "-i", "[7]", "-o", tmp_path, "--format", "csv")
+    assert path.is_symlink() and (tmp_path / "kept.csv").read_text() == "7\n"
+    path.unlink()
+    os.mkfifo(path)
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        cli(model, "-i", "[8]", "-o", tmp_path, "--format", "csv")
+        assert path.is_fifo() and pipe.read() == "8\n"
 
 
 def test_no_output_is_written_unless_all_are(tmp_path):

@@ -152,6 +152,8 @@ def test_a_table_takes_the_shape_of_the_input(feed, echo, dims, text, flags, exp
         ("1,x\n3,4\n", "", "row 1, column 2: expected a number"),
         ("0,1\n0.5,2\n", "", "may be a header or data"),
         ("height,width\n1,2\n", "--columns hieght,width", "did you mean 'height'?"),
+        ("a,b\n1,2\n", "--columns X=b,a", "did you mean 'x'?"),
+        ("a,b\n1,2\n", "--columns b --columns a", "put commas between"),
         ("1,2\n", "--columns 2-3", "from 1 to 2"),
         ("1,2\n", "--encoding klingon", "unknown encoding"),
     ],
@@ -175,6 +177,7 @@ def test_text_needs_a_known_header_or_an_option(feed, echo):
     model = echo(np.array([""], object), "N")
     assert feed(model, 'x\nhello\n"a, b"\n') == {"x": ["hello", "a, b"]}
     assert "may be a header or data" in feed(model, "review\nhello\nx\n", code=1)
+    assert "Choose with --columns" in feed(model, "id,review\n1,good\n2,bad\n", code=1)
     assert feed(model, "review\nhello\n", "--header 0") == {"x": ["review", "hello"]}
 
 

@@ -135,10 +135,15 @@ orun_status make_folder(struct task *task, const char *path) {
     return ORUN_OK;
 }
 
+/* Renaming would replace a link, and not write through it, and would put a file in the place of a device or a
+ * pipe. */
 orun_status draft_open(struct task *task, const char *path, struct draft *draft) {
-    draft->path = path;
-    draft->temporary = format(task, "%s.%ld.part", path, (long)getpid());
-    draft->stream = fopen(draft->temporary, "w+bx");
+    struct stat about;
+    bool direct = stat(path, &about) == 0 && !S_ISREG(about.st_mode);
+    char *target = realpath(path, NULL);
+    *draft = (struct draft){.path = path, .target = target ? own(task, target, free) : path};
+    draft->temporary = direct ? NULL : format(task, "%s.%ld.part", draft->target, (long)getpid());
+    draft->stream = direct ? fopen(path, "wb") : fopen(draft->temporary, "wbx");
     return draft->stream ? ORUN_OK : fail_system(task, "write", path);
 }
 
@@ -150,9 +155,9 @@ orun_status draft_flush(struct task *task, const struct draft *draft) {
 orun_status draft_close(struct task *task, const struct draft *draft, orun_status status) {
     bool damaged = ferror(draft->stream);
     if (fclose(draft->stream) != 0 || damaged ||
-        (status == ORUN_OK && rename(draft->temporary, draft->path) != 0))
+        (status == ORUN_OK && draft->temporary && rename(draft->temporary, draft->target) != 0))
         status = fail_system(task, "write", draft->path);
-    if (status != ORUN_OK)
+    if (status != ORUN_OK && draft->temporary)
         remove(draft->temporary);
     return status;
 }

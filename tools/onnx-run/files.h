@@ -46,7 +46,7 @@ orun_status make_folder(struct task *task, const char *path);
 
 /* A file that takes its name only once all of it is written. */
 struct draft {
-    const char *path, *temporary;
+    const char *path, *target, *temporary;
     FILE *stream;
 };
 

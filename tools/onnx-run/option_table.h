@@ -22,9 +22,9 @@ struct option_entry {
 /* The last has no name. */
 extern const struct option_entry option_table[];
 
-#define FOR_EACH_OPTION(entry, command)                                         \
-    for (const struct option_entry *entry = option_table; entry->name; entry++) \
-        if (entry->commands & (command))
+#define FOR_EACH_OPTION(entry, command)                                               \
+    for (const struct option_entry *(entry) = option_table; (entry)->name; (entry)++) \
+        if ((entry)->commands & (command))
 
 /* That of an option's group, if it is the first of the group that a command has; else NULL. */
 const char *heading_before(const struct option_entry *entry, enum command_bit command);

@@ -27,8 +27,23 @@ static orun_status bind_rows(struct task *task, struct runner *runner, const str
     return ORUN_OK;
 }
 
+static orun_status check_listed_inputs(struct task *task, const struct runner *runner) {
+    struct words lists = runner->options->table.columns;
+    for (size_t i = 0, unnamed = 0; i < lists.count; i++) {
+        const char *equals = strrchr(lists.items[i], '=');
+        const char *name =
+            equals ? format(task, "%.*s", (int)(equals - lists.items[i]), lists.items[i]) : NULL;
+        if (name && find_port(runner, name) == runner->port_count)
+            return fail_no_input(task, runner, name);
+        if (!name && unnamed++)
+            return FAIL(task, "only one list can be without NAME=; put commas between its columns");
+    }
+    return ORUN_OK;
+}
+
 static orun_status bind_table(struct task *task, struct runner *runner, const struct request *request,
                               bool later) {
+    TRY(within(task, "--columns", check_listed_inputs(task, runner)));
     orun_port *ports = allocate(task, runner->port_count, sizeof *ports);
     size_t count = 0;
     for (size_t i = 0; i < runner->port_count; i++)

@@ -11,8 +11,8 @@
 static void add_output(struct task *task, struct watch *watch, struct words *extra, const char *name) {
     if (json_object_get(watch->positions, name))
         return;
-    json_object_set_new_nocheck(watch->positions, name,
-                                json_integer((json_int_t)(watch->graph->output_count + extra->count)));
+    size_t position = watch->graph->output_count + extra->count;
+    json_object_set_new_nocheck(watch->positions, name, json_integer((json_int_t)position));
     append_word(task, extra, name);
 }
 

@@ -12,7 +12,7 @@ struct watch {
 
 /* Changes `load` so that the model has the outputs. */
 orun_status open_watch(struct task *task, const char *path, const struct options *options, orun_options *load,
-                       struct watch **watch);
+                       struct watch **opened);
 
 /* Fails if a node of the last run made a NaN, or if one reached an output. */
 orun_status find_nan(struct task *task, const struct watch *watch, const orun_session *session);

@@ -40,8 +40,12 @@ bool shape_rows(const orun_fact *fact, size_t rows, size_t width, orun_shape *sh
     return width && (last < 0 || last == (int64_t)width);
 }
 
-static bool takes(const struct field *field, size_t width) {
-    return shape_rows(field->port.fact, 1, width, &(orun_shape){0}, &(enum pace){0});
+/* A vector of any length is one column or one row. Many of both are more likely to have columns to spare. */
+static bool takes(const struct survey *survey, const struct field *field, size_t width) {
+    const orun_fact *fact = field->port.fact;
+    if (orun_fact_rank(fact) == 1 && orun_fact_dim(fact, 0) < 0 && width > 1 && survey->sample_count > 1)
+        return false;
+    return shape_rows(fact, 1, width, &(orun_shape){0}, &(enum pace){0});
 }
 
 static void add_column(struct task *task, struct field *field, size_t column) {
@@ -207,13 +211,13 @@ static orun_status add_all(struct task *task, const struct table *table, struct 
     size_t width = survey->names.count;
     bool indexed = width > 1 && !*survey->names.items[0] && *survey->names.items[1];
     bool numbers = orun_fact_type(field->port.fact) != ORUN_STRING,
-         fixed = !takes(field, 2 * width) || !takes(field, 2 * width + 1);
+         fixed = !takes(survey, field, 2 * width) || !takes(survey, field, 2 * width + 1);
     for (int thinning = 0; thinning < (fixed ? 3 : 1); thinning++) {
         *field = (struct field){.port = field->port};
         for (size_t i = indexed; i < width; i++)
             if (!(thinning > 0 && is_kept(table, i)) && !(thinning > 1 && numbers && holds_words(survey, i)))
                 add_column(task, field, i);
-        if (takes(field, field->column_count))
+        if (takes(survey, field, field->column_count))
             return ORUN_OK;
     }
     return FAIL(task, "its %zu column%s do%s not suit the input %s %s; %s. Choose with --columns%s", width,
@@ -267,7 +271,7 @@ orun_status choose_columns(struct task *task, const orun_port *ports, size_t por
                  : add_named(task, &chooser, port_count, &field));
         if (!field.column_count || (!list && is_claimed(survey, &field, ports, port_count)))
             continue;
-        if (!takes(&field, field.column_count))
+        if (!takes(survey, &field, field.column_count))
             return FAIL(task, "the input %s %s does not take %zu column%s", quote(task, ports[i].name),
                         fact_text(task, ports[i].fact), field.column_count, plural(field.column_count));
         add_field(task, table, field);

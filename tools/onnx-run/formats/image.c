@@ -158,7 +158,7 @@ static orun_status lay_out(struct task *task, const struct source *source,
     double unit = !floats && orun_type_size(type) > 1 ? 1 : (double)BYTE_WHITE / picture.white;
     if (unit != 1)
         *done = format(task, "%s, brought to 0-255", *done);
-    struct channel channels[MAX_CHANNELS];
+    struct channel channels[MAX_CHANNELS] = {0};
     TRY(plan_channels(task, source->options->image, floats, layout, channels, done));
     float *data = new_tensor(task, ORUN_FLOAT32, layout_shape(layout), value);
     bool rounded = !floats && unit != 1;
@@ -237,7 +237,7 @@ orun_status png_write(struct task *task, FILE *stream, struct result *result) {
     bool per_colour = numbers.scale.count > 1 || numbers.mean.count > 1 || numbers.std.count > 1;
     if (!is_float(tensor->type) || (per_colour && picture.channels == 1)) /* such as a mask */
         numbers = (struct image_options){.bgr = numbers.bgr};
-    struct channel channels[MAX_CHANNELS];
+    struct channel channels[MAX_CHANNELS] = {0};
     const char *done = "";
     TRY(plan_channels(task, numbers, is_float(tensor->type) || tensor->type == ORUN_BOOL, &layout, channels,
                       &done));

@@ -122,7 +122,7 @@ static void swap_bytes(const struct header *header, char *data, size_t size) {
 /* From Fortran's order, in which the first axis moves fastest. */
 static void transpose(const struct header *header, char *to, size_t count) {
     const orun_shape *shape = &header->shape;
-    size_t strides[ORUN_MAX_RANK], stride = header->element_size, from = 0;
+    size_t strides[ORUN_MAX_RANK] = {0}, stride = header->element_size, from = 0;
     int64_t place[ORUN_MAX_RANK] = {0};
     for (int axis = 0; axis < shape->rank; stride *= (size_t)shape->dims[axis++])
         strides[axis] = stride;

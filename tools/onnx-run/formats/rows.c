@@ -104,8 +104,8 @@ orun_status read_row(struct task *task, struct row_reader *reader, struct row *r
 #else
 
 orun_status open_rows(struct task *task, const struct source *source, char separator,
-                      struct row_reader **reader) {
-    (void)source, (void)separator, (void)reader;
+                      struct row_reader **opened) {
+    (void)source, (void)separator, (void)opened;
     return FAIL_WITHOUT(task, "reading a table", "libcsv", ORUN_CSV);
 }
 

@@ -14,7 +14,7 @@ struct row_reader;
 
 /* Starts at the beginning of the file. */
 orun_status open_rows(struct task *task, const struct source *source, char separator,
-                      struct row_reader **reader);
+                      struct row_reader **opened);
 
 /* The row lasts until the next call. */
 orun_status read_row(struct task *task, struct row_reader *reader, struct row *row);
