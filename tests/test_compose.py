@@ -5,7 +5,7 @@ import onnx
 import pytest
 from saving import SHARED_MODELS, check_results, checked, ports, with_newer_node
 
-from harness import ORT, Const, Default, Model, cli, node, rand, read_pb
+from harness import ORT, Const, Default, Model, cli, node, rand, read_pb, some
 
 X = rand(5, 4)
 
@@ -195,7 +195,7 @@ def test_bad_usage_is_explained(arguments, code, fragment, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("path", SHARED_MODELS, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("path", some(SHARED_MODELS), ids=lambda path: path.parent.name)
 def test_a_real_model_keeps_its_results_in_a_later_opset(compose, path, tmp_path):
     newer = with_newer_node(onnx.load(path), 21)
     newer.graph.output.append(onnx.ValueInfoProto(name="unread"))

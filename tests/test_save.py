@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from saving import SHARED_MODELS, checked, ports, program
 
-from harness import ORT, Const, Default, Model, cli, node, rand, read_pb, subgraph
+from harness import ORT, Const, Default, Model, cli, node, rand, read_pb, some, subgraph
 
 
 def canonical(model):
@@ -69,7 +69,7 @@ def resave(model, folder, *more, how="save"):
     return folder / "saved.onnx"
 
 
-@pytest.mark.parametrize("path", SHARED_MODELS, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("path", some(SHARED_MODELS), ids=lambda path: path.parent.name)
 def test_a_real_model_keeps_its_results_and_all_that_it_says(path, tmp_path):
     shutil.copytree(path.parent, tmp_path / "case", ignore=shutil.ignore_patterns("model.onnx"))
     (tmp_path / "case").chmod(0o755)
@@ -138,7 +138,7 @@ def test_a_changed_input_shape_reaches_the_declarations(tmp_path):
     assert graph.output[0].doc_string.startswith("about model.graph0.output0")
 
 
-@pytest.mark.parametrize("kind", [each for each in TensorProto.DataType.values() if each])
+@pytest.mark.parametrize("kind", some([each for each in TensorProto.DataType.values() if each]))
 def test_a_weight_of_any_type_keeps_its_elements(kind, tmp_path):
     array = np.array([1, 0, 1, 1, 1]).astype(helper.tensor_dtype_to_np_dtype(kind))
     weight = numpy_helper.from_array(

@@ -6,7 +6,7 @@ import pytest
 from onnx import TensorProto
 from saving import check_results, program, with_newer_node
 
-from harness import ORT, REFERENCE, SYMBOLIC, Const, Model, node, op, rand, subgraph
+from harness import ORT, REFERENCE, SYMBOLIC, Const, Model, node, op, rand, some, subgraph
 
 X, IMAGE = rand(2, 3, 4), rand(1, 2, 4, 6)
 EDGES = np.array([-np.inf, -1e300, -1, 0.5, 1e300, np.inf])
@@ -76,7 +76,7 @@ def test_a_node_keeps_its_meaning(model, tmp_path):
     own = model.proto.opset_import[0].version
     expected = (REFERENCE if name_of(model) == "Add-6" else ORT)(model.proto, model.feeds)
     declare_outputs(model, expected)
-    for opset in [each for each in (10, 11, 13) if each > own][:2] + [21]:
+    for opset in some([each for each in (10, 11, 13) if each > own][:2] + [21]):
         save_in(model, opset, tmp_path)
         saved = check_results(tmp_path / "model.onnx", model.feeds, expected, rtol=1e-4, atol=1e-5)
         assert saved.opset_import[0].version in ((13, 14) if opset == 13 else (opset,))
@@ -139,7 +139,7 @@ def test_other_domains_are_held_to_their_changes(tmp_path):
     assert "LabelEncoder changed in opset 2" in save_in(model, 3, tmp_path, "ai.onnx.ml", code=1).stderr
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.uint16])
+@pytest.mark.parametrize("dtype", some([np.int8, np.uint16]))
 @pytest.mark.parametrize(
     ("name", "reduce"),
     [

@@ -74,9 +74,9 @@ static orun_status share_metadata(orun_builder *builder, orun_metadata entry) {
 /* Anything but a weight has been defined before it is read. */
 static orun_status find_twin(const struct import *import, const struct value *value, struct value **twin) {
     bool is_new;
-    if (value && !import->twins[value->id])
+    if (!import->twins[value->id])
         TRY(share_weight(import, value, &is_new));
-    *twin = value ? import->twins[value->id] : NULL;
+    *twin = import->twins[value->id];
     return ORUN_OK;
 }
 
@@ -125,8 +125,9 @@ static orun_status copy_node(const struct import *import, const struct node *nod
     TRY(BUILT(builder, copy->name && copy->attributes));
     copy->attribute_count = node->attribute_count;
     for (int i = 0; i < node->input_count; i++) {
-        struct value *input;
-        TRY(find_twin(import, node->inputs[i], &input));
+        struct value *input = NULL;
+        if (node->inputs[i])
+            TRY(find_twin(import, node->inputs[i], &input));
         node_set_input(copy, i, input);
     }
     for (int i = 0; i < node->attribute_count; i++)

@@ -128,10 +128,15 @@ static orun_status find_value(orun_builder *builder, const orun_term *term, stru
 }
 
 orun_status term_type(orun_builder *builder, const orun_term *term, orun_type *type) {
-    struct value *value;
-    struct literal literal;
-    TRY(term->kind == TERM_VALUE ? find_value(builder, term, &value) : read_literal(builder, term, &literal));
-    *type = term->kind == TERM_VALUE ? value->fact.type : literal.type;
+    if (term->kind == TERM_VALUE) {
+        struct value *value;
+        TRY(find_value(builder, term, &value));
+        *type = value->fact.type;
+    } else {
+        struct literal literal;
+        TRY(read_literal(builder, term, &literal));
+        *type = literal.type;
+    }
     return ORUN_OK;
 }
 
