@@ -5,8 +5,9 @@
 #   conversions         a Cast, or a type that kernels do not compute in
 #   dense_windows       a convolution that Winograd's method may suit
 #   wide_windows        a depthwise convolution whose kernel may be wider than 3
+#   large_products      weights that the crossed product may suit
 #   named_activations   an activation that is given as an attribute
-set(all_traits float16 bfloat16 conversions dense_windows wide_windows named_activations)
+set(all_traits float16 bfloat16 conversions dense_windows wide_windows large_products named_activations)
 
 # The fields that matter, as in `op_type: "Conv" name: "group" i: 1 name: "strides" ints: 2 ints: 2 `.
 function(read_fields path variable)
@@ -63,6 +64,11 @@ function(outline_model path variable)
 
   if(fields MATCHES "name: \"activation")
     list(APPEND found named_activations)
+  endif()
+  set(above_31 "(3[2-9]|[4-9][0-9]) ")
+  set(above_64 "(6[5-9]|[7-9][0-9]|[1-9][0-9][0-9]+) ")
+  if(fields MATCHES "dims: ${above_64}dims|dims: [0-9]+ dims: (${above_64}|${above_31}dims: [2-9])")
+    list(APPEND found large_products)
   endif()
   outline_windows("${fields}" traits)
   list(APPEND found ${traits})

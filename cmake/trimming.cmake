@@ -15,6 +15,7 @@ list(FILTER small EXCLUDE REGEX "_kernel\\.c$|/src/kernels/[^/]+$")
 set_source_files_properties(${small} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 if(TARGET onnxrun_avx2 OR IS_AARCH64)
   target_compile_options(onnxrun_scalar PRIVATE $<$<CONFIG:Release>:-Os>)
+  target_compile_definitions(onnxrun_scalar PRIVATE ROLLS=false)
 endif()
 
 # An instruction set's table points at every group of vector kernels, which would keep them all. So a first link

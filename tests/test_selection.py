@@ -96,7 +96,7 @@ def test_it_gives_the_right_results_by_the_same_kernels(yunet, isa):
 
     for flags in [], ["--no-optimize"]:
         assert "1 passed" in output_of("env", f"ORUN_ISA={isa}", yunet / "onnx-run", "test", YUNET, *flags)
-    assert kernels(yunet) == kernels(BUILD) != []
+    assert kernels(yunet) == kernels(BUILD) != [] or isa == "scalar"  # which is built for size
 
 
 @needs_shared

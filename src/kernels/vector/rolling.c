@@ -5,9 +5,12 @@
 
 enum { MOST_ROWS = 4, WIDEST = 7, MOST_LINES = 8, WHOLE = !PARTS_ARE_FREE };
 
-/* A build with ORUN_OPERATORS may plan no wider window than this. */
+/* A build with ORUN_OPERATORS may plan no wider window than this, and may leave all to the general kernel. */
 #ifndef WIDEST_CHOSEN
 #define WIDEST_CHOSEN WIDEST
+#endif
+#ifndef ROLLS
+#define ROLLS true
 #endif
 
 /* What stays the same along the band. */
@@ -155,5 +158,5 @@ enum { ROLLING_FORMS(NUMBER) };
 static const struct rolling_form forms[] = {ROLLING_FORMS(LIST)};
 /* NOLINTEND(bugprone-branch-clone) */
 
-const struct rolling_functions FOR_ISA(rolling) = {forms, sizeof forms / sizeof *forms, WHOLE ? LANES : 1,
-                                                   fill_padding};
+const struct rolling_functions FOR_ISA(rolling) = {
+    ROLLS ? forms : NULL, ROLLS ? sizeof forms / sizeof *forms : 0, WHOLE ? LANES : 1, fill_padding};
