@@ -55,7 +55,7 @@ def magika() -> Task:
 
 
 def rapidocr() -> Task:
-    """Reads a page, of which the last line is upside down."""
+    """Reads a page whose last line is upside down, on one thread, lest three sessions compete for CPUs."""
     from PIL import Image, ImageDraw, ImageFont
 
     page = Image.new("RGB", (800, 70 * len(LINES)), "white")
@@ -63,7 +63,7 @@ def rapidocr() -> Task:
         line = Image.new("RGB", (800, 70), "white")
         ImageDraw.Draw(line).text((20, 15), text, "black", ImageFont.load_default(32))
         page.paste(line.rotate(180 if text == LINES[-1] else 0), (0, 70 * row))
-    client = importlib.import_module("rapidocr_onnxruntime").RapidOCR()
+    client = importlib.import_module("rapidocr_onnxruntime").RapidOCR(intra_op_num_threads=1)
 
     def task() -> Answer:
         found, _ = client(np.array(page))
