@@ -114,7 +114,7 @@ def test_sparse_initializers_become_dense(tmp_path):
         (sparse(np.float32([1]), [6], [2, 3]), "outside the shape [2,3]"),
         (sparse(np.float32([1]), [[0, 3]], [2, 3]), "outside the shape [2,3]"),
         (sparse(np.float32([1, 2]), [0], [2, 3]), "their indices int64[1]"),
-        (sparse(np.float32([1]), [0], [2**34]), "limit of 512 MiB"),
+        (sparse(np.float32([1]), [0], [2**34]), "the limit `expanded_bytes` is 536870912"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

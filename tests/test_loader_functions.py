@@ -91,8 +91,8 @@ def doubling(levels):
 
 
 BAD_FUNCTIONS = {
-    "nested deeper than the limit of 64": [function("F", "a", "b", [call("F", "a", "b")])],
-    "more than the limit of 256 MiB": doubling(40),
+    "nested deeper than the limit `nesting`, 64": [function("F", "a", "b", [call("F", "a", "b")])],
+    "the limit `expanded_bytes` is 536870912": doubling(40),
     "function 'F' is defined twice": [function("F", "a", "a", [])] * 2,
     "nothing in the function makes its output 'b'": [function("F", "a", "b", [])],
     "'x' is not defined": [function("F", "a", "b", [node("Neg", "x", "b")])],

@@ -19,7 +19,8 @@ typedef enum orun_status {
     ORUN_ERROR_UNSUPPORTED, /* valid ONNX that this build does not implement */
     ORUN_ERROR_INPUT,       /* an input is missing, or its type, shape or data does not suit the model */
     ORUN_ERROR_ARGUMENT,    /* a call's argument is wrong: an unknown name, a buffer that is too small */
-    ORUN_ERROR_LIMIT        /* past one of the engine's stated limits */
+    ORUN_ERROR_LIMIT,       /* past one of the engine's stated limits */
+    ORUN_ERROR_STOPPED      /* the run was cancelled, or its time was up */
 } orun_status;
 
 /* A function that can fail returns its status and fills in its last argument, which may be NULL. The message
@@ -56,6 +57,16 @@ typedef struct orun_data_file {
     size_t size;
 } orun_data_file;
 
+/* What a model may ask for. docs/limits.md gives the defaults, which a zero in any field stands for. */
+typedef struct orun_limits {
+    uint64_t nesting;        /* subgraphs and calls of functions within each other; at most 256 */
+    uint64_t nodes;          /* with subgraphs, and with functions inlined */
+    uint64_t expanded_bytes; /* for inlining all functions, and again for making all sparse tensors dense */
+    uint64_t tensor_bytes;   /* any one weight or result */
+    uint64_t total_bytes;    /* all weights; and again a run's arena, and its strings and containers */
+    uint64_t folding_work;   /* operations and bytes spent on constants at load; the rest is left to runs */
+} orun_limits;
+
 /* How to load. A NULL pointer, or a zero in any field, gives the default. */
 typedef struct orun_options {
     const orun_allocator *allocator; /* copied; the default is the C library's */
@@ -79,6 +90,7 @@ typedef struct orun_options {
     size_t data_file_count;
     /* The bytes of the model and of `data_files` outlive it and stay unchanged, so use weights in place. */
     bool borrow;
+    orun_limits limits;
 } orun_options;
 
 /* The library's version, such as "0.1.0". */

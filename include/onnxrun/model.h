@@ -55,10 +55,11 @@ typedef struct orun_thread_pool {
 
 /* A NULL pointer, or a zero in any field, gives the default. */
 typedef struct orun_session_options {
-    int threads;   /* the caller's included; the default is the number of CPUs that the process may use */
+    int threads;   /* the caller's included; the default is the CPUs that affinity and cgroups allow */
     uint64_t seed; /* for random operators that have no seed of their own */
     /* Copied. The session then starts no thread, and asks this pool for at most `threads` calls at a time. */
     const orun_thread_pool *pool;
+    double timeout; /* the seconds after which a run fails with ORUN_ERROR_STOPPED; the default is none */
 } orun_session_options;
 
 ORUN_API orun_status orun_session_create(const orun_model *model, const orun_session_options *options,
@@ -103,6 +104,17 @@ ORUN_API orun_status orun_set_arena(orun_session *session, void *arena, size_t s
 
 /* Runs the model. The first run with given shapes builds a plan; later ones allocate nothing. */
 ORUN_API orun_status orun_run(orun_session *session, orun_error *error);
+
+/* Has the run that is under way fail with ORUN_ERROR_STOPPED, usually within a millisecond. Later runs are
+ * not affected. Unlike the other functions, this may be called from any thread, and from a signal handler. */
+ORUN_API void orun_cancel(orun_session *session);
+
+/* Returns whether to stop. It must not use the session. */
+typedef bool orun_watcher(void *context);
+
+/* Has a long run call `watcher` on its own thread about every 50 ms, to ask whether it is cancelled. NULL
+ * turns it off. */
+ORUN_API void orun_set_watcher(orun_session *session, orun_watcher *watcher, void *context);
 
 /* An output of the last run, by its position in orun_model_outputs, valid until the next run. NULL if there
  * is no such output, or if the last run failed. */

@@ -64,6 +64,8 @@ orun_status stack_push(struct body *body, struct stack *stack) {
     TRY(admit(body, stack));
     struct block *pile = &body->piles[stack->how.source];
     size_t bytes = tensor_bytes(&stack->slice), piled = bytes * (size_t)stack->how.turns.dims[0]++;
+    TRY(CHECK_BYTES(&body->graph->module->limits, tensor_bytes, "its stacked output", (uint64_t)piled + bytes,
+                    body->host->error));
     if (!block_extend(pile, &body->host->pool->allocator, piled + bytes, piled))
         return FAIL_MEMORY(body->host->error);
     memcpy((char *)pile->data + piled, body->outputs[stack->how.source]->data, bytes);

@@ -45,6 +45,7 @@ _CLASSES = (
     InvalidArgument,
     InvalidArgument,
     Fail,
+    Fail,
 )
 
 

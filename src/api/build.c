@@ -74,6 +74,8 @@ orun_status orun_model_from_graph(const orun_graph *graph, const orun_options *o
     TRY(graph_module(graph, &original, error));
     struct module *module = module_clone(original);
     orun_status status = module ? apply_port_options(module, options, error) : FAIL_MEMORY(error);
+    if (status == ORUN_OK && options)
+        status = limits_adjust(&module->limits, &options->limits, error);
     if (status != ORUN_OK) {
         module_free(module);
         return status;

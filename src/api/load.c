@@ -32,7 +32,9 @@ orun_status load_module(const char *path, const void *bytes, size_t size, const 
     if (!*module)
         return FAIL_MEMORY(error);
     (*module)->only_to_run = only_to_run && !options->extra_output_count;
-    orun_status status = custom_register(*module, options, error);
+    orun_status status = limits_adjust(&(*module)->limits, &options->limits, error);
+    if (status == ORUN_OK)
+        status = custom_register(*module, options, error);
     if (status == ORUN_OK)
         status = path ? format_load_file(*module, path, error)
                       : format_load_memory(*module, bytes, size, options, error);

@@ -16,15 +16,20 @@ orun_status orun_session_create(const orun_model *model, const orun_session_opti
     const orun_thread_pool *lent = options ? options->pool : NULL;
     if (lent && !lent->run)
         return FAIL(error, ORUN_ERROR_ARGUMENT, "the thread pool has no function `run`");
+    double timeout = options ? options->timeout : 0;
+    if (!(timeout >= 0) || (timeout > 0 && !os_now_ns()))
+        return FAIL(error, ORUN_ERROR_ARGUMENT, "the timeout is %g s, but %s", timeout,
+                    timeout > 0 ? "this build has no clock" : "must be 0 or more");
     const struct pool empty = {.allocator = model->pool.allocator};
     struct pool pool = empty;
     orun_session *session = POOL_NEW(&pool, orun_session, 1);
     if (!session)
         return FAIL_MEMORY(error);
-    *session = (orun_session){model,
-                              pool,
-                              {pool.allocator, threads, .seed = options ? options->seed : 0},
-                              .run_pools = {empty, empty}};
+    *session = (orun_session){
+        model,
+        pool,
+        {pool.allocator, threads, .seed = options ? options->seed : 0, .watch.timeout = timeout},
+        .run_pools = {empty, empty}};
     session->bindings = POOL_NEW(&session->pool, struct binding,
                                  model->input_count + model->default_count + model->output_count);
     session->executor = executor_create(&model->program, &session->resources);
@@ -248,6 +253,7 @@ orun_status orun_run(orun_session *session, orun_error *error) {
     turn_run_pools(session);
     pool_reset(resources->run_pool);
     workers_notice_fork(resources->workers);
+    watch_start(&resources->watch);
     uint64_t float_mode = os_enter_default_float_mode();
     orun_status status = bind_ports(session, error);
     if (status == ORUN_OK)
@@ -255,8 +261,19 @@ orun_status orun_run(orun_session *session, orun_error *error) {
     if (status == ORUN_OK)
         status = ties_carry(session, error);
     os_restore_float_mode(float_mode);
+    if (status == ORUN_ERROR_LIMIT || status == ORUN_ERROR_STOPPED)
+        pool_release(resources->run_pool); /* an endless loop may have filled it */
     session->has_results = status == ORUN_OK;
     return status;
+}
+
+void orun_cancel(orun_session *session) {
+    atomic_store(&session->resources.watch.cancelled, true);
+}
+
+void orun_set_watcher(orun_session *session, orun_watcher *watcher, void *context) {
+    session->resources.watch.watcher = watcher;
+    session->resources.watch.context = context;
 }
 
 orun_status orun_prepare(orun_session *session, size_t *arena_bytes, orun_error *error) {

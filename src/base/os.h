@@ -18,7 +18,7 @@ void os_map_ahead(void *block, size_t size);
 /* A variable of the environment, or NULL. */
 const char *os_setting(const char *name);
 
-/* The CPUs that this process may run on. */
+/* The CPUs that this process may run on, and has the quota to keep busy. */
 int os_cpu_count(void);
 
 /* On the monotonic clock; 0 if there is none. */

@@ -1,6 +1,8 @@
 /* The part of os.h that needs a system: POSIX, with Linux's extensions where they exist. */
 #include "base/os.h"
 
+#include "base/cgroup.h"
+
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -46,7 +48,7 @@ const char *os_setting(const char *name) {
     return getenv(name);
 }
 
-int os_cpu_count(void) {
+static int count_allowed_cpus(void) {
 #ifdef CPU_COUNT
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
@@ -54,6 +56,11 @@ int os_cpu_count(void) {
 #endif
     long online = sysconf(_SC_NPROCESSORS_ONLN);
     return online > 1 ? (int)online : 1;
+}
+
+int os_cpu_count(void) {
+    int allowed = count_allowed_cpus(), quota = cgroup_cpu_limit("/proc/self/cgroup", "/sys/fs/cgroup");
+    return allowed < quota ? allowed : quota;
 }
 
 void *os_open_library(const char *file) {

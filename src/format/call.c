@@ -1,5 +1,4 @@
 /* Inlines a call of one of the model's functions: the body's nodes go into the caller's graph. */
-#include "format/limits.h"
 #include "format/loader.h"
 
 #include <string.h>
@@ -10,10 +9,9 @@ static size_t cost(const struct loader *loader) {
 }
 
 orun_status check_inlining(const struct loader *loader) {
-    if (!loader->open_calls || loader->inlined + cost(loader) - loader->call_start <= MIB(MAX_INLINED_MIB))
-        return ORUN_OK;
-    return FAIL(loader->error, ORUN_ERROR_LIMIT,
-                "inlining the model's functions takes more than the limit of %d MiB", MAX_INLINED_MIB);
+    uint64_t bytes = loader->open_calls ? loader->inlined + cost(loader) - loader->call_start : 0;
+    return CHECK_BYTES(&loader->module->limits, expanded_bytes, "inlining the model's functions", bytes,
+                       loader->error);
 }
 
 orun_status resolve_attribute(struct loader *loader, struct scope *scope, const Onnx__AttributeProto *proto,

@@ -113,7 +113,8 @@ static orun_status decode(struct tensor_reader *reader, const struct fact *like,
                                              : like->kind == ORUN_MAP      ? &onnx__map_proto__descriptor
                                                                            : &onnx__tensor_proto__descriptor;
     ProtobufCMessage *message;
-    orun_status status = wire_parse(reader->source, type, reader->scratch, &message, reader->error);
+    orun_status status =
+        wire_parse(reader->source, type, reader->limits, reader->scratch, &message, reader->error);
     if (status != ORUN_OK) {
         error_prepend(reader->error, "reading a %s: ", type->short_name);
         return status;
@@ -142,7 +143,8 @@ orun_status format_decode_value(const void *bytes, size_t size, const struct fac
                                 orun_stored_value *stored, orun_error *error) {
     struct source source = source_from_memory(bytes, size, false);
     struct pool scratch = {.allocator = pool->allocator};
-    struct tensor_reader reader = {.source = &source, .pool = pool, .scratch = &scratch, .error = error};
+    struct tensor_reader reader = {
+        .source = &source, .limits = &default_limits, .pool = pool, .scratch = &scratch, .error = error};
     struct fact anything = fact_dyn();
     orun_status status = decode(&reader, like ? like : &anything, stored);
     if (status == ORUN_OK) {

@@ -77,6 +77,7 @@ struct loader {
     LIST(const char *) missing; /* operators, as they are named to the user */
     LIST(struct weight) weights;
 
+    uint64_t node_count;
     int nesting;       /* of subgraphs and calls */
     int open_calls;    /* of those, the calls */
     size_t reread;     /* bytes of messages that calls have gone through again */

@@ -13,14 +13,15 @@
 /* An input or output of a test case, which lies next to its model and is also protobuf. */
 static bool is_tensor(struct source *source, struct pool *scratch) {
     ProtobufCMessage *message;
-    return wire_parse(source, &onnx__tensor_proto__descriptor, scratch, &message, NULL) == ORUN_OK &&
+    return wire_parse(source, &onnx__tensor_proto__descriptor, &default_limits, scratch, &message, NULL) ==
+               ORUN_OK &&
            type_valid(((const Onnx__TensorProto *)message)->data_type);
 }
 
-static orun_status parse_model(struct source *source, struct pool *scratch, const Onnx__ModelProto **model,
-                               orun_error *error) {
+static orun_status parse_model(struct source *source, const orun_limits *limits, struct pool *scratch,
+                               const Onnx__ModelProto **model, orun_error *error) {
     ProtobufCMessage *message = NULL;
-    orun_status status = wire_parse(source, &onnx__model_proto__descriptor, scratch, &message, error);
+    orun_status status = wire_parse(source, &onnx__model_proto__descriptor, limits, scratch, &message, error);
     *model = (const Onnx__ModelProto *)message;
     if (status == ORUN_OK && !(*model)->graph)
         status = FAIL(error, ORUN_ERROR_FORMAT, "the data is cut short or is not ONNX: it has no graph");
@@ -93,7 +94,21 @@ static bool *find_packable_tables(struct loader *loader) {
     return packable;
 }
 
+/* By their shapes, so that nothing is read in vain. A shape that is bad in other ways is refused in its turn.
+ */
+static orun_status check_weights_total(const struct loader *loader) {
+    const orun_limits *limits = &loader->module->limits;
+    uint64_t total = 0;
+    for (size_t i = 0; i < loader->weights.count && total <= limits->total_bytes; i++) {
+        const Onnx__TensorProto *dense = loader->weights.items[i].dense;
+        size_t bytes = dense ? tensor_claimed_bytes(dense) : 0;
+        total += bytes <= limits->tensor_bytes ? bytes : 0;
+    }
+    return CHECK_BYTES(limits, total_bytes, "the weights", total, loader->error);
+}
+
 static orun_status load_weights(struct loader *loader) {
+    TRY(check_weights_total(loader));
     const bool *packable = find_packable_tables(loader);
     TRY(ALLOCATED(loader, packable));
     struct table read = {0};
@@ -112,7 +127,7 @@ static orun_status load_weights(struct loader *loader) {
 static orun_status load_model(struct loader *loader) {
     struct module *module = loader->module;
     const Onnx__ModelProto *proto;
-    TRY(parse_model(loader->tensors.source, loader->scratch, &proto, loader->error));
+    TRY(parse_model(loader->tensors.source, &module->limits, loader->scratch, &proto, loader->error));
     TRY(load_metadata(loader, proto));
     TRY(load_imports(loader, proto->opset_import, proto->n_opset_import, &loader->imports));
     for (size_t i = 0; i < proto->n_functions; i++)
@@ -137,6 +152,7 @@ static orun_status load_source(struct module *module, struct source *source, str
         .module = module,
         .scratch = &scratch,
         .tensors = {.source = source,
+                    .limits = &module->limits,
                     .external = &external,
                     .pool = &module->pool,
                     .scratch = &scratch,

@@ -1,6 +1,7 @@
 /* Loads a list of nodes in the file's order. All outputs are defined first, so that any order resolves. */
 #include "format/loader.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* The outputs of a NodeProto, with NULL where one is left out. */
@@ -35,6 +36,10 @@ static orun_status define_outputs(struct loader *loader, struct scope *scope, co
 
 static orun_status load_operation(struct loader *loader, struct scope *scope, const Onnx__NodeProto *proto,
                                   const struct callee *callee, struct value *const *outputs) {
+    if (++loader->node_count > loader->module->limits.nodes)
+        return FAIL(loader->error, ORUN_ERROR_LIMIT,
+                    "with its functions inlined, the model has more nodes than the limit `nodes`, %" PRIu64,
+                    loader->module->limits.nodes);
     /* Where outputs repeat, as Split's do, their number has a meaning even if the last are left out. */
     int output_count = (int)proto->n_output;
     while (output_count && !outputs[output_count - 1] && callee->op && !strchr(callee->op->outputs, '*'))

@@ -1,7 +1,7 @@
 /* Names, and the values that they stand for. */
-#include "format/limits.h"
 #include "format/loader.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 const char *scope_copy_name(const struct scope *scope, const char *name) {
@@ -61,8 +61,9 @@ orun_status scope_read(struct loader *loader, const struct scope *scope, const c
 }
 
 orun_status scope_nest(struct loader *loader) {
-    if (++loader->nesting <= MAX_NESTING)
+    uint64_t limit = loader->module->limits.nesting;
+    if ((uint64_t)++loader->nesting <= limit)
         return ORUN_OK;
     return FAIL(loader->error, ORUN_ERROR_LIMIT,
-                "subgraphs and function calls are nested deeper than the limit of %d", MAX_NESTING);
+                "subgraphs and function calls are nested deeper than the limit `nesting`, %" PRIu64, limit);
 }

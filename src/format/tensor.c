@@ -1,8 +1,6 @@
 /* Finds a tensor's elements, checks their number against its shape, and only then allocates and fills it. */
 #include "format/tensor.h"
 
-#include "format/limits.h"
-
 #include <inttypes.h>
 #include <string.h>
 
@@ -128,6 +126,7 @@ static const void *borrowed_elements(const struct payload *payload, orun_type ty
 
 static orun_status allocate_elements(struct tensor_reader *reader, struct value *holder, orun_value *tensor,
                                      void **elements) {
+    TRY(CHECK_BYTES(reader->limits, tensor_bytes, "it", tensor_bytes(tensor), reader->error));
     *elements = holder ? value_make_constant(holder, tensor->type, &tensor->shape)
                        : pool_allocate(reader->pool, tensor_bytes(tensor), 1);
     tensor->data = *elements;
@@ -204,6 +203,13 @@ static orun_status fill_elements(struct tensor_reader *reader, const struct payl
         for (size_t i = 0; i < count; i++)
             bytes[i] = bytes[i] != 0;
     return ORUN_OK;
+}
+
+size_t tensor_claimed_bytes(const Onnx__TensorProto *proto) {
+    orun_value tensor = {.kind = ORUN_TENSOR};
+    bool valid = read_element_type(proto->data_type, &tensor.type, NULL) == ORUN_OK &&
+                 read_shape(proto->dims, proto->n_dims, &tensor, NULL) == ORUN_OK;
+    return valid ? tensor_bytes(&tensor) : 0;
 }
 
 orun_status read_tensor(struct tensor_reader *reader, const Onnx__TensorProto *proto, struct value *holder,
@@ -290,11 +296,9 @@ orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseT
     *tensor = (orun_value){.type = values.type};
     TRY(read_shape(proto->dims, proto->n_dims, tensor, reader->error));
     TRY(check_sparse_parts(&values, &indices, tensor->shape.rank, reader->error));
-    if (tensor_bytes(tensor) > MIB(MAX_DENSIFIED_MIB) - reader->densified)
-        return FAIL(reader->error, ORUN_ERROR_LIMIT,
-                    "made dense, the sparse tensors would take more than the limit of %d MiB",
-                    MAX_DENSIFIED_MIB);
     reader->densified += tensor_bytes(tensor);
+    TRY(CHECK_BYTES(reader->limits, expanded_bytes, "made dense, the sparse tensors", reader->densified,
+                    reader->error));
     void *elements;
     TRY(allocate_elements(reader, holder, tensor, &elements));
     return scatter(&values, &indices, tensor, elements, reader->error);

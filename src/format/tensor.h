@@ -10,7 +10,8 @@ struct tensor_reader {
     struct external *external; /* NULL where external data is refused */
     struct pool *pool;         /* owns the bytes of strings, and tensors that have no holder */
     struct pool *scratch;
-    size_t densified;     /* bytes so far */
+    const orun_limits *limits;
+    uint64_t densified;   /* bytes so far */
     bool may_stay_packed; /* if the next tensor is large and of 4 bits; its holder is then `packed` */
     orun_error *error;
 };
@@ -20,6 +21,9 @@ orun_status read_tensor(struct tensor_reader *reader, const Onnx__TensorProto *p
                         orun_value *tensor);
 orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseTensorProto *proto,
                                struct value *holder, orun_value *tensor);
+
+/* What a tensor would take in memory; 0 if its type or shape is bad. */
+size_t tensor_claimed_bytes(const Onnx__TensorProto *proto);
 
 /* Checks the number of an element type. */
 orun_status read_element_type(int32_t number, orun_type *type, orun_error *error);

@@ -27,6 +27,8 @@ enum {
 struct skim {
     struct source *source;
     struct buffer skeleton;
+    const orun_limits *limits;
+    uint64_t nodes, messages; /* so far */
     orun_error *error;
 };
 
@@ -250,10 +252,24 @@ static orun_status skim_field(struct skim *skim, const struct message *message,
     return copy_range(skim, field->start, field->end);
 }
 
+/* A message of two bytes takes a hundred times that once it is parsed, so they are counted first. A subgraph
+ * is three messages deep: a node, its attribute and the graph. */
+static orun_status count_message(struct skim *skim, const struct message *message) {
+    enum { SPARE_DEPTH = 16, MESSAGES_PER_NODE = 4, SPARE_MESSAGES = 1 << 16 };
+    const orun_limits *limits = skim->limits;
+    if ((uint64_t)message->depth > 3 * limits->nesting + SPARE_DEPTH)
+        return FAIL(skim->error, ORUN_ERROR_LIMIT,
+                    "graphs or types are nested deeper than the limit `nesting`, %" PRIu64, limits->nesting);
+    skim->nodes += message->type == &onnx__node_proto__descriptor;
+    if (skim->nodes > limits->nodes || ++skim->messages > MESSAGES_PER_NODE * limits->nodes + SPARE_MESSAGES)
+        return FAIL(skim->error, ORUN_ERROR_LIMIT,
+                    "the file has more %s than the limit `nodes`, %" PRIu64 ", allows",
+                    skim->nodes > limits->nodes ? "nodes" : "parts", limits->nodes);
+    return ORUN_OK;
+}
+
 static orun_status skim_message(struct skim *skim, struct message message) {
-    if (message.depth > MAX_MESSAGE_DEPTH)
-        return FAIL(skim->error, ORUN_ERROR_LIMIT, "messages are nested deeper than the limit of %d",
-                    MAX_MESSAGE_DEPTH);
+    TRY(count_message(skim, &message));
     size_t skeleton_start = skim->skeleton.size;
     struct field field;
     for (uint64_t at = message.start; at < message.end; at = field.end) {
@@ -305,9 +321,11 @@ static orun_status unpack(const struct buffer *skeleton, const ProtobufCMessageD
     return ORUN_OK;
 }
 
-orun_status wire_parse(struct source *source, const ProtobufCMessageDescriptor *type, struct pool *pool,
-                       ProtobufCMessage **message, orun_error *error) {
-    struct skim skim = {.source = source, .skeleton.allocator = &pool->allocator, .error = error};
+orun_status wire_parse(struct source *source, const ProtobufCMessageDescriptor *type,
+                       const orun_limits *limits, struct pool *pool, ProtobufCMessage **message,
+                       orun_error *error) {
+    struct skim skim = {
+        .source = source, .limits = limits, .skeleton.allocator = &pool->allocator, .error = error};
     orun_status status = skim_message(&skim, (struct message){.type = type, .end = source->size});
     if (status == ORUN_OK)
         status = unpack(&skim.skeleton, type, pool, message, error);

@@ -9,8 +9,9 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "elements are used as a file stores them");
 
 /* Parses a whole source as one message, into the pool. A message that is damaged gives ORUN_ERROR_FORMAT. */
-orun_status wire_parse(struct source *source, const ProtobufCMessageDescriptor *type, struct pool *pool,
-                       ProtobufCMessage **message, orun_error *error);
+orun_status wire_parse(struct source *source, const ProtobufCMessageDescriptor *type,
+                       const orun_limits *limits, struct pool *pool, ProtobufCMessage **message,
+                       orun_error *error);
 
 /* The fields of a TensorProto that hold elements just as memory does. */
 enum payload_field { FIELD_FLOAT_DATA = 4, FIELD_RAW_DATA = 9, FIELD_DOUBLE_DATA = 10 };

@@ -61,6 +61,7 @@ static bool clone_graph(struct module *copy, const struct graph *graph) {
 }
 
 static bool clone_description(struct module *copy, const struct module *module) {
+    copy->limits = module->limits;
     copy->crossed_products = module->crossed_products;
     copy->bfloat16_products = module->bfloat16_products;
     copy->producer = module->producer, copy->producer_version = module->producer_version;

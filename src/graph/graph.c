@@ -12,6 +12,7 @@ struct module *module_create(const orun_allocator *allocator, op_finder *find_op
         return NULL;
     *module = (struct module){.pool = pool,
                               .find_op = find_op,
+                              .limits = default_limits,
                               .producer = "",
                               .producer_version = "",
                               .domain = "",
@@ -48,6 +49,12 @@ void module_free(struct module *module) {
     for (size_t i = 0; i < module->values.count; i++)
         blob_release(module->values.items[i]->blob);
     let_go(module);
+}
+
+bool module_affords_folding(struct module *module, double work) {
+    bool affords = module->folding_work + work <= (double)module->limits.folding_work;
+    module->folding_work += affords ? work : 0;
+    return affords;
 }
 
 struct graph *graph_create(struct module *module, struct node *owner) {

@@ -5,6 +5,7 @@
 #ifndef GRAPH_GRAPH_H
 #define GRAPH_GRAPH_H
 
+#include "base/limits.h"
 #include "graph/attribute.h"
 #include "graph/fact.h"
 
@@ -71,6 +72,8 @@ struct module {
     LIST(const char *) warnings;
     LIST(struct module *) lenders; /* see module_borrow */
     atomic_size_t borrowers;
+    orun_limits limits;
+    double folding_work;    /* so far */
     bool only_to_run;       /* nobody will look at the weights, so the loader may leave some packed */
     bool crossed_products;  /* they may round as kernels/crossed.h does, and it pays */
     bool bfloat16_products; /* the caller allows products to round their factors to bfloat16, and it pays */
@@ -91,6 +94,9 @@ bool module_borrow(struct module *module, const struct module *lender);
 /* A copy to rewrite, with the same value ids. It shares the weights, and borrows names and attributes. Only
  * constants keep their facts. */
 struct module *module_clone(const struct module *module);
+
+/* Takes work from what its limit allows for folding, if that much is left. */
+bool module_affords_folding(struct module *module, double work);
 
 struct graph *graph_create(struct module *module, struct node *owner);
 bool graph_add_input(struct graph *graph, struct value *value);

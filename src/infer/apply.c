@@ -122,6 +122,8 @@ static orun_status evaluate_task(struct inference *inference, struct work_item *
     if (!ok)
         return FAIL_MEMORY(inference->error);
     task->evaluated = true;
+    if (!module_affords_folding(inference->module, node->op->flops ? node->op->flops(rule) : 0))
+        return ORUN_OK;
     orun_status status = empty ? ORUN_OK : inference->evaluate(rule, buffers);
     if (status != ORUN_OK)
         return status == ORUN_ERROR_MEMORY ? status : ORUN_OK;

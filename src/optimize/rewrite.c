@@ -9,18 +9,18 @@ static void *checked(struct rewriter *rewriter, void *memory) {
     return memory;
 }
 
-/* Folding must not blow a small file up into a huge model. */
-static bool worth_folding(const struct rule *rule) {
+/* Folding must not blow a small file up into a huge model, nor hold up a load that no timeout can stop. */
+static bool worth_folding(struct module *module, const struct rule *rule) {
     enum { MOST_GROWTH = 8, ALWAYS_WORTH = 1 << 20 /* bytes */ };
     const struct node *node = rule->node;
-    double budget = ALWAYS_WORTH;
+    double budget = ALWAYS_WORTH, work = 0;
     for (int i = 0; i < node->input_count; i++) {
         if (node->inputs[i] && !value_is_weight(node->inputs[i]))
             return false;
         if (node->inputs[i])
-            budget += MOST_GROWTH * (double)fact_count(rule->inputs[i]) *
-                      (double)orun_type_size(rule->inputs[i]->type);
+            work += (double)fact_count(rule->inputs[i]) * (double)orun_type_size(rule->inputs[i]->type);
     }
+    budget += MOST_GROWTH * work;
     for (int i = 0; i < node->output_count; i++) {
         const struct fact *fact = rule_output(rule, i);
         size_t bytes = 0;
@@ -28,8 +28,10 @@ static bool worth_folding(const struct rule *rule) {
                      !tensor_checked_bytes(fact->type, &fact->shape, &bytes)))
             return false;
         budget -= (double)bytes;
+        work += (double)bytes;
     }
-    return budget >= 0;
+    return budget >= 0 &&
+           module_affords_folding(module, work + (node->op->flops ? node->op->flops(rule) : 0));
 }
 
 static bool evaluate(struct rewriter *rewriter, const struct rule *rule, struct pool *pool) {
@@ -65,7 +67,7 @@ static bool infer_in(struct rewriter *rewriter, struct node *node, bool fold, st
     if (status != ORUN_OK)
         return false;
     if (fold)
-        return worth_folding(&rule) && evaluate(rewriter, &rule, pool);
+        return worth_folding(rewriter->module, &rule) && evaluate(rewriter, &rule, pool);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             node->outputs[i]->fact = *rule.outputs[i];

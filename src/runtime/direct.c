@@ -27,6 +27,8 @@ static orun_status give_tensor(struct host *host, int index, orun_type type, con
     if (!tensor_checked_bytes(type, shape, &bytes))
         return FAIL(host->error, ORUN_ERROR_LIMIT, "its result, %s, is too large",
                     shape_text(NULL, shape).chars);
+    TRY(CHECK_BYTES(&host->node->graph->module->limits, tensor_bytes, "its result", bytes, host->error));
+    TRY(watch_over(&direct->executor->resources->watch, (double)bytes, host->error));
     if (value) {
         TRY(slot_reserve(direct->executor, value->id, type, shape, host->error));
         direct->executor->slots[value->id].from_shapes = false;
@@ -51,6 +53,8 @@ static void give_container(struct host *host, int index, const orun_value *conta
 
 static orun_status give_scratch(struct host *host, size_t size, void **data) {
     struct direct *direct = host->context;
+    TRY(CHECK_BYTES(&host->node->graph->module->limits, total_bytes, "its working memory", size,
+                    host->error));
     if (!block_reserve(&direct->scratch, &direct->executor->pool.allocator, size))
         return FAIL_MEMORY(host->error);
     *data = direct->scratch.data;
@@ -181,6 +185,9 @@ orun_status direct_run(struct executor *executor, const struct node *node, orun_
     for (int i = 0; i < node->output_count; i++)
         direct->facts[node->input_count + i] = fact_dyn();
     struct pool *pool = executor->resources->run_pool;
+    TRY(CHECK_BYTES(&node->graph->module->limits, total_bytes, "the run's strings and containers",
+                    pool->capacity, error));
+    TRY(watch_over(&executor->resources->watch, 0, error));
     pool_reset(&direct->rule_pool);
     struct rule rule = {node, direct->fact_places, direct->fact_places + node->input_count,
                         .pool = &direct->rule_pool, .error = error};

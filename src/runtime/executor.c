@@ -108,8 +108,8 @@ struct job {
 static void do_units(void *context, int64_t begin, int64_t end, int thread, bool resumed) {
     struct job *job = context;
     struct task task = job->task;
-    task.begin = begin;
-    task.end = end;
+    task.end = task.begin + end;
+    task.begin += begin;
     task.resumed = resumed;
     task.scratch = (char *)task.scratch + (size_t)thread * job->scratch_bytes;
     enum fault fault = job->kernel->run(&task);
@@ -126,8 +126,8 @@ static int count_pieces(const struct planned_step *step, int threads) {
     return pieces > threads && pieces < step->units ? pieces - pieces % threads : pieces;
 }
 
-static enum fault run_step(const struct executor *executor, const struct plan *plan,
-                           const struct planned_step *step) {
+static enum fault run_units(const struct executor *executor, const struct plan *plan,
+                            const struct planned_step *step, int64_t begin, int64_t end) {
     const struct resources *resources = executor->resources;
     void *buffers[STEP_BUFFERS] = {0};
     for (int i = 0; i < step->buffer_count; i++)
@@ -135,24 +135,43 @@ static enum fault run_step(const struct executor *executor, const struct plan *p
             buffers[i] = plan->bases[step->addresses[i].base] + step->addresses[i].offset;
     struct task task = {step->parameters,
                         buffers,
-                        0,
-                        step->units,
+                        begin,
+                        end,
                         plan->bases[BASE_ARENA] + plan->arena_bytes,
                         .isa = executor->program->isa};
     int pieces = resources->workers ? count_pieces(step, resources->threads) : 1;
     if (pieces <= 1)
         return step->kernel->run(&task);
     struct job job = {step->kernel, task, plan->scratch_bytes, FAULT_NONE};
-    workers_run(resources->workers, step->units, pieces, do_units, &job);
+    workers_run(resources->workers, end - begin, (int)min_i64(pieces, end - begin), do_units, &job);
     return (enum fault)atomic_load(&job.fault);
+}
+
+/* A step that takes tenths of a second goes a slice at a time, so that it can be stopped. */
+static orun_status run_step(const struct executor *executor, const struct plan *plan,
+                            const struct planned_step *step, orun_error *error) {
+    const double longest = 0x1p34, work = step->flops + step->bytes;
+    int64_t slice = work <= longest ? step->units
+                                    : max_i64(executor->resources->threads,
+                                              (int64_t)((double)step->units * longest / work));
+    for (int64_t begin = 0; begin < step->units; begin += slice) {
+        TRY(watch_over(&executor->resources->watch, work, error));
+        enum fault fault = run_units(executor, plan, step, begin, min_i64(begin + slice, step->units));
+        if (fault)
+            return FAIL(error, ORUN_ERROR_INPUT, "%s: %s", node_text(step->node).chars, fault_text(fault));
+    }
+    return ORUN_OK;
 }
 
 static size_t arena_size(const struct resources *resources, const struct plan *plan) {
     return clamp_size(plan->arena_bytes + (uint64_t)resources->threads * plan->scratch_bytes);
 }
 
-static orun_status bind_arena(struct resources *resources, struct plan *plan, orun_error *error) {
+static orun_status bind_arena(const struct executor *executor, struct plan *plan, orun_error *error) {
+    struct resources *resources = executor->resources;
     size_t bytes = arena_size(resources, plan);
+    TRY(CHECK_BYTES(&executor->program->module->limits, total_bytes, "the arena for these shapes", bytes,
+                    error));
     const struct block *lent = &resources->callers_arena;
     if (lent->data && bytes > lent->size)
         return FAIL(error, ORUN_ERROR_ARGUMENT,
@@ -186,13 +205,11 @@ static void report(const struct resources *resources, const struct node *node, o
 
 static orun_status run_plan(struct executor *executor, struct plan *plan, orun_error *error) {
     const struct resources *resources = executor->resources;
-    TRY(bind_arena(executor->resources, plan, error));
+    TRY(bind_arena(executor, plan, error));
     TRY(bind_slots(executor, plan, error));
     for (const struct planned_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         int64_t start = resources->profiler ? os_now_ns() : 0;
-        enum fault fault = run_step(executor, plan, step);
-        if (fault)
-            return FAIL(error, ORUN_ERROR_INPUT, "%s: %s", node_text(step->node).chars, fault_text(fault));
+        TRY(run_step(executor, plan, step, error));
         if (resources->profiler)
             report(resources, step->node,
                    (orun_step_event){.kernel = step->kernel->name,
@@ -212,6 +229,7 @@ static bool holds_subgraph(const struct node *node) {
 
 orun_status executor_run(struct executor *executor, const struct graph *graph, orun_error *error) {
     const struct resources *resources = executor->resources;
+    TRY(watch_over(&executor->resources->watch, 0, error)); /* a loop's body may be empty */
     for (const struct node *node = graph->first; node;) {
         if (node->op->lower) {
             struct plan *plan;

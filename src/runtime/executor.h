@@ -4,6 +4,7 @@
 
 #include "base/workers.h"
 #include "runtime/plan.h"
+#include "runtime/watch.h"
 
 #include <onnxrun/model.h>
 
@@ -19,6 +20,7 @@ struct resources {
     orun_profiler *profiler;
     void *profiler_context;
     size_t arena_bytes, plans_built;
+    struct watch watch;
 };
 
 /* What the executor keeps for one node. */

@@ -4,8 +4,9 @@
 #include "runtime/evaluate.h"
 #include "runtime/seams.h"
 
-/* Larger results are computed in each run, so that cached plans stay small. */
-enum { LARGEST_FOLDED = 4096 /* elements */ };
+/* Larger results are computed in each run, so that cached plans stay small. So are slower ones, as only steps
+ * can be stopped. */
+enum { LARGEST_FOLDED = 4096 /* elements */, MOST_FOLDED_FLOPS = 1 << 30 };
 
 static struct traced *start_tracing(struct trace *trace, const struct value *value, enum origin origin) {
     struct pool *pool = &trace->planner->pool;
@@ -107,23 +108,25 @@ orun_status rule_apply_at_run(struct rule *rule) {
     return status;
 }
 
-static orun_status check_outputs(struct trace *trace, struct rule *rule) {
-    const struct node *node = rule->node;
-    for (int i = 0; i < node->output_count; i++) {
-        const struct fact *fact = rule_output(rule, i);
-        size_t bytes;
-        if (!fact || (fact->kind == ORUN_TENSOR && tensor_checked_bytes(fact->type, &fact->shape, &bytes)))
-            continue;
-        if (node->op->run) {
-            stop_at(trace, node, true);
-            break;
-        }
-        error_set(trace->error, ORUN_ERROR_LIMIT, "its result, %s, is too large to address",
-                  fact_text(NULL, fact).chars);
-        rule_explain(rule);
-        return ORUN_ERROR_LIMIT;
-    }
+static orun_status check_output(struct trace *trace, const struct node *node, const struct fact *fact) {
+    size_t bytes;
+    if (fact->kind == ORUN_TENSOR && tensor_checked_bytes(fact->type, &fact->shape, &bytes))
+        return CHECK_BYTES(&node->graph->module->limits, tensor_bytes, "its result", bytes, trace->error);
+    if (!node->op->run)
+        return FAIL(trace->error, ORUN_ERROR_LIMIT, "its result, %s, is too large",
+                    fact_text(NULL, fact).chars);
+    stop_at(trace, node, true);
     return ORUN_OK;
+}
+
+static orun_status check_outputs(struct trace *trace, struct rule *rule) {
+    orun_status status = ORUN_OK;
+    for (int i = 0; i < rule->node->output_count && status == ORUN_OK; i++)
+        if (rule_output(rule, i))
+            status = check_output(trace, rule->node, rule->outputs[i]);
+    if (status != ORUN_OK)
+        rule_explain(rule);
+    return status;
 }
 
 /* Gives a fact `data` if it is empty, or if the rule has stated its elements. */
@@ -149,7 +152,7 @@ static bool can_evaluate(const struct planner *planner, const struct rule *rule)
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i] && fact_count(rule->outputs[i]) > LARGEST_FOLDED)
             return false;
-    return !(node->op->flags & OP_RANDOM);
+    return !(node->op->flags & OP_RANDOM) && (!node->op->flops || node->op->flops(rule) <= MOST_FOLDED_FLOPS);
 }
 
 static orun_status evaluate(struct trace *trace, struct rule *rule) {

@@ -35,6 +35,6 @@ option_parser set_flag, set_text, add_word, set_count, set_seconds, set_numbers,
 /* These take the `orun_options`. */
 option_parser add_dim, add_shape;
 
-option_parser set_imagenet, set_share, set_size, set_header, set_separator;
+option_parser set_imagenet, set_share, set_size, set_header, set_separator, set_limit;
 
 #endif

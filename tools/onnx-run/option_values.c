@@ -127,6 +127,35 @@ orun_status add_shape(struct task *task, const char *text, void *field) {
     return split_pair(task, text, &shape->input, &shape->dims);
 }
 
+orun_status set_limit(struct task *task, const char *text, void *field) {
+    static const char units[] = "KMGT";
+    orun_limits *limits = field;
+    const struct {
+        const char *name;
+        uint64_t *limit;
+    } known[] = {{"nesting", &limits->nesting},
+                 {"nodes", &limits->nodes},
+                 {"expanded_bytes", &limits->expanded_bytes},
+                 {"tensor_bytes", &limits->tensor_bytes},
+                 {"total_bytes", &limits->total_bytes},
+                 {"folding_work", &limits->folding_work}};
+    const char *name, *number, *names = "";
+    TRY(split_pair(task, text, &name, &number));
+    const char *unit = *number ? strchr(units, number[strlen(number) - 1]) : NULL;
+    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    int64_t value;
+    TRY(parse_integer(task, format(task, "%.*s", (int)strlen(number) - (unit != NULL), number), 1,
+                      INT64_MAX >> shift, &value));
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (strcmp(name, known[i].name) == 0) {
+            *known[i].limit = (uint64_t)value << shift;
+            return ORUN_OK;
+        }
+        names = format(task, "%s%s%s", names, i ? ", " : "", known[i].name);
+    }
+    return FAIL(task, "%s is not one of the limits: %s", quote(task, name), names);
+}
+
 orun_status set_imagenet(struct task *task, const char *text, void *field) {
     (void)task, (void)text;
     struct image_options *image = field;

@@ -84,7 +84,7 @@ struct options {
     const char *output_folder, *format, *labels, *trace;
     struct compose_options compose;
     int top;
-    double seconds;
+    double seconds, timeout;
     bool json, csv, dot, optimized, strict, profile, idle, help, version;
 };
 

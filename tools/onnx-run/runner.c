@@ -91,7 +91,7 @@ orun_status runner_open(struct task *task, const char *path, const struct option
     if (options->dumps.count || options->check_nan)
         TRY(open_watch(task, path, options, &load, &runner->watch));
     TRY(load_model(task, path, &load, &runner->model));
-    orun_session_options session_options = {.threads = options->threads};
+    orun_session_options session_options = {.timeout = options->timeout, .threads = options->threads};
     TRY(orun_session_create(runner->model, &session_options, &runner->session, &task->error));
     own(task, runner->session, release_session);
 
