@@ -9,7 +9,14 @@ session = ort.InferenceSession("model.onnx")
 from onnxrun import _core, capi, errors
 from onnxrun.errors import Error
 from onnxrun.iobinding import IOBinding, OrtValue
-from onnxrun.options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, RunOptions, SessionOptions
+from onnxrun.options import (
+    ExecutionMode,
+    ExecutionOrder,
+    GraphOptimizationLevel,
+    Limits,
+    RunOptions,
+    SessionOptions,
+)
 from onnxrun.session import PROVIDER, InferenceSession, ModelMetadata, NodeArg, Stream, set_seed
 
 __version__ = _core.version
@@ -20,6 +27,7 @@ __all__ = [
     "GraphOptimizationLevel",
     "IOBinding",
     "InferenceSession",
+    "Limits",
     "ModelMetadata",
     "NodeArg",
     "OrtValue",

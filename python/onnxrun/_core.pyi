@@ -16,6 +16,7 @@ class Model:
         optimize: bool,
         precision: str,
         dims: tuple[tuple[str, int], ...],
+        limits: tuple[int, ...],  # the fields of Limits
         /,
     ) -> Model: ...
     def ports(self) -> list[list[Port]]:
@@ -33,11 +34,14 @@ class Session:
         model: Model,
         threads: int,
         seed: int,
+        timeout: float,
         ties: dict[str, str],  # from outputs to inputs
         steps: list[tuple[str, str, str, int, int, int]] | None,  # node, operator, kernel, start, end, thread
         /,
     ) -> Session: ...
-    def run(self, names: Iterable[str] | None, feed: Mapping[str, Any], /) -> list[Any] | None:
+    def run(
+        self, names: Iterable[str] | None, feed: Mapping[str, Any], options: object = None, /
+    ) -> list[Any] | None:
         """None if the session is busy with another call."""
 
     def reset(self) -> bool:

@@ -66,7 +66,9 @@ class Source:
         optimize = options.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
         dims = tuple(options._dims.items())
         files = tuple((os.fsencode(location), _content(data)) for location, data in self.weights.items())
-        model = _core.Model(path, content, os.fsencode(folder), files, optimize, options.precision, dims)
+        model = _core.Model(
+            path, content, os.fsencode(folder), files, optimize, options.precision, dims, options.limits
+        )
         for location in model.data_files():
             if location not in self.weights:
                 self.weights[location] = _File(

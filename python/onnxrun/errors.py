@@ -6,7 +6,7 @@ class Error(Exception):
 
 
 class Fail(Error, RuntimeError):
-    """A run was refused, or passed one of the engine's limits."""
+    """A run was refused or stopped, or passed one of the engine's limits."""
 
 
 class InvalidArgument(Error, ValueError):

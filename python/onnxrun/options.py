@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 class GraphOptimizationLevel(IntEnum):
@@ -26,6 +26,17 @@ class ExecutionOrder(IntEnum):
     MEMORY_EFFICIENT = 2
 
 
+class Limits(NamedTuple):
+    """What a model may ask for, as in C's orun_limits. 0 stands for the default."""
+
+    nesting: int = 0
+    nodes: int = 0
+    expanded_bytes: int = 0
+    tensor_bytes: int = 0
+    total_bytes: int = 0
+    folding_work: int = 0
+
+
 @dataclass(slots=True)
 class _Options:
     log_severity_level: int = -1
@@ -47,6 +58,9 @@ class SessionOptions(_Options):
     profile_file_prefix: str = "onnxruntime_profile_"
     # Not in ONNX Runtime. "bfloat16" lets products with constant weights round their factors, where it pays.
     precision: Literal["float32", "bfloat16"] = "float32"
+    # Nor these. The timeout is in seconds for each run, or 0 for none.
+    limits: Limits = field(default_factory=Limits)
+    timeout: float = 0
 
     optimized_model_filepath: str = ""  # draws a warning
     inter_op_num_threads: int = 0
@@ -71,7 +85,7 @@ class SessionOptions(_Options):
 
 @dataclass(slots=True, kw_only=True)
 class RunOptions(_Options):
-    terminate: bool = False  # fails runs that have not started; one that has goes on to its end
+    terminate: bool = False  # fails the runs that have these options, even once they have started
     only_execute_path_to_fetches: bool = False
 
     def add_run_config_entry(self, key: str, value: str) -> None:

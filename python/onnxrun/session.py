@@ -112,7 +112,7 @@ class InferenceSession:
 
     def _open(self, threads: int, ties: dict[str, str]) -> _core.Session:
         self._seed += 1
-        return _core.Session(self._model, threads, self._seed, ties, self._steps)
+        return _core.Session(self._model, threads, self._seed, self._options.timeout, ties, self._steps)
 
     def __getstate__(self) -> dict[str, Any]:
         """The model with its weights, its options, and whatever a subclass has added."""
@@ -131,7 +131,7 @@ class InferenceSession:
             raise errors.Fail("the run was not started, since its options say to terminate")
         while True:
             for session in self._sessions:
-                results = session.run(output_names, input_feed)
+                results = session.run(output_names, input_feed, run_options)
                 if results is not None:
                     return results
             # All are busy. The nth caller at once gets an nth of the threads, so as not to swamp the CPUs.

@@ -104,12 +104,15 @@ static bool load(struct model *self, PyObject *arguments) {
     Py_ssize_t size;
     int optimize;
     PyObject *files, *dims;
-    if (!PyArg_ParseTuple(arguments, "yy#yO!psO!", &path, &bytes, &size, &folder, &PyTuple_Type, &files,
-                          &optimize, &precision, &PyTuple_Type, &dims))
+    unsigned long long limits[6];
+    if (!PyArg_ParseTuple(arguments, "yy#yO!psO!(KKKKKK)", &path, &bytes, &size, &folder, &PyTuple_Type,
+                          &files, &optimize, &precision, &PyTuple_Type, &dims, limits, limits + 1, limits + 2,
+                          limits + 3, limits + 4, limits + 5))
         return false;
     orun_options options = {.no_optimize = !optimize,
                             .precision = orun_type_from_name(precision),
-                            .data_folder = folder[0] ? folder : NULL};
+                            .data_folder = folder[0] ? folder : NULL,
+                            .limits = {limits[0], limits[1], limits[2], limits[3], limits[4], limits[5]}};
     bool loaded = parse_dims(dims, &options) && parse_data_files(files, &options) &&
                   load_from(path, bytes, (size_t)size, &options, &self->model);
     PyMem_Free((void *)options.dims);

@@ -13,9 +13,10 @@ struct session {
     orun_session *session;
     size_t input_count, output_count; /* the defaults count as inputs */
     struct input *inputs;
-    struct loans *loans; /* by output */
-    PyObject *steps;     /* the list that a profile goes to, or NULL */
-    bool busy;           /* the GIL guards this, and this guards the rest */
+    struct loans *loans;   /* by output */
+    PyObject *steps;       /* the list that a profile goes to, or NULL */
+    PyObject *run_options; /* of the call under way, or NULL */
+    bool busy;             /* the GIL guards this, and this guards the rest */
 };
 
 static bool find_position(PyObject *positions, const char *role, PyObject *name, size_t *position) {
@@ -87,6 +88,20 @@ static PyObject *find_outputs(const struct session *self, PyObject *names) {
     return list;
 }
 
+/* Runs the handlers of signals, as Ctrl-C's. What they raise stays set for the thread, until the run ends. */
+static bool should_stop(void *session) {
+    PyObject *options = ((struct session *)session)->run_options;
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool stops = PyErr_CheckSignals() != 0;
+    if (!stops && options && options != Py_None) {
+        PyObject *terminate = PyObject_GetAttrString(options, "terminate");
+        stops = !terminate || PyObject_IsTrue(terminate) != 0;
+        Py_XDECREF(terminate);
+    }
+    PyGILState_Release(state);
+    return stops;
+}
+
 static bool compute(struct session *self) {
     unset_stale_inputs(self);
     for (size_t i = 0; i < self->output_count; i++)
@@ -95,7 +110,7 @@ static bool compute(struct session *self) {
     PyThreadState *thread = PyEval_SaveThread();
     orun_status status = orun_run(self->session, &error);
     PyEval_RestoreThread(thread);
-    return succeeded(status, &error);
+    return !PyErr_Occurred() && succeeded(status, &error);
 }
 
 /* No positions at all stand for every output. */
@@ -111,12 +126,13 @@ static PyObject *list_results(struct session *self, PyObject *positions) {
 }
 
 static PyObject *session_run(struct session *self, PyObject *arguments) {
-    PyObject *names, *feed;
-    if (!PyArg_UnpackTuple(arguments, "run", 2, 2, &names, &feed))
+    PyObject *names, *feed, *options = NULL;
+    if (!PyArg_UnpackTuple(arguments, "run", 2, 3, &names, &feed, &options))
         return NULL;
     if (self->busy)
         Py_RETURN_NONE;
     self->busy = true;
+    self->run_options = options;
     PyObject *positions = find_outputs(self, names);
     PyObject *results =
         positions && set_inputs(self, feed) && compute(self) ? list_results(self, positions) : NULL;
@@ -186,14 +202,16 @@ static bool start(struct session *self, PyObject *arguments) {
     PyObject *model, *ties, *steps;
     int threads;
     unsigned long long seed;
-    if (!PyArg_ParseTuple(arguments, "O!iKO!O", model_type, &model, &threads, &seed, &PyDict_Type, &ties,
-                          &steps))
+    double timeout;
+    if (!PyArg_ParseTuple(arguments, "O!iKdO!O", model_type, &model, &threads, &seed, &timeout, &PyDict_Type,
+                          &ties, &steps))
         return false;
     self->model = (struct model *)Py_NewRef(model);
-    orun_session_options options = {.threads = threads, .seed = seed};
+    orun_session_options options = {.threads = threads, .seed = seed, .timeout = timeout};
     orun_error error;
     if (!succeeded(orun_session_create(self->model->model, &options, &self->session, &error), &error))
         return false;
+    orun_set_watcher(self->session, should_stop, self);
     if (steps != Py_None) {
         self->steps = Py_NewRef(steps);
         orun_set_profiler(self->session, note_step, steps);
