@@ -206,6 +206,7 @@ OTHERS = {
     "gather": op("Gather", X, [1]),
     "divide": op("Div", [7], [2]),
     "default": op("Add", X, Default(X)),
+    "random": Model([node("RandomNormalLike", "x", "y"), node("Multinomial", "y", "z", seed=1.0)], {"x": X}, "y z"),
     "hostile": Model([node("Neg", [HOSTILE], [HOSTILE * 2], name=HOSTILE)], {HOSTILE: X}),
 }
 
@@ -271,6 +272,11 @@ def test_a_run_reports_bad_data(built, name, inputs, error):
 def test_names_cannot_break_the_code(built, name):
     assert_close(built[name].run(X), [-X])
     assert built[name].source.read_text().isascii() and built[name].header.isascii()
+
+
+@builds
+def test_random_operators_draw_what_a_session_does(built):
+    assert_close(built["random"].run(X), OTHERS["random"].run())
 
 
 UNEQUAL = choice("c", "y", [node("Neg", "x", "a")], [node("Transpose", "x", "b")])

@@ -1,49 +1,34 @@
 /* Dropout, which is the identity unless an input asks for training. */
 #include "ops/elementwise/elementwise.h"
 
-#include "kernels/convert.h"
 #include "ops/random/random.h"
 
 enum { RATIO = 1, TRAINING = 2 }; /* inputs */
 
 static orun_status infer_dropout(struct rule *rule) {
-    struct fact *training = rule_input(rule, TRAINING);
     TRY(rule_single(rule, rule_input(rule, RATIO)));
-    TRY(rule_single(rule, training));
-    /* A plan leaves the shapes open for training, which hands the node to `run`. */
-    if (!rule->symbols && training && fact_element(training, 0))
-        return ORUN_OK;
+    TRY(rule_single(rule, rule_input(rule, TRAINING)));
     TRY(infer_same_shape(rule));
     return rule_same_shape(rule, rule->inputs[0], rule_output(rule, 1));
 }
 
+static orun_status lower_training(struct lowering *lower) {
+    struct view half = lower_scalar(lower, ORUN_FLOAT64, 0.5),
+                mask = lower_new(lower, ORUN_BOOL, lower_shape(lower, 0));
+    const struct view *ratio = lower_input(lower, RATIO);
+    lower_output(lower, 1, &mask);
+    return lower_draw(lower, (struct draw){&draw_dropout, .x = lower->inputs[0],
+                                           .ratio = ratio ? ratio : &half, .mask = &mask});
+}
+
 static orun_status lower_dropout(struct lowering *lower) {
+    if (lower_input(lower, TRAINING) && fact_element(lower->rule->inputs[TRAINING], 0))
+        return lower_training(lower);
     lower_output(lower, 0, lower->inputs[0]);
     if (lower_wants(lower, 1)) {
         struct view one = lower_scalar(lower, lower_type(lower, 1), 1);
         struct view mask = view_broadcast(&one, lower_shape(lower, 1));
         lower_output(lower, 1, &mask);
-    }
-    return ORUN_OK;
-}
-
-static orun_status run_dropout(struct host *host) {
-    const orun_value *input = host->inputs[0];
-    double ratio = host_input(host, RATIO) ? tensor_real(host->inputs[RATIO], 0) : 0.5;
-    if (!(ratio >= 0 && ratio < 1))
-        return HOST_FAIL(host, "ratio is %g, but must be at least 0 and below 1", ratio);
-    struct random *random;
-    void *output, *mask;
-    TRY(random_of_node(host, &random));
-    TRY(host_tensor(host, 0, input->type, &input->shape, &output));
-    TRY(host_tensor(host, 1, ORUN_BOOL, &input->shape, &mask));
-    double scale = 1 / (1 - ratio);
-    size_t size = orun_type_size(input->type);
-    for (int64_t i = 0, count = shape_count(&input->shape); i < count; i++) {
-        bool kept = random_unit(random) >= ratio;
-        ((uint8_t *)mask)[i] = kept;
-        double element = scale * tensor_real(input, i) * kept;
-        convert(input->type, (char *)output + (size_t)i * size, ORUN_FLOAT64, &element, 1);
     }
     return ORUN_OK;
 }
@@ -65,5 +50,4 @@ const struct op op_dropout = {
     .attributes = "seed:int",
     .deciding_inputs = INPUT(TRAINING),
     .flags = OP_RANDOM,
-    .run = run_dropout,
 };

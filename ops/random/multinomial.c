@@ -1,9 +1,6 @@
 /* Multinomial, which draws classes from rows of unnormalized log-probabilities. */
 #include "kernels/clamp_size.h"
-#include "kernels/convert.h"
 #include "ops/random/random.h"
-
-#include <math.h>
 
 static orun_status infer(struct rule *rule) {
     struct fact *x = rule->inputs[0], *y = rule->outputs[0];
@@ -17,54 +14,12 @@ static orun_status infer(struct rule *rule) {
     return rule_dim(rule, y, 1, samples);
 }
 
-/* Turns log-probabilities into running sums of weights. Returns the total: at least 1, or else 0 or NaN. */
-static double accumulate(double *row, int64_t classes) {
-    double largest = -INFINITY, total = 0;
-    for (int64_t i = 0; i < classes; i++)
-        largest = fmax(largest, row[i]);
-    for (int64_t i = 0; i < classes; i++)
-        row[i] = total += exp(row[i] - largest);
-    return total;
-}
-
-static int64_t first_above(const double *sums, int64_t classes, double point) {
-    int64_t low = 0, high = classes - 1;
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (sums[middle] > point)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
-static orun_status run(struct host *host) {
-    const orun_value *x = host->inputs[0];
-    const struct fact *y = host->rule->outputs[0];
-    int64_t rows = x->shape.dims[0], classes = x->shape.dims[1], samples = y->shape.dims[1];
-    struct random *random;
-    void *drawn, *sums;
-    TRY(random_of_node(host, &random));
-    TRY(host_tensor(host, 0, y->type, &y->shape, &drawn));
-    if (!rows || !samples)
-        return ORUN_OK;
-    TRY(host_scratch(host, clamp_size(classes * sizeof(double)), &sums));
-    for (int64_t row = 0; row < rows; row++) {
-        convert(ORUN_FLOAT64, sums, x->type, (const char *)x->data + row * classes * orun_type_size(x->type),
-                classes);
-        double total = accumulate(sums, classes);
-        if (!(total > 0))
-            return HOST_FAIL(host, "row %" PRId64 " needs a finite log-probability, and no NaN or +inf", row);
-        for (int64_t i = row * samples; i < (row + 1) * samples; i++) {
-            int64_t choice = first_above(sums, classes, total * random_unit(random));
-            if (y->type == ORUN_INT64)
-                ((int64_t *)drawn)[i] = choice;
-            else
-                ((int32_t *)drawn)[i] = (int32_t)choice;
-        }
-    }
-    return ORUN_OK;
+static orun_status lower(struct lowering *lower) {
+    const struct view *x = lower->inputs[0];
+    return lower_draw(lower,
+                      (struct draw){&draw_multinomial,
+                                    {.classes = x->shape.dims[1], .samples = lower_shape(lower, 0)->dims[1]},
+                                    .x = x});
 }
 
 const struct op op_multinomial = {
@@ -76,5 +31,5 @@ const struct op op_multinomial = {
     .attributes = "dtype:int sample_size:int seed:float",
     .flags = OP_RANDOM,
     .infer = infer,
-    .run = run,
+    .lower = lower,
 };

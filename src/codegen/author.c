@@ -91,14 +91,12 @@ static void take_result(struct author *author, const struct traced *traced) {
     deliver(author, traced->value, held);
 }
 
-static orun_status take_values(struct author *author, const struct trace *trace, struct draft *draft) {
+static orun_status take_values(struct author *author, const struct trace *trace) {
     for (size_t i = 0; i < trace->values.count; i++) {
         const struct traced *traced = trace->values.items[i];
         const struct value *value = traced->value;
         if (traced->origin == FROM_STRETCH && traced->needed && traced->fact.type == ORUN_STRING)
             return refuse(author, value->producer, NULL, "it makes strings");
-        if (value->packed && traced->has_view) /* its shape says nothing of its size */
-            draft->buffers.items[traced->view.buffer].bytes = value->blob->size;
         author->values[value->id].known = traced->fact.data != NULL;
         if (trace_writes(trace, traced))
             take_result(author, traced);
@@ -106,9 +104,20 @@ static orun_status take_values(struct author *author, const struct trace *trace,
     return ORUN_OK;
 }
 
+static struct region *stream_region(struct author *author, size_t position) {
+    if (!author->streams[position]) {
+        author->streams[position] = new_region(author, REGION_STREAM, sizeof(uint64_t));
+        author->streams[position]->position = position;
+    }
+    return author->streams[position];
+}
+
 static struct place place_of_buffer(struct author *author, const struct buffer *buffer) {
     if (buffer->storage == STORAGE_SLOT)
         return author->values[buffer->slot].place;
+    if (buffer->storage == STORAGE_STATE)
+        return (struct place){.region = stream_region(author, (size_t)((const uint64_t *)buffer->data -
+                                                                       author->planner.streams))};
     if (buffer->storage == STORAGE_ARENA)
         return (struct place){.region = new_region(author, REGION_ARENA, buffer->bytes)};
     return (struct place){
@@ -143,10 +152,10 @@ static void take_step(struct author *author, const struct draft *draft, const st
 static orun_status take_stretch(struct author *author, struct trace *trace, const struct node *first) {
     const struct program *program = author->planner.program;
     struct draft draft = {&author->planner.pool, program->isa, program->optimized,
-                          .derived = program->derived};
+                          .derived = program->derived, .streams = author->planner.streams};
     TRY(trace_stretch(trace, first));
     TRY(lower_stretch(trace, &draft));
-    TRY(take_values(author, trace, &draft));
+    TRY(take_values(author, trace));
     struct place *buffers = JOB_NEW(author->job, struct place, draft.buffers.count);
     for (size_t i = 0; i < draft.steps.count; i++)
         take_step(author, &draft, &draft.steps.items[i], buffers);
@@ -197,8 +206,6 @@ static orun_status refuse_node(struct author *author, const struct node *node) {
         if (value && value->fact.type == ORUN_STRING)
             return refuse(author, node, NULL, "it works on strings");
     }
-    if (op->flags & OP_RANDOM)
-        return refuse(author, node, NULL, "it draws random numbers");
     if (node_output(node, 0) && fact_count(&node->outputs[0]->fact) < 0)
         return refuse(author, node, NULL, "the shape of its result depends on the data");
     return refuse(author, node, NULL, "it needs the library to run");

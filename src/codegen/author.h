@@ -23,6 +23,7 @@ struct author {
     struct planner planner;
     struct slot *slots;         /* by value id */
     struct whereabouts *values; /* by value id */
+    struct region **streams;    /* by node position */
     struct table constants;     /* from bytes to regions */
     int loop_count, unrolled_turns;
     const struct value *wanted; /* after a failure that knowing its elements might avoid */

@@ -97,10 +97,13 @@ orun_status script_plan(struct job *job, struct script *script, const struct pro
                             .values = JOB_NEW(job, struct whereabouts, count), .error = error};
     author.planner =
         (struct planner){program, author.slots, JOB_NEW(job, struct traced *, count), .for_target = true};
-    author.planner.pool.allocator = job->pool.allocator;
+    author.planner.streams = JOB_NEW(job, uint64_t, program->node_count);
+    author.streams = JOB_NEW(job, struct region *, program->node_count);
+    author.planner.pool.allocator = author.planner.weights.allocator = job->pool.allocator;
     orun_status status = attempt(&author);
     while (status != ORUN_OK && author.wanted && fix_inputs(&author))
         status = attempt(&author);
     pool_release(&author.planner.pool);
+    pool_release(&author.planner.weights);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "codegen/job.h"
 #include "runtime/program.h"
 
-enum region_kind { REGION_ARENA, REGION_CONSTANT, REGION_INPUT, REGION_OUTPUT };
+enum region_kind { REGION_ARENA, REGION_CONSTANT, REGION_STREAM, REGION_INPUT, REGION_OUTPUT };
 
 struct region {
     enum region_kind kind;

@@ -36,6 +36,7 @@ void orun_compiled_write_header(const orun_compiled *compiled, FILE *stream) {
         [FAULT_INDEX] = {"INDEX", "an index is out of range"},
         [FAULT_DIVISION] = {"DIVISION", "an integer is divided by zero"},
         [FAULT_RANGE] = {"RANGE", "a value is outside the range that its operator allows"},
+        [FAULT_PROBABILITY] = {"PROBABILITY", "a random operator is given an impossible probability"},
         {"FIXED", "a fixed input has other elements than it was compiled for"},
         {"BRANCH", "an If took a branch that cannot run on these shapes"},
     };

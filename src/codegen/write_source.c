@@ -55,6 +55,8 @@ static void write_constants(const orun_compiled *compiled, FILE *stream) {
     fputs("\n/* ---- The weights, packed for the kernels, and other constants */\n", stream);
     for (size_t i = 0; i < compiled->script.regions.count; i++) {
         const struct region *region = compiled->script.regions.items[i];
+        if (region->used && region->kind == REGION_STREAM)
+            fprintf(stream, "\nstatic uint64_t %s_stream_%zu;\n", compiled->name, region->position);
         if (!region->used || region->kind != REGION_CONSTANT)
             continue;
         fprintf(stream, "\nstatic const _Alignas(%zu) char %s_constant_%zu[] =", alignment, compiled->name,

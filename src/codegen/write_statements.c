@@ -20,6 +20,8 @@ static void put_place(const struct writer *w, const struct place *place) {
     } else if (region->kind == REGION_ARENA) {
         fputs("memory", w->stream);
         offset += (int64_t)region->position;
+    } else if (region->kind == REGION_STREAM) {
+        fprintf(w->stream, "&%s_stream_%zu", w->compiled->name, region->position);
     } else if (region->kind == REGION_CONSTANT) {
         fprintf(w->stream, "%s_constant_%zu", w->compiled->name, region->position);
     } else {

@@ -10,7 +10,6 @@ struct host {
     struct rule *rule; /* already applied to these inputs, so it holds the outputs' types and static shapes */
     struct pool *pool; /* lasts until the next run: for the bytes of strings and the members of containers */
     const struct isa *isa;
-    uint64_t seed; /* the session's */
     orun_error *error;
     const struct host_calls *calls;
     void *context;
@@ -21,7 +20,6 @@ struct host_calls {
     orun_status (*tensor)(struct host *host, int index, orun_type type, const orun_shape *shape, void **data);
     void (*container)(struct host *host, int index, const orun_value *value);
     orun_status (*scratch)(struct host *host, size_t size, void **data);
-    orun_status (*state)(struct host *host, size_t size, void **data);
     orun_status (*blocks)(struct host *host, size_t count, struct block **blocks);
     struct fact (*inferred)(const struct host *host, int index);
     orun_status (*call)(struct host *host, const struct graph *graph, const orun_value *inputs,
@@ -48,11 +46,6 @@ orun_status host_output(struct host *host, int index, const orun_value *value);
 /* Working memory, not zeroed, valid until `run` returns. It is reused, so a later run allocates nothing. */
 static inline orun_status host_scratch(struct host *host, size_t size, void **data) {
     return host->calls->scratch(host, size, data);
-}
-
-/* The node's own memory in this session: zeroed at first, and kept between runs. Its size is fixed. */
-static inline orun_status host_state(struct host *host, size_t size, void **data) {
-    return host->calls->state(host, size, data);
 }
 
 /* The node's own blocks, always as many, to grow with the pool's allocator. The session frees them. */

@@ -82,7 +82,7 @@ struct op {
     orun_status (*lower)(struct lowering *lower);
 
     /* Computes the node directly, between plans. This is for results whose shape depends on data, and for
-     * strings, containers, subgraphs and random state. With both, `run` takes the cases where an input is not
+     * strings, containers and subgraphs. With both, `run` takes the cases where an input is not
      * a tensor or where `infer` leaves an output's shape open. */
     orun_status (*run)(struct host *host);
 

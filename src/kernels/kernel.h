@@ -5,7 +5,7 @@
 #include <onnxrun/types.h>
 
 /* What the data can do wrong. */
-enum fault { FAULT_NONE, FAULT_INDEX, FAULT_DIVISION, FAULT_RANGE };
+enum fault { FAULT_NONE, FAULT_INDEX, FAULT_DIVISION, FAULT_RANGE, FAULT_PROBABILITY };
 
 enum { STEP_BUFFERS = 16 };
 

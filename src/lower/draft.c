@@ -86,9 +86,11 @@ orun_status draft_finish(struct draft *draft, bool fuse, orun_error *error) {
 }
 
 const char *fault_text(enum fault fault) {
-    return fault == FAULT_INDEX      ? "an index is out of range"
-           : fault == FAULT_DIVISION ? "an integer is divided by zero"
-                                     : "a value is outside the range that the operator allows";
+    return fault == FAULT_INDEX         ? "an index is out of range"
+           : fault == FAULT_DIVISION    ? "an integer is divided by zero"
+           : fault == FAULT_PROBABILITY ? "a probability must be from 0 to 1, a ratio below 1, and a row's "
+                                          "largest log-probability finite"
+                                        : "a value is outside the range that the operator allows";
 }
 
 static enum fault run_step(const struct draft *draft, const struct step *step, char *arena, void *scratch) {

@@ -8,6 +8,7 @@ enum storage {
     STORAGE_ARENA,
     STORAGE_WEIGHT, /* a constant that outlives the plan */
     STORAGE_TABLE,  /* a constant that the plan must copy */
+    STORAGE_STATE,  /* a node's random stream, which lasts from run to run */
     STORAGE_SLOT    /* a value that lives outside the plan: an input, an output, or one between plans */
 };
 
@@ -55,7 +56,8 @@ struct draft {
     struct pool *pool;
     const struct isa *isa;
     bool optimized;
-    derived_list *derived; /* by the position of a node; NULL if there is no model to keep them in */
+    derived_list *derived;   /* by the position of a node; NULL if there is no model to keep them in */
+    uint64_t *streams, seed; /* the session's; the former by the position of a node, and 0 at first */
     LIST(struct buffer) buffers;
     LIST(struct step) steps;
     bool exhausted;

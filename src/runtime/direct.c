@@ -15,7 +15,6 @@ struct direct {
     int output_count;
     struct block *blocks;
     size_t block_count;
-    void *state;
     bool explained; /* the error came from a subgraph, and already names its node */
 };
 
@@ -59,14 +58,6 @@ static orun_status give_scratch(struct host *host, size_t size, void **data) {
         return FAIL_MEMORY(host->error);
     *data = direct->scratch.data;
     return ORUN_OK;
-}
-
-static orun_status give_state(struct host *host, size_t size, void **data) {
-    struct direct *direct = host->context;
-    if (!direct->state)
-        direct->state = pool_allocate(&direct->executor->pool, 1, size);
-    *data = direct->state;
-    return *data ? ORUN_OK : FAIL_MEMORY(host->error);
 }
 
 static orun_status give_blocks(struct host *host, size_t count, struct block **blocks) {
@@ -126,7 +117,7 @@ static orun_status call_subgraph(struct host *host, const struct graph *graph, c
     return status;
 }
 
-static const struct host_calls calls = {give_tensor, give_container, give_scratch, give_state,
+static const struct host_calls calls = {give_tensor, give_container, give_scratch,
                                         give_blocks, give_inferred,  call_subgraph};
 
 static struct direct *direct_create(struct executor *executor, const struct node *node) {
@@ -192,8 +183,7 @@ orun_status direct_run(struct executor *executor, const struct node *node, orun_
     struct rule rule = {node, direct->fact_places, direct->fact_places + node->input_count,
                         .pool = &direct->rule_pool, .error = error};
     TRY(rule_apply_at_run(&rule));
-    struct host host = {node,  direct->inputs, &rule, pool, executor->program->isa, executor->resources->seed,
-                        error, &calls,         direct};
+    struct host host = {node, direct->inputs, &rule, pool, executor->program->isa, error, &calls, direct};
     direct->explained = false;
     orun_status status = node->op->run(&host);
     if (status != ORUN_OK && direct->explained)

@@ -16,7 +16,8 @@ struct executor *executor_create(const struct program *program, struct resources
     struct site *sites = POOL_NEW(&pool, struct site, program->node_count);
     struct traced **traced = POOL_NEW(&pool, struct traced *, module->values.count);
     uint64_t *digests = POOL_NEW(&pool, uint64_t, program->node_count);
-    if (!executor || !slots || !sites || !traced || !digests) {
+    uint64_t *streams = POOL_NEW(&pool, uint64_t, program->node_count);
+    if (!executor || !slots || !sites || !traced || !digests || !streams) {
         pool_release(&pool);
         return NULL;
     }
@@ -25,7 +26,9 @@ struct executor *executor_create(const struct program *program, struct resources
                               traced,
                               {.allocator = resources->allocator},
                               {.allocator = resources->allocator},
-                              .digests = digests};
+                              .digests = digests,
+                              .streams = streams,
+                              .seed = resources->seed};
     *executor = (struct executor){program, resources, pool, slots, sites, planner};
     for (size_t i = 0; i < module->values.count; i++)
         if (value_is_weight(module->values.items[i]))

@@ -193,8 +193,12 @@ static bool keep_steps(struct plan *plan, const struct draft *draft, const struc
 
 static orun_status fill_in(struct plan *plan, struct trace *trace, const struct node *first) {
     const struct program *program = trace->planner->program;
-    struct draft draft = {&trace->planner->pool, program->isa, program->optimized,
-                          .derived = program->derived};
+    struct draft draft = {&trace->planner->pool,
+                          program->isa,
+                          program->optimized,
+                          .derived = program->derived,
+                          .streams = trace->planner->streams,
+                          .seed = trace->planner->seed};
     TRY(trace_stretch(trace, first));
     TRY(lower_stretch(trace, &draft));
     TRY(draft_place(&draft, &plan->arena_bytes, trace->error));

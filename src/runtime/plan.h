@@ -65,8 +65,9 @@ struct planner {
     const struct slot *slots;
     struct traced **traced; /* by value id; between plans, NULL for all but weights */
     struct pool pool, weights;
-    bool seeks_seams;  /* see seams.h */
-    uint64_t *digests; /* by node position */
+    bool seeks_seams;        /* see seams.h */
+    uint64_t *digests;       /* by node position */
+    uint64_t *streams, seed; /* see struct draft */
     /* The steps are for another machine, to run later: the program's `isa` only describes it, and no slot has
      * elements unless they follow from shapes. */
     bool for_target;

@@ -27,7 +27,9 @@ static struct traced *trace_weight(struct planner *planner, const struct value *
     *traced = (struct traced){weight, FROM_MODEL, weight->fact,
                               .view = {weight->fact.type, .shape = weight->fact.shape}};
     view_lay_out(&traced->view, layout_row_major());
-    traced->bytes = (size_t)view_count(&traced->view) * orun_type_size(weight->fact.type);
+    traced->bytes = weight->packed && weight->blob
+                        ? weight->blob->size
+                        : (size_t)view_count(&traced->view) * orun_type_size(weight->fact.type);
     return planner->traced[weight->id] = traced;
 }
 
