@@ -206,7 +206,9 @@ OTHERS = {
     "gather": op("Gather", X, [1]),
     "divide": op("Div", [7], [2]),
     "default": op("Add", X, Default(X)),
-    "random": Model([node("RandomNormalLike", "x", "y"), node("Multinomial", "y", "z", seed=1.0)], {"x": X}, "y z"),
+    "random": Model(
+        [node("RandomNormalLike", "x", "y"), node("Multinomial", "y", "z", seed=1.0)], {"x": X}, "y z"
+    ),
     "hostile": Model([node("Neg", [HOSTILE], [HOSTILE * 2], name=HOSTILE)], {HOSTILE: X}),
 }
 

@@ -376,7 +376,12 @@ static void multiply(const struct product *p, const struct balance *balance, str
     }
 }
 
-const struct crossed_functions FOR_ISA(crossed) = {ROWS, balance, stage, multiply};
+const struct crossed_functions FOR_ISA(crossed) = {
+    .rows = ROWS,
+    .balance = balance,
+    .stage = IF_REACHED(product_form, PRODUCT_CROSSED, stage),
+    .multiply = IF_REACHED(product_form, PRODUCT_CROSSED, multiply),
+};
 #else
 const struct crossed_functions FOR_ISA(crossed) = {0};
 #endif
