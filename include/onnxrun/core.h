@@ -70,7 +70,7 @@ typedef struct orun_limits {
 /* How to load. A NULL pointer, or a zero in any field, gives the default. */
 typedef struct orun_options {
     const orun_allocator *allocator; /* copied; the default is the C library's */
-    const char *isa;  /* "scalar", "avx2" or "avx512"; the default is $ORUN_ISA, else the CPU's best */
+    const char *isa;  /* "scalar", "avx2", "avx512" or "neon"; by default $ORUN_ISA, else the best */
     bool no_optimize; /* run the nodes as they are written */
     /* ORUN_BFLOAT16 lets MatMul and Gemm with constant weights round their factors to bfloat16, on a CPU that
      * multiplies those faster. The default is ORUN_FLOAT32. */

@@ -1,16 +1,12 @@
 /* Gathers the groups of functions of the instruction set being compiled. */
 #include "kernels/simd/simd.h"
 
-/* A largest element, and its place, must be right however small it is. */
-#ifdef FLUSHES_SUBNORMALS
-#define reduce_neon reduce_scalar
-#endif
-
 #define GROUP(group) extern const struct group##_functions FOR_ISA(group), group##_scalar;
 ISA_GROUPS(GROUP)
 #undef GROUP
 
-/* A build with ORUN_OPERATORS has only some groups, and may share the portable form of one that is seldom used. */
+/* A build with ORUN_OPERATORS has only some groups, and may share the portable form of one that is seldom
+ * used. */
 #ifndef CHOSEN_GROUPS
 #define CHOSEN_GROUPS(OWN, PORTABLE) ISA_GROUPS(OWN)
 #endif

@@ -230,6 +230,13 @@ ALWAYS_INLINE int64_t fold_short_rows(enum fold fold, struct place start, struct
 }
 
 ALWAYS_INLINE void fold_slab(enum fold fold, struct place start, struct slab slab) {
+#ifdef FLUSHES_SUBNORMALS
+    /* Only in a sum does it matter little that a tiny element is lost. */
+    if (fold != FOLD_SUM && fold != FOLD_SUM_ABS && fold != FOLD_SUM_SQUARE && fold != FOLD_SUM_EXP) {
+        isa_scalar.reduce->folds[fold](start.results, start.x, start.guides, &slab);
+        return;
+    }
+#endif
     bool rows = slab.width == 1 && slab.stride == 1;
     bool packs = LANES > 1 && slab.length > 1 && slab.stride == slab.width;
     bool dense = packs && slab.item_stride == slab.length * slab.width;
