@@ -64,7 +64,7 @@ class Value(ctypes.Structure):
 
 
 class SessionOptions(ctypes.Structure):
-    _fields_ = [("threads", c_int), ("seed", c_uint64), ("pool", c_void_p)]
+    _fields_ = [("threads", c_int), ("seed", c_uint64), ("pool", c_void_p), ("timeout", ctypes.c_double)]
 
 
 class SessionInfo(ctypes.Structure):
