@@ -50,10 +50,10 @@ def mnist():
     )
 
 
-@pytest.mark.parametrize("level", ["-Os", "-O2"])
-def test_mnist_fits_in_24_kib_of_code_and_16_of_arena(tmp_path, level):
+@pytest.mark.parametrize(("target", "level"), [("scalar", "-O2"), ("portable", "-Os")])
+def test_mnist_fits_in_24_kib_of_code_and_16_of_arena(tmp_path, target, level):
     """Linked with what it needs of the C library, and with no help from the linker in dropping code."""
-    model = Program(tmp_path).add(mnist().save(tmp_path), "--target", "scalar", name="mnist")
+    model = Program(tmp_path).add(mnist().save(tmp_path), "--target", target, name="mnist")
     compiler = ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mfloat-abi=hard", level, "-Wall", "-Wextra"]
     execute(
         *compiler,
@@ -68,5 +68,5 @@ def test_mnist_fits_in_24_kib_of_code_and_16_of_arena(tmp_path, level):
     flash, data, zeroed = map(
         int, execute("arm-none-eabi-size", tmp_path / "elf").splitlines()[1].split()[:3]
     )
-    weights = 4 * (8 * 25 + 8 + 16 * 8 * 25 + 16 + 256 * 10 + 10)
+    weights = int(re.search(r"(\d+) bytes of weights", model.report)[1])
     assert flash - weights <= 24 << 10 and model.arena_bytes <= 16 << 10 and data == zeroed == 0

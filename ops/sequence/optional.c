@@ -1,5 +1,6 @@
 /* Optional, OptionalHasElement and OptionalGetElement. An optional that holds a value is just that value. */
 #include "graph/host.h"
+#include "lower/lower.h"
 
 #define OPTIONAL_TYPES TYPES({'T', CLASSIC_TYPES, 15}, {'T', ALL_TYPES, 28})
 
@@ -51,6 +52,13 @@ static orun_status infer_has_element(struct rule *rule) {
                                     : ORUN_OK;
 }
 
+/* Plans take the cases where the input is a tensor, or is left out. */
+static orun_status lower_has_element(struct lowering *lower) {
+    struct view has = lower_scalar(lower, ORUN_BOOL, lower_input(lower, 0) != NULL);
+    lower_output(lower, 0, &has);
+    return ORUN_OK;
+}
+
 static orun_status run_has_element(struct host *host) {
     uint8_t has = host_input(host, 0) && host->inputs[0]->kind != ORUN_NONE;
     return host_output(host, 0, &(orun_value){.type = ORUN_BOOL, .data = &has});
@@ -64,11 +72,17 @@ const struct op op_optional_has_element = {
     .types = OPTIONAL_TYPES,
     .flags = OP_CONTAINERS,
     .infer = infer_has_element,
+    .lower = lower_has_element,
     .run = run_has_element,
 };
 
 static orun_status infer_get_element(struct rule *rule) {
     return state_output(rule, *rule->inputs[0], false);
+}
+
+static orun_status lower_get_element(struct lowering *lower) {
+    lower_output(lower, 0, lower->inputs[0]);
+    return ORUN_OK;
 }
 
 static orun_status run_get_element(struct host *host) {
@@ -85,5 +99,6 @@ const struct op op_optional_get_element = {
     .types = OPTIONAL_TYPES,
     .flags = OP_CONTAINERS,
     .infer = infer_get_element,
+    .lower = lower_get_element,
     .run = run_get_element,
 };

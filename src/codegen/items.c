@@ -1,5 +1,5 @@
 /* Reads the embedded files into items, following includes. An #ifdef is settled here unless it asks after one
- * of the C compiler's own macros. */
+ * of the C compiler's own macros, or one that depends on those. */
 #include "codegen/source.h"
 
 #include "base/error.h"
@@ -54,7 +54,8 @@ static struct conditional open_conditional(const token_list *line, bool skipping
     if (skipping)
         return (struct conditional){.skipping = true, .taken = true};
     const struct word *name = line->items[2]->word;
-    if (token_at_is(line, 1, "if") || (name->text[0] == '_' && !name->imposed))
+    if (token_at_is(line, 1, "if") || (name->text[0] == '_' && !name->imposed) ||
+        (name->macro && name->macro->conditional))
         return (struct conditional){.open = true};
     bool holds = (name->macro != NULL) == token_at_is(line, 1, "ifdef");
     return (struct conditional){.skipping = !holds, .taken = holds};
@@ -111,8 +112,10 @@ static void define(struct reader *r, const token_list *line) {
     item->tokens = *line;
     struct macro *earlier = name->macro;
     name->macro = token_at_is(line, 1, "define") ? macro_parse(r->amalgam, item) : NULL;
-    if (name->macro)
+    if (name->macro) {
+        name->macro->conditional = item->needs.count > 0;
         JOB_PUSH(job, r->file->macros, name->macro);
+    }
     if (earlier && !name->macro) {
         JOB_PUSH(job, earlier->definition->needs, item);
     } else if (earlier) { /* in another branch of an open conditional */

@@ -44,6 +44,7 @@ struct item {
 struct macro {
     struct word *name;
     struct item *definition;
+    bool conditional; /* the C compiler decides whether it is defined */
     bool takes_arguments, variadic, busy;
     LIST(struct word *) parameters;
     token_list body;

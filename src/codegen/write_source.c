@@ -21,6 +21,10 @@ static void write_settings(const orun_compiled *compiled, FILE *stream) {
     fprintf(stream, "\n%s#define ISA %s\n", target->opening, target->isa);
     if (strcmp(target->isa, "scalar") != 0)
         fprintf(stream, "#define isa_scalar isa_%s\n", target->isa);
+    if (sizeof(void *) < sizeof(int64_t))
+        fputs("_Static_assert(sizeof(void *) == 4, \"A 32-bit onnx-run leaves too little scratch for wider "
+              "pointers.\");\n",
+              stream);
     write_groups(compiled, stream);
     fprintf(stream,
             "#define PLANNED_FOR(lanes, registers, parts_are_free, dot_offset) \\\n"

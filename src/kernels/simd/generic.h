@@ -12,6 +12,12 @@
 
 enum { LANES = 4, REGISTERS = 16, PARTS_ARE_FREE = 0, FMA_IS_FUSED = 0, DOTS_ARE_NATIVE = 0, DOT_OFFSET = 0 };
 
+#if defined __SSE2__ || defined __ARM_NEON || defined __ALTIVEC__ || defined __wasm_simd128__
+#define LANES_ARE_APART false
+#else
+#define LANES_ARE_APART true
+#endif
+
 typedef float vec __attribute__((vector_size(16)));
 typedef int32_t vec_mask __attribute__((vector_size(16)));
 typedef uint32_t ivec __attribute__((vector_size(16)));

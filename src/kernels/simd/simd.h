@@ -58,4 +58,9 @@ ALWAYS_INLINE vec vec_clamp(vec x, vec low, vec high) {
     return vec_at_most(vec_at_least(x, low), high);
 }
 
+/* Whether the compiler makes each lane a float of its own. Large tiles then cost code, and spill. */
+#ifndef LANES_ARE_APART
+#define LANES_ARE_APART false
+#endif
+
 #endif

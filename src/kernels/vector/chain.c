@@ -22,7 +22,8 @@ ALWAYS_INLINE void apply(operation *operate, float *out, struct row_input a, str
         single->data = repeated;
     }
     /* The steps of one long function wait on one another, so several go side by side. */
-    for (; LANES > 1 && count >= ABREAST * LANES; count -= ABREAST * LANES, out += ABREAST * LANES) {
+    for (; LANES > 1 && !LANES_ARE_APART && count >= ABREAST * LANES;
+         count -= ABREAST * LANES, out += ABREAST * LANES) {
         vec results[ABREAST];
         UNROLLED_FOR (i, ABREAST) {
             results[i] = operate(vec_load(a.data), vec_load(b.data), alpha, beta);

@@ -104,7 +104,7 @@ ALWAYS_INLINE void interleave(float *to, const float *from, struct plane plane, 
 
 static bool copy_words(float *to, const float *from, const struct plane *plane) {
     enum { WORTH_A_SQUARE = 4 };
-    if (LANES == 1 || plane->columns == 1)
+    if (LANES == 1 || LANES_ARE_APART || plane->columns == 1)
         return false;
     bool long_rows = plane->columns >= LANES;
     bool interleaves = plane->from_row == 1 && plane->to_row == plane->columns && plane->rows >= LANES;

@@ -69,7 +69,7 @@ ALWAYS_INLINE void accumulate(sums sum, const struct product *p, const float *co
 }
 #else
 ALWAYS_INLINE int tile_rows(int vectors) {
-    return vectors == PANEL_VECTORS ? WIDE_ROWS : NARROW_ROWS;
+    return LANES_ARE_APART ? 4 / vectors : vectors == PANEL_VECTORS ? WIDE_ROWS : NARROW_ROWS;
 }
 
 ALWAYS_INLINE void add_step(sums sum, const float *const *a, int64_t k, const float *b,
@@ -172,14 +172,14 @@ ALWAYS_INLINE void tiles(const struct product *p, int rows, int vectors) {
         ahead = (struct lookahead){p->narrow_ahead, fetch_step(bytes, divide_up(p->rows, rows))};
     }
     int64_t row = 0;
-    while (p->rows - row > 4) {
+    while (p->rows - row > (LANES_ARE_APART ? 1 : 4)) {
         if (vectors == PANEL_VECTORS && p->narrow_ahead) /* a decoder's logits are too many for the cache */
             fetch_rows(p->c + row * p->c_stride, p->c_stride, min_i64(rows, p->rows - row), p->columns);
         row += tile(p, &walk, &ahead, row, rows, vectors, false);
     }
-    if (p->rows - row > 2)
+    if (!LANES_ARE_APART && p->rows - row > 2)
         tile(p, &walk, &ahead, row, 4, vectors, false);
-    else if (p->rows - row == 2)
+    else if (!LANES_ARE_APART && p->rows - row == 2)
         tile(p, &walk, &ahead, row, 2, vectors, false);
     else if (p->rows - row == 1)
         tile(p, &walk, &ahead, row, 1, vectors, false);

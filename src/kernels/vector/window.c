@@ -2,7 +2,7 @@
  * channels. Taps that fall in the padding are skipped. */
 #include "kernels/vector/window.h"
 
-enum { PIXELS = 8 };
+enum { PIXELS = LANES_ARE_APART ? 2 : 8 };
 
 struct tile {
     int64_t channel;
