@@ -1,63 +1,38 @@
-/* TfIdfVectorizer, which counts n-grams. They form a trie, so a search ends at the first token that leads
- * nowhere, and each token of the input is hashed once. */
+/* TfIdfVectorizer. Each token of the input is looked up once, and then its n-grams are counted. */
 #include "base/table.h"
-#include "graph/host.h"
-#include "lower/lower.h"
-
-#include <string.h>
+#include "ops/ml/dictionary.h"
+#include "ops/text/tf_idf_kernel.h"
 
 enum mode { MODE_TF, MODE_IDF, MODE_TFIDF };
 
-/* A token is the gram of itself alone. */
-struct gram {
-    const struct gram *path[2]; /* the key of a longer one: the gram without its last token, and that token */
-    int64_t column;             /* or -1 if it is not counted */
-    float weight;
-    bool continues;
-};
-
 struct vectorizer {
-    struct table tokens, grams;
+    struct dictionary tokens, dictionary;
+    struct table known; /* from keys to grams, while they are being added */
+    int64_t *keys;
+    struct gram *grams; /* with room for one for each item of the pool */
+    int64_t gram_count;
     int mode;
     int64_t columns, most_skipped;
 };
 
-/* The bytes by which an element is looked up. Those of an integer are in `*room`. */
-static orun_string token_key(const orun_value *tensor, int64_t index, int64_t *room) {
-    if (tensor->type == ORUN_STRING)
-        return ((const orun_string *)tensor->data)[index];
-    const int64_t *wide = tensor->data;
-    if (tensor->type == ORUN_INT32)
-        *room = ((const int32_t *)tensor->data)[index];
-    return (orun_string){(const char *)(tensor->type == ORUN_INT32 ? room : wide + index), sizeof *wide};
-}
-
-static struct gram *add_token(struct vectorizer *vectorizer, struct pool *pool, orun_string key) {
-    struct gram *token = table_get(&vectorizer->tokens, key.data, key.size);
-    if (token)
-        return token;
-    token = pool_copy(pool, &(struct gram){.column = -1}, sizeof *token);
-    return token && table_put(&vectorizer->tokens, pool, key.data, key.size, token) ? token : NULL;
-}
-
-static struct gram *add_longer(struct vectorizer *vectorizer, struct pool *pool, struct gram *start,
-                               const struct gram *token) {
-    struct gram wanted = {{start, token}, .column = -1};
-    struct gram *gram = table_get(&vectorizer->grams, wanted.path, sizeof wanted.path);
-    if (gram)
-        return gram;
-    start->continues = true;
-    gram = pool_copy(pool, &wanted, sizeof wanted);
-    return gram && table_put(&vectorizer->grams, pool, gram->path, sizeof gram->path, gram) ? gram : NULL;
-}
-
-/* NULL if memory runs out. */
-static struct gram *add_gram(struct vectorizer *vectorizer, struct pool *pool, const orun_value *items,
-                             int64_t first, int64_t length) {
+/* The gram of some items of the pool. NULL if memory runs out. */
+static struct gram *add_gram(struct vectorizer *v, struct pool *pool, int64_t first, int64_t length) {
+    const orun_value *items = &v->tokens.keys;
     struct gram *gram = NULL;
-    for (int64_t i = 0, unused; i < length && (gram || !i); i++) {
-        struct gram *token = add_token(vectorizer, pool, token_key(items, first + i, &unused));
-        gram = gram && token ? add_longer(vectorizer, pool, gram, token) : token;
+    for (int64_t i = first; i < first + length; i++) {
+        int64_t token =
+            dictionary_find(&v->tokens, (const char *)items->data + (size_t)i * orun_type_size(items->type));
+        int64_t *key = &v->keys[v->gram_count];
+        *key = gram_key(gram ? gram - v->grams : EMPTY_GRAM, token);
+        if (gram)
+            gram->continues = true;
+        gram = table_get(&v->known, key, sizeof *key);
+        if (gram)
+            continue;
+        gram = &v->grams[v->gram_count++];
+        gram->column = -1;
+        if (!table_put(&v->known, pool, key, sizeof *key, gram))
+            return NULL;
     }
     return gram;
 }
@@ -68,9 +43,8 @@ static orun_status read_pool(const struct node *node, orun_value *items, orun_er
 
 static orun_status add_grams(struct vectorizer *vectorizer, const struct preparation *preparation) {
     const struct node *node = preparation->node;
-    orun_value items, starts = attribute_list(node, "ngram_counts");
+    orun_value items = vectorizer->tokens.keys, starts = attribute_list(node, "ngram_counts");
     orun_value columns = attribute_list(node, "ngram_indexes"), weights = attribute_list(node, "weights");
-    TRY(read_pool(node, &items, preparation->error));
     int64_t shortest = attribute_int(node, "min_gram_length", 1),
             longest = attribute_int(node, "max_gram_length", 1);
     if (shortest < 1 || longest < shortest)
@@ -89,7 +63,7 @@ static orun_status add_grams(struct vectorizer *vectorizer, const struct prepara
         for (; at < end; at += length, number++) {
             if (length < shortest || length > longest)
                 continue;
-            struct gram *gram = add_gram(vectorizer, preparation->pool, &items, at, length);
+            struct gram *gram = add_gram(vectorizer, preparation->pool, at, length);
             if (!gram)
                 return FAIL_MEMORY(preparation->error);
             gram->column = tensor_int(&columns, number);
@@ -101,7 +75,20 @@ static orun_status add_grams(struct vectorizer *vectorizer, const struct prepara
     return ORUN_OK;
 }
 
-/* The rule is applied in every run, so it goes through the list only until the node is prepared. */
+static orun_status build_trie(struct vectorizer *v, const struct preparation *preparation) {
+    orun_value items;
+    TRY(read_pool(preparation->node, &items, preparation->error));
+    TRY(dictionary_build(&v->tokens, &items, preparation->pool, preparation->error));
+    v->keys = POOL_NEW(preparation->pool, int64_t, (size_t)items.shape.dims[0]);
+    v->grams = POOL_NEW(preparation->pool, struct gram, (size_t)items.shape.dims[0]);
+    if (!v->keys || !v->grams)
+        return FAIL_MEMORY(preparation->error);
+    TRY(add_grams(v, preparation));
+    return dictionary_build(&v->dictionary, &(orun_value){ORUN_INT64, {1, {v->gram_count}}, .data = v->keys},
+                            preparation->pool, preparation->error);
+}
+
+/* The rule is applied for every plan, so it goes through the list only until the node is prepared. */
 static orun_status count_columns(const struct node *node, int64_t *columns, orun_error *error) {
     const struct vectorizer *vectorizer = node->prepared;
     *columns = vectorizer ? vectorizer->columns : 0;
@@ -126,7 +113,7 @@ static orun_status prepare(struct preparation *preparation) {
         return FAIL(preparation->error, ORUN_ERROR_MODEL, "max_skip_count must not be negative");
     TRY(attribute_choice(node, "mode", "TF IDF TFIDF", &vectorizer->mode, preparation->error));
     TRY(count_columns(node, &vectorizer->columns, preparation->error));
-    TRY(add_grams(vectorizer, preparation));
+    TRY(build_trie(vectorizer, preparation));
     preparation->node->prepared = vectorizer;
     return ORUN_OK;
 }
@@ -148,46 +135,27 @@ static orun_status infer(struct rule *rule) {
     return rule_dim(rule, y, -1, columns);
 }
 
-static void count_gram(const struct vectorizer *vectorizer, const struct gram *gram, float *row) {
-    if (gram && gram->column >= 0)
-        row[gram->column] = gram->weight + (vectorizer->mode == MODE_IDF ? 0 : row[gram->column]);
-}
-
-/* Counts the grams that start with the first of `count` tokens. One that is not in the pool is NULL. */
-static void count_from(const struct vectorizer *vectorizer, const struct gram *const *tokens, int64_t count,
-                       float *row) {
-    count_gram(vectorizer, tokens[0], row);
-    for (int64_t step = 1; step < count && step - 1 <= vectorizer->most_skipped; step++) {
-        const struct gram *gram = tokens[0];
-        for (int64_t at = step; at < count && tokens[at] && gram && gram->continues; at += step) {
-            const struct gram *path[] = {gram, tokens[at]};
-            gram = table_get(&vectorizer->grams, path, sizeof path);
-            count_gram(vectorizer, gram, row);
-        }
-    }
-}
-
-static orun_status run(struct host *host) {
-    const struct vectorizer *vectorizer = host->node->prepared;
-    const orun_value *x = host->inputs[0];
-    const orun_shape *shape = &host->rule->outputs[0]->shape;
-    int64_t rows = shape_product(&x->shape, 0, x->shape.rank - 1), length = x->shape.dims[x->shape.rank - 1];
-    void *data, *scratch;
-    TRY(host_tensor(host, 0, ORUN_FLOAT32, shape, &data));
-    if (!shape_count(shape))
-        return ORUN_OK;
-    TRY(host_scratch(host, (size_t)length * sizeof(struct gram *), &scratch));
-    const struct gram **tokens = scratch;
-    for (int64_t row = 0; row < rows; row++) {
-        float *counts =
-            memset((float *)data + row * vectorizer->columns, 0, (size_t)vectorizer->columns * sizeof(float));
-        for (int64_t i = 0, room; i < length; i++) {
-            orun_string key = token_key(x, row * length + i, &room);
-            tokens[i] = table_get(&vectorizer->tokens, key.data, key.size);
-        }
-        for (int64_t i = 0; i < length; i++)
-            count_from(vectorizer, tokens + i, length - i, counts);
-    }
+static orun_status lower(struct lowering *lower) {
+    enum { FLOPS_PER_TOKEN = 400 };
+    const void *prepared;
+    TRY(lower_prepared(lower, &prepared));
+    const struct vectorizer *v = prepared;
+    const struct view *x = lower->inputs[0];
+    struct gram_parameters p = {
+        v->dictionary.parameters, x->shape.dims[x->shape.rank - 1], v->columns,
+        v->most_skipped,          v->tokens.parameters.count,       .adds = v->mode != MODE_IDF};
+    struct view tokens = lower_look_up(lower, &v->tokens, x),
+                y = lower_new(lower, ORUN_FLOAT32, lower_shape(lower, 0));
+    struct view slots = lower_held(lower, &v->dictionary.slots),
+                keys = lower_held(lower, &v->dictionary.keys);
+    struct view grams = lower_held(
+        lower, &(orun_value){ORUN_UINT8, {2, {v->gram_count, sizeof *v->grams}}, .data = v->grams});
+    lower_step(lower, &(struct step_request){&count_grams,
+                                             PARAMETERS(p),
+                                             {&y, &tokens, &slots, &keys, &grams},
+                                             view_count(&y) / v->columns,
+                                             .flops = FLOPS_PER_TOKEN * (double)view_count(x)});
+    lower_output(lower, 0, &y);
     return ORUN_OK;
 }
 
@@ -202,5 +170,5 @@ const struct op op_tf_idf_vectorizer = {
         "ngram_indexes:ints! pool_int64s:ints pool_strings:strings weights:floats",
     .infer = infer,
     .prepare = prepare,
-    .run = run,
+    .lower = lower,
 };
