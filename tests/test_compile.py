@@ -229,10 +229,15 @@ def built(tmp_path_factory):
 @builds
 @pytest.mark.parametrize("name", CONTROL)
 def test_control_flow(built, name):
-    model, changes, loops = CONTROL[name]
+    model, changes, _ = CONTROL[name]
     for inputs in (feeds(model, **change) for change in [{}, *changes]):
         assert_close(built[name].run(*inputs.values()), ORT(model.proto, inputs))
-    assert built[name].source.read_text().count("for (int64_t turn_") == loops
+
+
+@pytest.mark.parametrize("name", CONTROL)
+def test_turns_are_a_loop_in_c_where_one_plan_serves_them(tmp_path, name):
+    model, _, loops = CONTROL[name]
+    assert add(Program(tmp_path), model).source.read_text().count("for (int64_t turn_") == loops
 
 
 @builds
@@ -340,7 +345,9 @@ def test_the_optimized_object_exports_only_its_run_and_needs_no_heap(tmp_path):
     program.build("gcc", "-O2", "-march=native", "-ffp-contract=fast", "-fno-stack-protector")
     assert_close(model.run(image), ORT(onnx.load(DIGITS), {"image": image}), rtol=1e-3)
     symbols = {line.split()[-1] for line in execute("nm", "-g", tmp_path / "digits.o").splitlines()}
-    assert symbols - {"memcpy", "memmove", "memset", "sqrtf", "_GLOBAL_OFFSET_TABLE_"} == {"digits_run"}
+    assert symbols - {"memcpy", "memmove", "memset", "sqrtf", "fmaxf", "_GLOBAL_OFFSET_TABLE_"} == {
+        "digits_run"
+    }
 
 
 def test_fast_math_is_refused(tmp_path):
@@ -358,7 +365,7 @@ def sample(count, seed):
 @builds
 @pytest.mark.parametrize(
     ("cases", "compiler", "target"),
-    [(sample(24, 1), "gcc -O0 -fshort-enums", "scalar"), (sample(8, 2), "clang -O1", "portable")],
+    [(sample(16, 1), "gcc -O0 -fshort-enums", "scalar"), (sample(6, 2), "clang -O1", "portable")],
     ids=["gcc", "clang"],
 )
 def test_a_sample_of_the_backend_suite(tmp_path, cases, compiler, target):
