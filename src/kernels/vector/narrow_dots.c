@@ -28,10 +28,9 @@ ALWAYS_INLINE vec round_vectors(uint8_t *to, const float *row, int64_t k, int64_
         x[v] =
             vec_select(vec_less(x[v], vec_set(0)), vec_add(x[v], vec_set(256)), x[v]); /* two's complement */
     }
-    vec first = x[0], last = x[ROUNDED_VECTORS - 1];
-    if (ROUNDED_VECTORS == 1) {
-        first = last = vec_permute(first, byte_orders[coding]);
-    } else if (coding == NARROW_NIBBLES) {
+    vec first = ROUNDED_VECTORS == 1 ? vec_permute(x[0], byte_orders[coding]) : x[0],
+        last = x[ROUNDED_VECTORS - 1];
+    if (ROUNDED_VECTORS == 2 && coding == NARROW_NIBBLES) {
         first = vec_evens(x[0], last);
         last = vec_odds(x[0], last);
     }
