@@ -14,5 +14,19 @@ foreach(name run_builder run_case run_embedded)
   target_link_libraries(${name} PRIVATE onnxrun_shared)
 endforeach()
 
+# add_wrapping(NAME FUNCTION...) is a program that comes between the library and those of its functions.
+function(add_wrapping name)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE onnxrun_open)
+  list(TRANSFORM ARGN PREPEND LINKER:--wrap=)
+  target_link_options(${name} PRIVATE ${ARGN})
+endfunction()
+
+file(READ ${PROJECT_SOURCE_DIR}/src/optimize/rewrites.inc rewrites)
+string(REGEX MATCHALL "REWRITE.[a-z_]+" rewrites "${rewrites}")
+list(TRANSFORM rewrites REPLACE "REWRITE." rewrite_)
+add_wrapping(run_optimized ${rewrites})
+add_wrapping(run_stressed fsync list_make_room pool_allocate pool_copy pool_string pthread_create)
+
 add_test(NAME pytest COMMAND ${ORUN_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(pytest PROPERTIES ENVIRONMENT ORUN_BINARY=$<TARGET_FILE:onnx-run>)

@@ -137,6 +137,20 @@ def test_padding(operators, pads, mode, reader):
     expect(operators, [node("Pad", "x pads", "p", mode=mode), reader], IMAGE | {"pads": Const(pads)})
 
 
+@pytest.mark.parametrize("weight", [np.inf, np.nan])
+def test_padding_meets_a_weight_that_is_not_finite(weight):
+    nodes = [node("Pad", "x pads", "p"), node("Conv", "p w", "y", group=2)]
+    values = {"x": np.ones((1, 2, 1), "f"), "pads": Const([0, 0, 1, 0, 0, 0])}
+    Model(nodes, values | {"w": Const([[[weight, 1]], [[2, 3]]])}).check(np.float32([[[np.nan], [3]]]))
+
+
+def test_a_fused_clip_keeps_its_finite_default_bounds():
+    nodes = [node("MatMul", "x w", "t"), node("Clip", "t", "y")]
+    model = Model(nodes, {"x": [[np.inf]], "w": Const([[1.0, -1]])})
+    largest = np.finfo(np.float32).max
+    assert model.check(np.float32([[largest, -largest]])).operators() == ["Linear"]
+
+
 def written_out(text):
     """Nodes from text such as "t=Mul x x; y=Add t x"."""
     steps = [step.replace("=", " ").split() for step in text.split(";")]

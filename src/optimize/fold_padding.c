@@ -23,6 +23,14 @@ static bool read_zero_padding(const struct node *pad, int rank, int64_t *amounts
     return true;
 }
 
+/* A Conv may skip its own padding, where zero times an infinity or a NaN would have been NaN. */
+static bool is_finite(const struct value *weights) {
+    const struct node *node = weights->producer;
+    if (node_is(node, "DequantizeLinear"))
+        return type_in(node->inputs[0]->fact.type, INTEGERS) && is_finite_weight(node->inputs[1]);
+    return is_finite_weight(weights);
+}
+
 void rewrite_fold_padding(struct rewriter *rewriter, struct node *root) {
     if (!node_is(root, "Conv") || !node_is(root->inputs[0]->producer, "Pad"))
         return;
@@ -31,7 +39,8 @@ void rewrite_fold_padding(struct rewriter *rewriter, struct node *root) {
     const char *automatic = attribute_string(root, "auto_pad", "NOTSET");
     int rank = root->inputs[0]->fact.shape.rank, spatial = rank - 2;
     int64_t amounts[2 * MAX_RANK] = {0}, pads[2 * MAX_RANK];
-    if (spatial < 1 || strncmp(automatic, "SAME", 4) == 0 || !read_zero_padding(pad, rank, amounts))
+    if (spatial < 1 || strncmp(automatic, "SAME", 4) == 0 || !read_zero_padding(pad, rank, amounts) ||
+        !is_finite(root->inputs[1]))
         return;
     bool padded = own && own->count == 2 * (size_t)spatial && strcmp(automatic, "VALID") != 0;
     for (int i = 0; i < 2 * spatial; i++)

@@ -6,8 +6,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The default bounds are finite, so they clip the infinities. */
 static bool read_bound(const struct node *clip, int input, const char *attribute, float sign, float *bound) {
-    double number = attribute_float(clip, attribute, sign * (clip->opset < 11 ? FLT_MAX : INFINITY));
+    double number = attribute_float(clip, attribute, sign * FLT_MAX);
     if (node_input(clip, input) && !is_scalar(clip->inputs[input], &number))
         return false;
     *bound = (float)number;
