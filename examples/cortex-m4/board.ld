@@ -8,7 +8,7 @@ MEMORY {
 SECTIONS {
     .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > FLASH
     .ARM.exidx : { *(.ARM.exidx*) } > FLASH
-    .stack (NOLOAD) : { . += 4K; stack_top = .; } > RAM
+    .stack (NOLOAD) : { . += 6K; stack_top = .; } > RAM
     .data : { data_start = .; *(.data*) data_end = .; } > RAM AT > FLASH
     .bss (NOLOAD) : { bss_start = .; *(.bss* COMMON) bss_end = .; } > RAM
     data_in_flash = LOADADDR(.data);
