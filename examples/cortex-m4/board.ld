@@ -2,7 +2,7 @@
  * spoil the data. */
 MEMORY {
     FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 256K
-    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 32K
+    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 64K
 }
 
 SECTIONS {

@@ -11,7 +11,7 @@
 enum { WORTH_JOINING = 192 << 10, USUAL_BANDS = 192 << 10, MOST_IN_CACHE = 512 << 10 };
 
 /* The same for a frugal target, which joins steps to save memory. */
-enum { FRUGAL_WORTH_JOINING = 4 << 10, FRUGAL_BANDS = 2 << 10 };
+enum { FRUGAL_WORTH_JOINING = 4 << 10, FRUGAL_BANDS = 2 << 10, FRUGAL_PRODUCT_ROWS = 12 };
 
 /* A step as a stage, with what only planning needs. */
 struct candidate {
@@ -20,6 +20,7 @@ struct candidate {
     int64_t images;   /* 0 unless it has a window: its rows may then be cut into any number of images */
     int64_t multiple; /* of rows, in which it is fastest */
     int64_t weight_bytes;
+    int64_t product_rows;  /* that each of its rows gives to a matrix product; 0 if it has none */
     int64_t advance, span; /* the rows that it makes for one unit; the most that it holds for one band */
 };
 
@@ -31,6 +32,7 @@ static void describe_rows(struct candidate *c, const struct loop_axis *rows, int
 
 static bool describe_matmul(struct candidate *c, const struct matmul_parameters *p) {
     c->stage.kind = STAGE_MATMUL;
+    c->product_rows = 1;
     c->weight_bytes = p->depth * p->columns * (int64_t)sizeof(float);
     describe_rows(c, &p->loop.axes[0], p->loop.operands);
     return p->loop.rank == 1;
@@ -61,6 +63,7 @@ static bool describe_window(struct candidate *c, const struct window_axis axes[W
 static bool describe_convolution(struct candidate *c, const struct convolution_parameters *p) {
     enum { RESIDUAL = 3 };
     c->stage.kind = STAGE_CONVOLUTION;
+    c->product_rows = p->bands.axes[WIDTH].output;
     c->stage.pitches[RESIDUAL] = p->bands.axes[WIDTH].output * p->residual_pixel * (int64_t)sizeof(float);
     c->weight_bytes = p->groups * p->group_weights * (int64_t)sizeof(float);
     return describe_window(c, p->bands.axes, p->y_pixel, p->bands.x_pixel,
@@ -249,6 +252,10 @@ static struct step join(struct draft *draft, struct candidate *stages, int count
     p->unit_rows = stages[count - 1].advance;
     p->band_units = max_i64(1, (draft->isa->frugal ? FRUGAL_BANDS : USUAL_BANDS) /
                                    max_i64(1, hold_band(draft, stages, count, 1)));
+    for (int i = 0; draft->isa->frugal && i < count; i++)
+        if (stages[i].product_rows) /* fewer would leave its tiles part empty */
+            p->band_units = max_i64(
+                p->band_units, divide_up(FRUGAL_PRODUCT_ROWS, stages[i].advance * stages[i].product_rows));
     hold_band(draft, stages, count, p->band_units);
     for (int i = 0; i < count; i++) {
         struct stage *stage = &p->stages[i];
