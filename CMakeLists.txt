@@ -11,6 +11,7 @@ option(ORUN_BARE "Need no threads, files, environment or clock" OFF)
 cmake_dependent_option(ORUN_BUILD_TOOLS "Build onnx-run and the examples" ${PROJECT_IS_TOP_LEVEL} "NOT ORUN_BARE" OFF)
 option(ORUN_BUILD_PYTHON "Build the Python package" OFF)
 option(ORUN_BUILD_TESTS "Build the tests" OFF)
+option(ORUN_LIBFUZZER "Link the fuzz targets among the tests with libFuzzer" OFF)
 option(ORUN_INSTALL "Have rules for installing" ${PROJECT_IS_TOP_LEVEL})
 option(ORUN_WERROR "Treat warnings as errors" OFF)
 set(ORUN_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python CACHE FILEPATH

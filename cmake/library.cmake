@@ -57,7 +57,7 @@ file(GLOB seldom CONFIGURE_DEPENDS
      ops/attention/projected.c
      ops/control/body_rule.c ops/linear/einsum*.c ops/linear/grouped.c ops/movement/blocks.c ops/movement/pad*.c
      ops/normalize/[bms]*_normalization.c ops/normalize/loss.c ops/normalize/lrn.c
-     ops/window/col2im.c ops/window/conv_transpose*.c ops/window/deform_conv.c
+     ops/window/col2im.c ops/window/conv_gather.c ops/window/conv_transpose*.c ops/window/deform_conv.c
      src/api/build.c src/api/save.c src/format/remarks.c src/api/custom.c src/api/facts.c src/api/graph.c src/build/*.c src/codegen/*.c src/format/encode*.c
      src/format/external.c src/format/foreign.c src/graph/*_text.c src/infer/explain.c
      src/optimize/*_bytes.c src/optimize/keep_narrow.c src/optimize/recognize_*.c src/optimize/share_heads.c)

@@ -27,6 +27,7 @@ string(REGEX MATCHALL "REWRITE.[a-z_]+" rewrites "${rewrites}")
 list(TRANSFORM rewrites REPLACE "REWRITE." rewrite_)
 add_wrapping(run_optimized ${rewrites})
 add_wrapping(run_stressed fsync list_make_room pool_allocate pool_copy pool_string pthread_create)
+add_subdirectory(fuzz)
 
 add_test(NAME pytest COMMAND ${ORUN_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(pytest PROPERTIES ENVIRONMENT ORUN_BINARY=$<TARGET_FILE:onnx-run>)

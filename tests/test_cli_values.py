@@ -251,6 +251,17 @@ def test_an_npy_file_that_would_be_misread_is_refused(tmp_path, echo, array, kee
     assert message in cli(echo(rand(3, 2)), "-i", path, code=1).stderr
 
 
+def test_any_byte_but_zero_is_true_in_an_npy_file(tmp_path, echo):
+    np.save(tmp_path / "x.npy", np.uint8([0, 1, 7]).view(bool))
+    cli(echo(np.zeros(3, bool)), "-i", tmp_path / "x.npy", "-o", tmp_path / "out")
+    assert list(np.load(next((tmp_path / "out").iterdir())).view(np.uint8)) == [0, 1, 1]
+
+
+def test_an_npy_file_of_an_unknown_version_is_refused(tmp_path, echo):
+    (tmp_path / "x.npy").write_bytes(b"\x93NUMPY\4\0" + bytes(120))
+    assert "its version is 4" in cli(echo(rand(2)), "-i", tmp_path / "x.npy", code=1).stderr
+
+
 def test_csv_has_a_row_for_each_run_of_the_last_axis(tmp_path, echo):
     def rows(like, value):
         cli(echo(like), "-i", json.dumps(value), "-o", tmp_path, "--format", "csv")

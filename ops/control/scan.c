@@ -192,6 +192,11 @@ static orun_status run_batch(struct body *body, const struct scan *scan, int64_t
 }
 
 static orun_status run_batches(struct body *body, const struct scan *scan, int64_t batches, int64_t longest) {
+    if (!longest && !body->host->inputs[0]) { /* the batches are then empty, and may be countless */
+        for (int place = 0; place < scan->states; place++)
+            TRY(host_output(body->host, place, body->host->inputs[1 + place]));
+        return ORUN_OK;
+    }
     for (int place = 0; place < scan->states; place++)
         TRY(open_state(body->host, place, &body->stacks[place]));
     for (int64_t batch = 0; batch < batches; batch++)

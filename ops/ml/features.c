@@ -148,8 +148,6 @@ static int64_t vectorizer_width(const struct rule *rule, int input) {
 static orun_status infer_vectorizer(struct rule *rule) {
     struct fact *y = rule->outputs[0];
     orun_value widths = attribute_list(rule->node, "inputdimensions");
-    if (!rule->node->input_count)
-        return RULE_FAIL(rule, "it needs at least one input");
     if (list_length(&widths))
         TRY(check_length(&widths, "inputdimensions", rule->node->input_count, rule->error));
     TRY(rule_rank(rule, y, 2));

@@ -242,10 +242,14 @@ static orun_status lower_quantized_matmul(struct lowering *lower) {
 static orun_status lower_quantized_conv(struct lowering *lower) {
     struct byte_layer layer;
     struct window window;
-    struct view y;
+    struct view x, y;
     TRY(read_layer(lower, &layer));
     TRY(read_conv(lower->rule, &window));
     if (suits_kernels(lower->node, lower->rule)) {
+        if (window_is_sparse(&window)) {
+            x = gather_windows(lower, *layer.x.bytes, &window, layer.x.zero);
+            layer.x.bytes = &x;
+        }
         TRY(lower_byte_conv(lower, layer, &window, &y));
     } else {
         TRY(lower_any_conv_sums(lower, layer.x, layer.w, &window, &y));

@@ -30,8 +30,6 @@ static orun_status infer_empty(struct rule *rule) {
 }
 
 static orun_status infer_construct(struct rule *rule) {
-    if (!rule->node->input_count)
-        return RULE_FAIL(rule, "it needs at least one input");
     struct fact member = member_fact(rule->inputs[0]);
     for (int i = 0; i < rule->node->input_count; i++) {
         TRY(rule_kind(rule, rule->inputs[i], ORUN_TENSOR));

@@ -42,6 +42,15 @@ struct view conv_pack(struct lowering *lower, const struct view *w, int64_t grou
 /* For any real type. The result has its compute type, and is channels-last where the kernels are fast. */
 orun_status lower_conv(struct lowering *lower, const struct conv *conv, struct view *y);
 
+/* Whether the padded image, which the kernels copy, is far larger than the image and all the taps together.
+ */
+bool window_is_sparse(const struct window *window);
+
+/* For such a window: copies out what it reads, and changes it to suit the copy. The padding holds `zero`,
+ * which has one element, or 0 for NULL. */
+struct view gather_windows(struct lowering *lower, struct view x, struct window *window,
+                           const struct view *zero);
+
 /* The rest is for lower_conv. The weights are packed, the bias is dense float32, and the residual and `y` are
  * images of one shape that have a pixel_stride. */
 

@@ -141,6 +141,11 @@ orun_status lower_conv(struct lowering *lower, const struct conv *conv, struct v
         orun_shape shape = window_output_shape(&conv->window, conv->x->shape.dims[0], w->dims[0]);
         *y = lower_new(lower, type_for_compute(conv->x->type), &shape);
         lower_zero(lower, y);
+    } else if (window_is_sparse(&conv->window)) {
+        struct conv gathered = *conv;
+        struct view x = gather_windows(lower, *conv->x, &gathered.window, NULL);
+        gathered.x = &x;
+        return lower_conv(lower, &gathered, y);
     } else if (conv_can_pack(conv->w->type, w, conv->groups)) {
         return lower_fast(lower, *conv, y);
     } else {

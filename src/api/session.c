@@ -20,16 +20,16 @@ orun_status orun_session_create(const orun_model *model, const orun_session_opti
     if (!(timeout >= 0) || (timeout > 0 && !os_now_ns()))
         return FAIL(error, ORUN_ERROR_ARGUMENT, "the timeout is %g s, but %s", timeout,
                     timeout > 0 ? "this build has no clock" : "must be 0 or more");
-    const struct pool empty = {.allocator = model->pool.allocator};
-    struct pool pool = empty;
+    struct pool pool = {.allocator = model->pool.allocator};
     orun_session *session = POOL_NEW(&pool, orun_session, 1);
     if (!session)
         return FAIL_MEMORY(error);
-    *session = (orun_session){
-        model,
-        pool,
-        {pool.allocator, threads, .seed = options ? options->seed : 0, .watch.timeout = timeout},
-        .run_pools = {empty, empty}};
+    const struct pool empty = {.allocator = run_pool_allocator(&session->resources)};
+    *session = (orun_session){model,
+                              pool,
+                              {pool.allocator, threads, .limits = &model->program.module->limits,
+                               .seed = options ? options->seed : 0, .watch.timeout = timeout},
+                              .run_pools = {empty, empty}};
     session->bindings = POOL_NEW(&session->pool, struct binding,
                                  model->input_count + model->default_count + model->output_count);
     session->executor = executor_create(&model->program, &session->resources);
@@ -255,7 +255,7 @@ orun_status orun_run(orun_session *session, orun_error *error) {
     workers_notice_fork(resources->workers);
     watch_start(&resources->watch);
     uint64_t float_mode = os_enter_default_float_mode();
-    orun_status status = bind_ports(session, error);
+    orun_status status = blame_run_pool(resources, bind_ports(session, error), error);
     if (status == ORUN_OK)
         status = executor_run(session->executor, session->executor->program->module->main, error);
     if (status == ORUN_OK)

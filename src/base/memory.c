@@ -90,10 +90,7 @@ struct pool_chunk {
     alignas(max_align_t) char bytes[];
 };
 
-static bool pool_grow(struct pool *pool, size_t size) {
-    enum { SMALLEST = 4096, LARGEST = 64 << 10 };
-    size_t usual = pool->capacity < SMALLEST ? SMALLEST : pool->capacity > LARGEST ? LARGEST : pool->capacity;
-    size = size > usual ? size : usual;
+static bool pool_add_chunk(struct pool *pool, size_t size) {
     struct pool_chunk *chunk = memory_allocate(&pool->allocator, sizeof *chunk + size);
     if (!chunk)
         return false;
@@ -105,9 +102,18 @@ static bool pool_grow(struct pool *pool, size_t size) {
     return true;
 }
 
+static bool pool_grow(struct pool *pool, size_t size) {
+    enum { SMALLEST = 4096, LARGEST = 64 << 10 };
+    size_t usual = pool->capacity < SMALLEST ? SMALLEST : pool->capacity > LARGEST ? LARGEST : pool->capacity;
+    return pool_add_chunk(pool, size > usual ? size : usual);
+}
+
 static void *pool_take(struct pool *pool, size_t size) {
     if (size > PTRDIFF_MAX)
         return NULL;
+#ifdef POOL_OBJECTS_APART /* for fuzzing: AddressSanitizer sees only the ends of chunks */
+    return pool_add_chunk(pool, size) ? pool->next : NULL;
+#endif
     size = align_up(size, alignof(max_align_t));
     if ((!pool->next || size > (size_t)(pool->end - pool->next)) && !pool_grow(pool, size))
         return NULL;

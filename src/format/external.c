@@ -50,12 +50,14 @@ static orun_status read_number(const Onnx__TensorProto *tensor, const char *key,
     return ORUN_OK;
 }
 
-static bool list_file(struct module *module, const char *location) {
-    for (size_t i = 0; i < module->data_files.count; i++)
-        if (strcmp(module->data_files.items[i], location) == 0)
-            return true;
-    const char *copy = pool_string(&module->pool, location, strlen(location));
-    return copy && LIST_PUSH(&module->pool, module->data_files, copy);
+static bool list_file(struct external *external, const char *location) {
+    struct module *module = external->module;
+    size_t length = strlen(location);
+    if (table_get(&external->listed, location, length))
+        return true;
+    char *copy = pool_string(&module->pool, location, length);
+    return copy && table_put(&external->listed, external->scratch, copy, length, copy) &&
+           LIST_PUSH(&module->pool, module->data_files, copy);
 }
 
 static orun_status find_range(struct external *external, const Onnx__TensorProto *tensor,
@@ -72,7 +74,7 @@ static orun_status find_range(struct external *external, const Onnx__TensorProto
         external_close(external);
         TRY(open_location(external, location, error));
         external->location = location;
-        if (!list_file(external->module, location))
+        if (!list_file(external, location))
             return FAIL_MEMORY(error);
     }
     uint64_t available = external->source.size;

@@ -2,6 +2,7 @@
 #ifndef FORMAT_EXTERNAL_H
 #define FORMAT_EXTERNAL_H
 
+#include "base/table.h"
 #include "format/wire.h"
 
 /* With no path, folder or files, external data is refused. */
@@ -11,8 +12,9 @@ struct external {
     const orun_data_file *files; /* in memory, which come before those in a folder */
     size_t file_count;
     bool lent; /* they outlive the model */
-    const orun_allocator *allocator;
+    struct pool *scratch;
     struct module *module; /* which lists the files that are read */
+    struct table listed;   /* their names */
     const char *location;  /* of the file that is open, or NULL */
     struct source source;
 };

@@ -134,7 +134,7 @@ orun_status file_open_beside(struct external *external, const char *location, or
     struct stat about;
     if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
         return FAIL(error, ORUN_ERROR_FILE, "it is not a regular file");
-    orun_status status = file_open(&external->source, path, external->allocator, error);
+    orun_status status = file_open(&external->source, path, &external->scratch->allocator, error);
     if (status != ORUN_OK)
         source_close(&external->source);
     return status;

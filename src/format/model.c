@@ -146,7 +146,7 @@ static orun_status load_model(struct loader *loader) {
 static orun_status load_source(struct module *module, struct source *source, struct external external,
                                orun_error *error) {
     struct pool scratch = {.allocator = module->pool.allocator};
-    external.allocator = &scratch.allocator;
+    external.scratch = &scratch;
     external.module = module;
     struct loader loader = {
         .module = module,

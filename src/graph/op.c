@@ -135,6 +135,8 @@ static orun_status check_attribute(const struct node *node, const struct attribu
 }
 
 static orun_status check_node(const struct node *node, orun_error *error) {
+    if (!node->input_count && node->op->inputs[0] && node->op->inputs[1] == '*')
+        return FAIL(error, ORUN_ERROR_MODEL, "it needs at least one input");
     TRY(check_places(node->op->inputs, node->inputs, node->input_count, true, error));
     TRY(check_places(node->op->outputs, node->outputs, node->output_count, false, error));
     for (int i = 0; i < node->attribute_count; i++)

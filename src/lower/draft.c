@@ -35,6 +35,8 @@ orun_status draft_node(struct draft *draft, struct rule *rule, const struct view
     }
     if (has_work && !draft->exhausted)
         TRY(rule->node->op->lower(&lower));
+    TRY(CHECK_BYTES(&rule->node->graph->module->limits, total_bytes, "the plan's tables", draft->table_bytes,
+                    rule->error));
     return draft->exhausted ? FAIL_MEMORY(rule->error) : ORUN_OK;
 }
 
@@ -111,6 +113,9 @@ orun_status draft_run(struct draft *draft, orun_error *error) {
     for (size_t i = 0; i < draft->steps.count; i++)
         if (draft->steps.items[i].scratch_bytes > scratch_bytes)
             scratch_bytes = draft->steps.items[i].scratch_bytes;
+    if (draft->steps.count)
+        TRY(CHECK_BYTES(&draft->steps.items[0].node->graph->module->limits, total_bytes, "its working memory",
+                        (uint64_t)arena_bytes + scratch_bytes, error));
     char *arena = memory_allocate(&draft->pool->allocator, arena_bytes + scratch_bytes);
     if (!arena)
         return FAIL_MEMORY(error);

@@ -60,6 +60,7 @@ struct draft {
     uint64_t *streams, seed; /* the session's; the former by the position of a node, and 0 at first */
     LIST(struct buffer) buffers;
     LIST(struct step) steps;
+    uint64_t table_bytes; /* asked for so far; past the limit, the draft is exhausted */
     bool exhausted;
 };
 

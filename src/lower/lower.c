@@ -46,8 +46,11 @@ struct view lower_destination(struct lowering *lower, int output, struct layout 
 }
 
 void *lower_table(struct lowering *lower, orun_type type, const orun_shape *shape, struct view *view) {
-    size_t bytes;
-    void *data = tensor_checked_bytes(type, shape, &bytes) ? pool_allocate(lower->pool, bytes, 1) : NULL;
+    size_t bytes = 0;
+    bool fits = tensor_checked_bytes(type, shape, &bytes);
+    lower->draft->table_bytes += bytes;
+    fits = fits && lower->draft->table_bytes <= lower->node->graph->module->limits.total_bytes;
+    void *data = fits ? pool_allocate(lower->pool, bytes, 1) : NULL;
     lower->draft->exhausted |= !data;
     *view = draft_buffer(lower->draft, (struct buffer){.storage = STORAGE_TABLE, .data = data}, type, shape);
     return data;

@@ -18,6 +18,31 @@ struct direct {
     bool explained; /* the error came from a subgraph, and already names its node */
 };
 
+static void *allocate_within_limit(void *context, size_t size, size_t alignment) {
+    struct resources *resources = context;
+    uint64_t total = (uint64_t)resources->run_pool->capacity + size;
+    resources->refused_bytes = total > resources->limits->total_bytes ? total : 0;
+    return resources->refused_bytes
+               ? NULL
+               : resources->allocator.allocate(resources->allocator.context, size, alignment);
+}
+
+static void release_within_limit(void *context, void *block) {
+    memory_release(&((struct resources *)context)->allocator, block);
+}
+
+orun_allocator run_pool_allocator(struct resources *resources) {
+    return (orun_allocator){allocate_within_limit, release_within_limit, resources};
+}
+
+orun_status blame_run_pool(struct resources *resources, orun_status status, orun_error *error) {
+    uint64_t refused = resources->refused_bytes;
+    resources->refused_bytes = 0;
+    if (status == ORUN_ERROR_MEMORY)
+        TRY(CHECK_BYTES(resources->limits, total_bytes, "the run's strings and containers", refused, error));
+    return status;
+}
+
 static orun_status give_tensor(struct host *host, int index, orun_type type, const orun_shape *shape,
                                void **data) {
     struct direct *direct = host->context;
@@ -176,8 +201,6 @@ orun_status direct_run(struct executor *executor, const struct node *node, orun_
     for (int i = 0; i < node->output_count; i++)
         direct->facts[node->input_count + i] = fact_dyn();
     struct pool *pool = executor->resources->run_pool;
-    TRY(CHECK_BYTES(&node->graph->module->limits, total_bytes, "the run's strings and containers",
-                    pool->capacity, error));
     TRY(watch_over(&executor->resources->watch, 0, error));
     pool_reset(&direct->rule_pool);
     struct rule rule = {node, direct->fact_places, direct->fact_places + node->input_count,
@@ -185,7 +208,7 @@ orun_status direct_run(struct executor *executor, const struct node *node, orun_
     TRY(rule_apply_at_run(&rule));
     struct host host = {node, direct->inputs, &rule, pool, executor->program->isa, error, &calls, direct};
     direct->explained = false;
-    orun_status status = node->op->run(&host);
+    orun_status status = blame_run_pool(executor->resources, node->op->run(&host), error);
     if (status != ORUN_OK && direct->explained)
         error_append(error, "\n  inside %s", node_text(node).chars);
     else if (status != ORUN_OK)

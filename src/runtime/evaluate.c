@@ -37,10 +37,36 @@ orun_status evaluate_on(const struct isa *isa, const struct rule *rule, void *co
     return status;
 }
 
+/* Before a run, a rule lets pass what it cannot count, and gives a shape to what only `run` can compute. So
+ * it is applied again as a plan would apply it, which is what `lower` relies on. */
+static orun_status apply_as_planned(const struct rule *inferred, struct pool *pool, struct rule *rule) {
+    const struct node *node = inferred->node;
+    size_t count = (size_t)node->input_count + (size_t)node->output_count;
+    struct fact *facts = POOL_NEW(pool, struct fact, count), **places = POOL_NEW(pool, struct fact *, count);
+    if (!facts || !places)
+        return FAIL_MEMORY(inferred->error);
+    for (int i = 0; i < (int)count; i++) {
+        facts[i] = node_input(node, i) ? *inferred->inputs[i] : fact_dyn();
+        places[i] = i >= node->input_count || node->inputs[i] ? &facts[i] : NULL;
+    }
+    *rule = (struct rule){node, places, places + node->input_count, .pool = pool, .error = inferred->error};
+    TRY(rule_apply(rule));
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && !shape_equal(&rule->outputs[i]->shape, &inferred->outputs[i]->shape))
+            return RULE_UNSUPPORTED(rule, "only a run can compute it");
+    return ORUN_OK;
+}
+
 orun_status evaluate_node(const struct rule *rule, void *const *outputs) {
     /* Arithmetic is scalar, so that a saved graph is the same on every CPU. A transposition is so anyway. */
     const struct isa *isa = &isa_scalar;
     for (int i = 1; node_is(rule->node, "Transpose") && isa_available(i); i++)
         isa = isa_available(i);
-    return evaluate_on(isa, rule, outputs);
+    struct pool pool = {.allocator = rule->pool->allocator};
+    struct rule planned;
+    orun_status status = apply_as_planned(rule, &pool, &planned);
+    if (status == ORUN_OK)
+        status = evaluate_on(isa, &planned, outputs);
+    pool_release(&pool);
+    return status;
 }

@@ -16,6 +16,8 @@ struct resources {
     struct block arena;         /* serves every plan in turn, as nothing in it outlives its plan */
     struct block callers_arena; /* used in its place, if it is set */
     struct pool *run_pool;      /* for strings and containers */
+    const orun_limits *limits;
+    uint64_t refused_bytes; /* what that pool would have grown to, past its limit; or 0 */
     uint64_t seed;
     orun_profiler *profiler;
     void *profiler_context;
@@ -51,6 +53,12 @@ orun_status executor_prepare(struct executor *executor, size_t *arena_bytes, oru
 /* Makes a slot a tensor of a checked shape, and gives it memory. */
 orun_status slot_reserve(struct executor *executor, size_t index, orun_type type, const orun_shape *shape,
                          orun_error *error);
+
+/* The allocator for `run_pool`, which fails past the limit: one node can fill any amount of it. */
+orun_allocator run_pool_allocator(struct resources *resources);
+
+/* Passes a status on, as the error of that limit if that is why memory ran out. */
+orun_status blame_run_pool(struct resources *resources, orun_status status, orun_error *error);
 
 /* Runs a node through its operator's `run`. */
 orun_status direct_run(struct executor *executor, const struct node *node, orun_error *error);

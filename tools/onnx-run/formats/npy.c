@@ -42,6 +42,7 @@ static const char *field(const char *dict, const char *quoted_key) {
 static bool parse_shape(const char *text, orun_shape *shape) {
     if (*text++ != '(')
         return false;
+    text += strspn(text, " ");
     for (shape->rank = 0; isdigit((unsigned char)*text) && shape->rank < ORUN_MAX_RANK; shape->rank++) {
         char *end;
         shape->dims[shape->rank] = strtoll(text, &end, 10);
@@ -55,7 +56,7 @@ static bool parse_type(struct header *header) {
         unsigned long length = strtoul(header->code + 1, NULL, 10);
         header->type = ORUN_STRING;
         header->element_size = length * (header->code[0] == 'U' ? sizeof(wchar_t) : 1);
-        return length > 0 && length <= INT_MAX;
+        return length > 0 && length <= INT_MAX / sizeof(wchar_t);
     }
     for (header->type = 0; header->type < ORUN_TYPE_COUNT; header->type++) {
         header->element_size = orun_type_size(header->type);
@@ -68,6 +69,9 @@ static bool parse_type(struct header *header) {
 static orun_status parse_header(struct task *task, struct bytes file, struct header *header) {
     if (file.size < VERSION_END + 4 || memcmp(file.data, magic, sizeof magic) != 0)
         return FAIL(task, "not a .npy file");
+    if (file.data[sizeof magic] < 1 || file.data[sizeof magic] > 3)
+        return FAIL(task, "its version is %d, but only 1 to 3 are known",
+                    (unsigned char)file.data[sizeof magic]);
     uint32_t length = 0;
     size_t start = VERSION_END + (file.data[sizeof magic] == 1 ? 2 : 4);
     memcpy(&length, file.data + VERSION_END, start - VERSION_END);
@@ -153,6 +157,8 @@ orun_status npy_read(struct task *task, const struct source *source, orun_value 
         memcpy(data, header.elements.data, size);
     if (header.order == '>')
         swap_bytes(&header, data, size);
+    for (size_t i = 0; header.type == ORUN_BOOL && i < size; i++) /* NumPy takes any other byte for True */
+        data[i] = data[i] != 0;
     *value = (orun_value){.type = header.type, .shape = header.shape, .data = data};
     if (header.type != ORUN_STRING)
         return ORUN_OK;

@@ -1,0 +1,22 @@
+# Each target is a program. Its main is libFuzzer's with ORUN_LIBFUZZER, and otherwise that of replay.c.
+add_library(fuzz_support STATIC support.c)
+target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
+if(ORUN_LIBFUZZER)
+  target_link_options(fuzz_support INTERFACE -fsanitize=fuzzer)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/base/memory.c DIRECTORY ${PROJECT_SOURCE_DIR}
+               APPEND PROPERTY COMPILE_DEFINITIONS POOL_OBJECTS_APART)
+else()
+  target_sources(fuzz_support PRIVATE replay.c)
+endif()
+
+add_library(fuzz_mutator STATIC mutator.c tensors.c)
+target_link_libraries(fuzz_mutator PUBLIC fuzz_support onnxrun_open)
+foreach(target load run value fact)
+  add_executable(fuzz_${target} ${target}.c)
+  target_link_libraries(fuzz_${target} PRIVATE fuzz_mutator)
+endforeach()
+
+add_executable(fuzz_file file.c $<FILTER:$<TARGET_OBJECTS:onnx-run>,EXCLUDE,/main[.]c>)
+target_include_directories(fuzz_file PRIVATE ${PROJECT_SOURCE_DIR}/tools/onnx-run)
+get_target_property(libraries onnx-run LINK_LIBRARIES)
+target_link_libraries(fuzz_file PRIVATE fuzz_support ${libraries})

@@ -1,0 +1,77 @@
+/* Fuzzes loading, inference, rewriting and running together. The input is a plain ONNX file, whose defaults
+ * are the data. Its size picks the instruction set, and whether to optimize. */
+#include "support.h"
+
+#include "api/model.h"
+
+/* Zeros, with `open_size` for each axis that the model leaves open. */
+static orun_value make_input(struct pool *pool, const orun_fact *fact, int64_t open_size) {
+    int rank = orun_fact_rank(fact);
+    orun_value tensor = {orun_fact_type(fact) ? orun_fact_type(fact) : ORUN_FLOAT32,
+                         .shape.rank = rank < 0 ? 1 : rank};
+    for (int axis = 0; axis < tensor.shape.rank; axis++)
+        tensor.shape.dims[axis] =
+            rank < 0 || orun_fact_dim(fact, axis) < 0 ? open_size : orun_fact_dim(fact, axis);
+    int64_t count = orun_shape_count(&tensor.shape);
+    if (count < 0 || count > 1 << 16)
+        return (orun_value){.kind = ORUN_NONE};
+    tensor.data = pool_allocate(pool, (size_t)count, orun_type_size(tensor.type));
+    if (orun_fact_kind(fact) != ORUN_SEQUENCE)
+        return tensor;
+    orun_value items[] = {tensor, tensor};
+    return (orun_value){tensor.type, .kind = ORUN_SEQUENCE, .count = COUNT_OF(items),
+                        .items = pool_copy(pool, items, sizeof items)};
+}
+
+/* Left alone, they would be folded as constants. */
+static void override_defaults(const orun_model *model, orun_session *session) {
+    orun_error error;
+    size_t count;
+    const orun_port *ports = orun_model_defaults(model, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct value *stored = model->source->defaults.items[i];
+        orun_value value = {stored->fact.type, stored->fact.shape, .data = stored->fact.data};
+        if (!stored->packed)
+            succeeded(orun_set_input(session, ports[i].name, &value, &error), &error);
+    }
+}
+
+static void run(const orun_model *model, orun_session *session, struct pool *pool, int64_t open_size) {
+    orun_error error;
+    size_t count;
+    const orun_port *inputs = orun_model_inputs(model, &count);
+    for (size_t i = 0; i < count; i++) {
+        orun_value value = make_input(pool, inputs[i].fact, open_size);
+        succeeded(orun_set_input(session, inputs[i].name, &value, &error), &error);
+    }
+    if (!succeeded(orun_run(session, &error), &error))
+        return;
+    orun_model_outputs(model, &count);
+    for (size_t i = 0; i < count; i++)
+        read_value(orun_output(session, i));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const orun_options options = {
+        .isa = size % 3 ? NULL : "scalar", .no_optimize = size % 4 == 0, .limits = low_limits};
+    orun_error error;
+    orun_model *model;
+    if (!succeeded(orun_model_load_memory(data, size, &options, &model, &error), &error))
+        return 0;
+    orun_session *session;
+    const orun_session_options briefly = {.threads = 1, .timeout = 0.05};
+    if (succeeded(orun_session_create(model, &briefly, &session, &error), &error)) {
+        struct pool pool = {.allocator = allocator_or_default(NULL)};
+        override_defaults(model, session);
+        run(model, session, &pool, 2);
+        run(model, session, &pool, (int64_t)(size % 5)); /* a session works after an error too */
+        orun_session_free(session);
+        pool_release(&pool);
+    }
+    orun_model_free(model);
+    return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+    return mutate_model(data, size, capacity, seed);
+}
