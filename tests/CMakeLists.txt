@@ -25,7 +25,7 @@ endfunction()
 file(READ ${PROJECT_SOURCE_DIR}/src/optimize/rewrites.inc rewrites)
 string(REGEX MATCHALL "REWRITE.[a-z_]+" rewrites "${rewrites}")
 list(TRANSFORM rewrites REPLACE "REWRITE." rewrite_)
-add_wrapping(run_optimized ${rewrites})
+add_wrapping(run_optimized crossed_panels ${rewrites})
 add_wrapping(run_stressed fsync list_make_room pool_allocate pool_copy pool_string pthread_create)
 add_subdirectory(fuzz)
 

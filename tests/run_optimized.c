@@ -8,6 +8,7 @@
  *     rewrite    NAME     how often it fired
  *     kernel     NAME     how often it ran */
 #include "cases.h"
+#include "kernels/crossed.h"
 #include "optimize/rewrite.h"
 
 #include <math.h>
@@ -25,6 +26,14 @@ enum { MOST_ISAS = 4, MOST_KERNELS = 256 };
     }
 #include "optimize/rewrites.inc"
 #undef REWRITE
+
+/* A profile does not tell this product from the plain one. */
+static long crossed_products;
+__typeof__(crossed_panels) __real_crossed_panels, __wrap_crossed_panels;
+void __wrap_crossed_panels(const struct isa *isa, const struct product *product, int64_t first, int64_t end) {
+    crossed_products++;
+    __real_crossed_panels(isa, product, first, end);
+}
 /* NOLINTEND(bugprone-reserved-identifier,cert-*) */
 
 static struct {
@@ -159,5 +168,6 @@ int main(int count, char **arguments) {
 #undef REWRITE
     for (int i = 0; i < MOST_KERNELS && kernels[i].count; i++)
         printf("kernel\t%s\t%ld\n", kernels[i].name, kernels[i].count);
+    printf("kernel\tcrossed\t%ld\n", crossed_products);
     return EXIT_SUCCESS;
 }

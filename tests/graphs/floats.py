@@ -106,8 +106,12 @@ def large_image(g):
     x = convolve(g, g.input([g.pick(1, 1, 2), 3, rows, g.integer(40, 44)]), 24, 1, False)
     for _ in range(g.integer(1, 3)):
         x = g.pick(activate, scale_channels, arithmetic)(g, x) if g.chance() else x
-        form = g.pick("depthwise", "pointwise", "pool", "block")
-        if form == "block":
+        form = g.pick("depthwise", "pointwise", "pool", "block", "join")
+        if form == "join":
+            x = g.concat(
+                [convolve(g, x, width=3, depthwise=True, same=True), activate(g, x)], g.pick(1, 1, 2)
+            )
+        elif form == "block":
             x = g.commute("Add", convolve(g, x, width=3, depthwise=True, same=True), x)
         else:
             x = (

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from graphs.graph import compute, is_fixed, least
+from graphs.graph import Value, compute, is_fixed, least
 from onnx import TensorProto
 
 from harness import subgraph
@@ -189,13 +189,43 @@ def reduce(g, x):
     return g.commute("Sub", x, g.reduce(g.pick("ReduceMean", "ReduceMax"), x, [axis]))
 
 
+def tangle(g, x):
+    """More elementwise nodes and operands than one chain holds, which read each other in no order."""
+    values = [x, g.add("Tanh", x)]
+    for _ in range(g.integer(4, 30)):
+        name = g.pick("Add", "Sub", "Max", "Min", "Mul", "Sin", "Neg", "Cast")
+        y = g.pick(*values[-3:], g.pick(*values))
+        if name == "Cast":
+            y = g.add(name, g.add(name, y, to=TensorProto.DOUBLE), to=TensorProto.FLOAT)
+        elif name in ("Sin", "Neg"):
+            y = g.add(name, g.add("Tanh", y))
+        else:
+            y = g.commute(name, y, g.pick(values[1], g.operand(x)) if name == "Mul" else g.pick(*values))
+        values.append(y)
+    g.leak(g.pick(*values))
+    return g.add("Sum", *values[-3:])
+
+
+def nested(g, x):
+    """The name of the result of a stage that keeps the shape, and its nodes, for a subgraph."""
+    outer, g.nodes, g.outputs = (g.nodes, g.outputs), [], []
+    y = g.pick(activate, written_activation, arithmetic, identity, batch_norm, written_softmax)(g, x)
+    y = g.add("Identity", y) if y is x else y
+    inner, (g.nodes, g.outputs) = g.nodes, outer
+    return y.name, inner
+
+
+def loop(g, x):
+    turn, going, carried = g.name(), g.name(), Value(g.name(), x.shape)
+    result, nodes = nested(g, g.pick(carried, carried, x))
+    body = subgraph([turn, going, carried.name], [going, result], *nodes)
+    return g.add("Loop", g.constant(g.integer(0, 2), np.int64), None, x, shape=x.shape, body=body)
+
+
 def branch(g, x):
     def body():
-        outer, g.nodes, g.outputs = (g.nodes, g.outputs), [], []
-        y = g.pick(activate, written_activation, arithmetic, identity, batch_norm)(g, x)
-        y = g.add("Identity", y) if y is x else y
-        inner, (g.nodes, g.outputs) = g.nodes, outer
-        return subgraph([], [y.name], *inner)
+        result, nodes = nested(g, x)
+        return subgraph([], [result], *nodes)
 
     condition = g.constant(g.chance(), bool) if g.chance() else g.input([], bool)
     if g.chance(0.3):
@@ -206,7 +236,7 @@ def branch(g, x):
 STAGES = [
     *(activate, activate, arithmetic, arithmetic, arithmetic, scale_channels, residual, linear, linear, view),
     *(written_activation, written_normalization, written_softmax, view, identity, count_sizes, fork, reduce),
-    branch,
+    *(branch, loop, tangle),
 ]
 
 
