@@ -5,7 +5,8 @@
 #include "kernels/minifloat.h"
 #include "kernels/simd/simd.h"
 
-enum { BLOCK = 512 };
+/* Two blocks are on the stack, of which a machine without vectors may have little. */
+enum { BLOCK = LANES > 1 ? 512 : 128 };
 
 enum family { INTEGER, REAL, MINIFLOAT };
 
