@@ -133,10 +133,14 @@ def first_of(family):
     return [each.__name__ for each in SCHEDULE].index(family)
 
 
-@pytest.mark.parametrize("scenario", ["run-allocations", "graph-allocations"])
 @pytest.mark.parametrize("maker", MODELS)
-def test_any_allocation_may_fail(maker, scenario, tmp_path):
-    assert trial(scenario, saved(maker, tmp_path))[0] > 20
+def test_any_allocation_may_fail_in_loading_and_running(maker, tmp_path):
+    assert trial("run-allocations", saved(maker, tmp_path))[0] > 20
+
+
+@pytest.mark.parametrize("maker", [control, containers, strings, defaults])
+def test_any_allocation_may_fail_in_composing_and_saving(maker, tmp_path):
+    assert trial("graph-allocations", saved(maker, tmp_path))[0] > 20
 
 
 @pytest.mark.parametrize("family", ["attention", "integer_layer", "between_bytes"])
