@@ -227,7 +227,6 @@ OUT_OF_SCOPE = {
     "strings": r"strings|it is string",
     "sequences, maps or optionals": r"sequences, maps|it is (sequence|map|optional)",
     "a shape that depends on the data": r"shape of its result depends on the data",
-    "FlexAttention": r"FlexAttention.* needs the library",
 }
 
 

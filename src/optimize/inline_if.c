@@ -16,16 +16,7 @@ void rewrite_inline_if(struct rewriter *rewriter, struct node *root) {
         attribute_graph(root, fact_element(&root->inputs[0]->fact, 0) ? "then_branch" : "else_branch");
     if (branch->inputs.count || branch->outputs.count != (size_t)root->output_count || !is_possible(branch))
         return;
-    for (struct node *node; (node = branch->first);) {
-        branch->first = node->next;
-        node->graph = root->graph;
-        node_insert(node, root);
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                node->outputs[i]->graph = root->graph;
-    }
-    branch->last = NULL;
+    rewrite_inline(rewriter, branch);
     for (int i = 0; i < root->output_count; i++)
         rewrite_replace_output(rewriter, i, branch->outputs.items[i]);
-    rewriter->reinfer = true;
 }

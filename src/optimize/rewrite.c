@@ -190,6 +190,20 @@ void rewrite_replace(struct rewriter *rewriter, struct value *value) {
     rewrite_replace_output(rewriter, 0, value);
 }
 
+void rewrite_inline(struct rewriter *rewriter, struct graph *subgraph) {
+    struct node *root = rewriter->root;
+    for (struct node *node; (node = subgraph->first);) {
+        subgraph->first = node->next;
+        node->graph = root->graph;
+        node_insert(node, root);
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                node->outputs[i]->graph = root->graph;
+    }
+    subgraph->last = NULL;
+    rewriter->reinfer = true;
+}
+
 struct node *sole_producer(const struct rewriter *rewriter, const struct value *value) {
     return value && value->use_count == 1 && value->graph == rewriter->root->graph ? value->producer : NULL;
 }

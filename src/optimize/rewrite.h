@@ -65,6 +65,9 @@ struct attribute string_attribute(struct rewriter *rewriter, const char *name, c
 void rewrite_replace(struct rewriter *rewriter, struct value *value);
 void rewrite_replace_output(struct rewriter *rewriter, int output, struct value *value);
 
+/* Moves the nodes of one of the root's subgraphs in front of it. The root must then be replaced. */
+void rewrite_inline(struct rewriter *rewriter, struct graph *subgraph);
+
 /* Infers a node's outputs from its inputs alone. With `fold`, it computes them too, if its inputs are weights
  * and the results are not much larger; it then returns true, and they have their data. */
 bool rewrite_infer(struct rewriter *rewriter, struct node *node, bool fold);

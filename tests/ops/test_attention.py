@@ -107,6 +107,15 @@ def test_flex_attention_applies_its_subgraphs():
         prob_mod=subgraph("p", "r", node("Sqrt", "p", "r")),
     )
     model.check(np.float32(np.sqrt(softmax(attention(Q, K, V)[1][0] + rand(3, 5))) @ np.repeat(V, 2, 1)))
+    assert "FlexAttention" not in model.operators()
+
+
+def test_flex_attention_checks_a_subgraph_whose_shape_is_open():
+    model = flex(score_mod=subgraph("s", "t", node("Reshape", "s shape", "t")))
+    model.proto.graph.input.add(name="shape")
+    model.feeds["shape"] = np.array([2, 4, 3, 5])
+    assert "FlexAttention" in model.operators()
+    model.check(np.float32(softmax(attention(Q, K, V)[1][0]) @ np.repeat(V, 2, 1)))
 
 
 def test_a_subgraph_must_keep_the_shape():
