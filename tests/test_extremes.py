@@ -89,3 +89,9 @@ def test_constant_strings_can_be_cast():
 def test_folding_checks_what_a_run_would():
     sizes = Const([4, 1, 4]), Const([2, 1, 1])
     op("Col2Im", Const(rand(1, 4, 10)), *sizes, pads=[2**24] * 6).refuses("too many to count")
+
+
+def test_a_rewrite_takes_no_memory_for_channels_that_are_only_declared():
+    nodes = [node("Conv", "x w", "c"), node("Add", "c k", "y")]
+    values = {"x": rand(1, 1, 1), "w": rand(1, 1, 1), "k": Const(np.float32(2))}
+    assert Model(nodes, values, dims={"w": f"{VAST},1,1"}).operators() == ["Conv", "Add"]

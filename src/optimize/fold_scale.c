@@ -99,9 +99,17 @@ static void fold(struct rewriter *rewriter, const struct node *root, int side, c
     rewrite_replace(rewriter, rewrite_add(rewriter, &folded));
 }
 
+/* The new bias takes memory for each channel, and a file can declare any number of those at no cost. */
+static bool is_affordable(const struct layer *layer) {
+    enum { FEW_CHANNELS = 4096 };
+    const struct value *weights = layer->node->inputs[LAYER_WEIGHTS];
+    return layer->channels <= FEW_CHANNELS || (value_is_weight(weights) && fact_count(&weights->fact) > 0);
+}
+
 void rewrite_fold_scale(struct rewriter *rewriter, struct node *root) {
     struct layer layer;
     for (int side = 0; side < 2 && !rewriter->fired; side++)
-        if (layer_find(rewriter, node_input(root, side), &layer) && is_affine(root, side, &layer))
+        if (layer_find(rewriter, node_input(root, side), &layer) && is_affordable(&layer) &&
+            is_affine(root, side, &layer))
             fold(rewriter, root, side, &layer);
 }

@@ -35,9 +35,9 @@ void rewrite_look_up_one_hot(struct rewriter *rewriter, struct node *root) {
     struct value *x = MATCHED(match, 'x'), *matrix = MATCHED(match, 'W');
     const struct fact *classes = &MATCHED(match, 'C')->fact;
     /* Zero times an infinity would be NaN. */
-    if (matrix->fact.shape.rank != 2 || !is_finite_weight(matrix) || !type_in(x->fact.type, INDEX_TYPES) ||
-        fact_dim(&x->fact, -1) != 1 || x->fact.shape.rank < classes->shape.rank ||
-        !counts_up(classes, matrix->fact.shape.dims[0]))
+    if (matrix->fact.shape.rank != 2 || fact_count(&matrix->fact) < 1 || !is_finite_weight(matrix) ||
+        !type_in(x->fact.type, INDEX_TYPES) || fact_dim(&x->fact, -1) != 1 ||
+        x->fact.shape.rank < classes->shape.rank || !counts_up(classes, matrix->fact.shape.dims[0]))
         return;
     const int64_t last_axis = -1, low = -1, high = matrix->fact.shape.dims[0];
     const orun_shape scalar = {0};
