@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from harness import Const, Model, cli, node, op, rand, subgraph, write_data_set
+from harness import REFERENCE, Const, Model, cli, node, op, rand, subgraph, write_data_set
 
 VAST = 2**40
 FAR = 2**31 - 1
@@ -95,3 +95,11 @@ def test_a_rewrite_takes_no_memory_for_channels_that_are_only_declared():
     nodes = [node("Conv", "x w", "c"), node("Add", "c k", "y")]
     values = {"x": rand(1, 1, 1), "w": rand(1, 1, 1), "k": Const(np.float32(2))}
     assert Model(nodes, values, dims={"w": f"{VAST},1,1"}).operators() == ["Conv", "Add"]
+
+
+@pytest.mark.parametrize("group", [1, 2, 4])
+def test_skipped_padding_holds_the_zero_point_in_any_grouping(group):
+    window = {"pads": [200, 201, 202, 203], "strides": [100, 67], "dilations": [1, 2], "group": group}
+    x, w = rand(1, 4, 4, 5, dtype=np.int8), Const(rand(4, 4 // group, 3, 3, dtype=np.int8))
+    op("ConvInteger", x, w, np.int8(-9), **window).check(REFERENCE)
+    op("Conv", rand(*x.shape), Const(rand(*w.value.shape)), **window).check(atol=1e-5)
