@@ -171,6 +171,7 @@ orun_status report_missing(const struct loader *loader) {
     if (named < count)
         error_append(loader->error, " and %zu more", count - named);
     if (!HAS_EVERYTHING)
-        error_append(loader->error, "\nThe build left out all that ORUN_OPERATORS did not ask for. Add the model's file, or those names, to that CMake option.");
+        error_append(loader->error, "\nThe build left out all that ORUN_OPERATORS did not ask for. Add the "
+                                    "model's file, or those names, to that CMake option.");
     return ORUN_ERROR_UNSUPPORTED;
 }

@@ -119,7 +119,8 @@ static struct node *rewrite_node(struct rewriter *rewriter, struct node *node) {
     struct node *previous = node->previous;
     rewriter->root = node;
     rewriter->fired = false;
-    for (uint64_t awake = show_node(rewriter, node); awake && !rewriter->fired && !is_unread(node); awake &= awake - 1)
+    for (uint64_t awake = show_node(rewriter, node); awake && !rewriter->fired && !is_unread(node);
+         awake &= awake - 1)
         rewrites[__builtin_ctzll(awake)].apply(rewriter, node);
     if (rewriter->fired) {
         /* What a rewrite adds is in front of the root, and is read, or else it is skipped here. */

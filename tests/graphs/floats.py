@@ -7,6 +7,8 @@ from graphs.graph import SPECIALS, compute, least
 from graphs.stages import activate, arithmetic, finish_layer, go_on, linear, scale_channels
 from onnx import TensorProto
 
+from harness import node, subgraph
+
 
 def mixture(g):
     shape = [*(g.size() for _ in range(g.integer(0, 3))), g.pick(g.size(), 1, 4, 19, 40)]
@@ -202,6 +204,25 @@ def folded_attention(g):
     return g.add("MatMul", g.add("Softmax", scores), g.input([shape[0], keys, 5]), shape=[*shape[:2], 5])
 
 
+def flex_attention(g):
+    def modifier():
+        """None, or one that does nothing, works on its own, or reads an outer value."""
+        x, y = g.name(), g.name()
+        return g.pick(
+            None,
+            subgraph([x], [x]),
+            subgraph([x], [y], node("Tanh", [x], [y])),
+            subgraph([x], [y], node("Mul", [x, g.input([keys]).name], [y])),
+        )
+
+    batch, groups, keys, size = g.size(2), g.pick(1, 2), g.size(9), g.pick(2, 18)
+    q = g.input([batch, groups * g.pick(1, 3), g.size(5), size])
+    k, v = g.input([batch, groups, keys, size]), g.input([batch, groups, keys, 3])
+    attributes = {"score_mod": modifier(), "prob_mod": modifier(), "scale": g.pick(None, 0.5)}
+    y = g.add("FlexAttention", q, k, v, shape=[*q.shape[:3], 3], domain="ai.onnx.preview", **attributes)
+    return go_on(g, y, 1)
+
+
 def table(g):
     rows, columns, shape = g.integer(1, 9), g.pick(1, 4, 9), [g.size() for _ in range(g.integer(0, 2))]
     weights = g.weight([rows, columns])
@@ -239,6 +260,7 @@ FAMILIES = {
     image: 22,
     attention: 10,
     folded_attention: 2,
+    flex_attention: 2,
     table: 4,
     halves: 3,
     large_product: 3,

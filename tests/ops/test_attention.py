@@ -93,7 +93,9 @@ def test_attention_refuses(inputs, options, cause):
 
 def test_heads_too_large_for_memory_are_refused():
     nodes = [node("Expand", "x shape", "q"), node("Attention", "q q x", "y")]
-    Model(nodes, {"x": rand(1, 1, 1, 1), "shape": Const([2**48])}, opset=23).refuses("memory")
+    model = Model(nodes, {"x": rand(1, 1, 1, 1), "shape": Const([2**48])}, opset=23)
+    with pytest.raises(AssertionError, match=r"exited with 1:\n.*the arena for these shapes"):
+        model.run("--limit", "tensor_bytes=4096T")
 
 
 def flex(**modifiers):

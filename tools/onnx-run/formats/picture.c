@@ -19,12 +19,14 @@ orun_status allocate_samples(struct task *task, struct picture *picture) {
 #ifdef ORUN_EXIF
 #include <libexif/exif-data.h>
 
-#define FUNCTIONS(EACH)                                                         \
-    EACH(exif_data_unref)                                                       \
-    EACH(exif_data_new)                                                         \
-    EACH(exif_data_unset_option)                                                \
-    EACH(exif_data_load_data) EACH(exif_content_get_entry) EACH(exif_get_short) \
-        EACH(exif_data_get_byte_order)
+#define FUNCTIONS(EACH)          \
+    EACH(exif_data_unref)        \
+    EACH(exif_data_new)          \
+    EACH(exif_data_unset_option) \
+    EACH(exif_data_load_data)    \
+    EACH(exif_content_get_entry) \
+    EACH(exif_get_short)         \
+    EACH(exif_data_get_byte_order)
 
 LOADED_LIBRARY(exif, ORUN_EXIF, FUNCTIONS)
 
