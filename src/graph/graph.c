@@ -145,7 +145,16 @@ void node_remove(struct node *node) {
             node->outputs[i]->producer = NULL;
 }
 
+/* Nodes lie in the pool in their order, and so do values. A pass over a large graph would wait for each page.
+ */
+static void expect_later(const void *object) {
+    enum { DISTANCE = 4096 };
+    for (uintptr_t line = 0; line < 3; line++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        __builtin_prefetch((const void *)((uintptr_t)object + DISTANCE + line * MEMORY_ALIGNMENT));
+}
+
 void node_set_input(struct node *node, int index, struct value *value) {
+    expect_later(value);
     if (node->inputs[index])
         node->inputs[index]->use_count--;
     node->inputs[index] = value;
@@ -178,6 +187,8 @@ bool node_is(const struct node *node, const char *name) {
 }
 
 void node_visit_reads(struct node *node, read_visitor *visit, void *context) {
+    expect_later(node);
+    expect_later(node_output(node, 0));
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i])
             visit(context, &node->inputs[i]);
