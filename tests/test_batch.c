@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-enum { IN = 3, OUT = 2, MOST = 6, LONGEST = 5, WIDEST_GAP = 2 };
+enum { IN = 3, OUT = 2, MOST = 35, LONGEST = 5, WIDEST_GAP = 2 };
 
 static orun_error error;
 
@@ -135,7 +135,13 @@ static void each_form_equals_its_sequences_one_by_one(void **state) {
     const struct {
         size_t count;
         int64_t lengths[MOST];
-    } cases[] = {{6, {0, 5, 1, 0, 3, 0}}, {1, {4}}, {3, {5, 5, 5}}, {2, {0, 0}}, {1, {0}}, {0, {0}}};
+    } cases[] = {{6, {0, 5, 1, 0, 3, 0}},
+                 {1, {4}},
+                 {3, {5, 5, 5}},
+                 {2, {0, 0}},
+                 {1, {0}},
+                 {0, {0}},
+                 {MOST, {1, 2, 3, [14] = 5, 2, 4, 0, 1, [31] = 3, 5, 0, 2}}};
     for (int gap = 0; gap <= WIDEST_GAP; gap++) {
         struct runner together, alone;
         start(&together, gap ? window : layer);

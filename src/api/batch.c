@@ -98,27 +98,54 @@ static orun_status measure(const orun_batch *batch, size_t gap, struct joining *
 
 enum move { JOIN, SPLIT, ERASE };
 
+static inline void move_piece(enum move move, char *outside, char *joined, size_t inside, size_t size) {
+    if (move == ERASE)
+        memset(outside, 0, size);
+    else
+        memcpy(move == JOIN ? joined + inside : outside, move == JOIN ? outside : joined + inside, size);
+}
+
+/* One sequence is spread over a page for each step. So a few sequences go together, a step at a time. */
+static void move_steps(enum move move, const orun_batch *batch, char *joined, size_t gap) {
+    enum { GROUP = 16 };
+    size_t row = row_bytes(&batch->value, 2), count = batch->count;
+    for (size_t first = 0, before = 0; row && first < count; first += GROUP) {
+        size_t starts[GROUP], lengths[GROUP], places[GROUP], live = 0;
+        for (size_t i = first; i < first + GROUP && i < count; before += batch->lengths[i++]) {
+            starts[live] = (before + (i + 1) * gap) * row;
+            lengths[live] = batch->lengths[i];
+            places[live] = i * row;
+            live += batch->lengths[i] > 0;
+        }
+        for (size_t step = 0; live; step++) {
+            char *outside = (char *)batch->value.data + step * count * row;
+            size_t left = 0;
+            for (size_t i = 0; i < live; i++) {
+                move_piece(move, outside + places[i], joined, starts[i] + step * row, row);
+                starts[left] = starts[i], lengths[left] = lengths[i], places[left] = places[i];
+                left += lengths[i] > step + 1;
+            }
+            live = left;
+        }
+    }
+}
+
 /* Copies every sequence of a batch to or from the rows at `joined`, or sets it to zero. */
 static void move_rows(enum move move, const orun_batch *batch, char *joined, size_t gap) {
     const orun_value *value = &batch->value;
     orun_batch_form form = batch->form;
+    if (form == ORUN_TIME_MAJOR) {
+        move_steps(move, batch, joined, gap);
+        return;
+    }
     size_t row = row_bytes(form == ORUN_LISTED ? value->items : value, 1 + is_padded(form));
-    size_t stride = form == ORUN_TIME_MAJOR ? batch->count * row : row;
     for (size_t i = 0, count = count_of(batch), before = 0; row && i < count; i++) {
-        size_t length = length_of(batch, i), inside = (before + (i + 1) * gap) * row;
-        size_t start = form == ORUN_TIME_MAJOR    ? i
-                       : form == ORUN_BATCH_MAJOR ? i * value->shape.dims[1]
-                                                  : before;
-        size_t pieces = stride == row ? length > 0 : length, size = stride == row ? length * row : row;
-        for (size_t piece = 0; piece < pieces; piece++, inside += size) {
-            char *outside = form == ORUN_LISTED ? (char *)value->items[i].data
-                                                : (char *)value->data + start * row + piece * stride;
-            if (move == ERASE)
-                memset(outside, 0, size);
-            else
-                memcpy(move == JOIN ? joined + inside : outside, move == JOIN ? outside : joined + inside,
-                       size);
-        }
+        size_t length = length_of(batch, i),
+               start = form == ORUN_BATCH_MAJOR ? i * value->shape.dims[1] : before;
+        if (length)
+            move_piece(move,
+                       form == ORUN_LISTED ? (char *)value->items[i].data : (char *)value->data + start * row,
+                       joined, (before + (i + 1) * gap) * row, length * row);
         before += length;
     }
 }
