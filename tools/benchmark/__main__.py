@@ -19,12 +19,15 @@ import onnx
 
 from . import engines
 from .batches import run_batches
-from .cases import Case, Refused, Suite, folder_suite, reduce_suite, static_model
+from .cases import Case, Refused, Suite, folder_suite, reduce_suite, save_case, static_model
+from .operators import operator_suite
 from .shapes import run_shapes
 from .startup import run_startup
 from .timing import median_microseconds
 
 OURS = "onnx-run"
+GENERATED = {"reduce": reduce_suite, "operators": operator_suite}
+NAME_WIDTH = 48
 Engine = Callable[[engines.Job], engines.Ready]
 Engines = dict[str, Engine]
 
@@ -88,33 +91,44 @@ def summarize(results: dict[str, Result]) -> None:
         mean = statistics.geometric_mean(ratios.values())
         print(f"geometric mean {mean:.2f}x over {len(ratios)} of {len(results)}; ", end="")
         print(f"worst {ratios[worst]:.2f}x ({worst})")
+    for size in ("small", "large"):
+        if part := [ratio for name, ratio in ratios.items() if name.endswith(f"/{size}")]:
+            print(f"geometric mean {statistics.geometric_mean(part):.2f}x over the {len(part)} {size} cases")
 
 
 def run_suite(title: str, suite: Suite, contestants: Engines, options: argparse.Namespace) -> list[Result]:
     print(f"\n{title}: median microseconds, {options.threads} thread{'s' * (options.threads > 1)}")
-    print(f"{'':28}{''.join(f'{name:>14} ' for name in contestants)}{'ratio':>8}")
+    print(f"{'':{NAME_WIDTH}}{''.join(f'{name:>14} ' for name in contestants)}{'ratio':>8}")
     results = {}
     for name, build in suite:
         try:
             result = results[name] = measure(build(), contestants, options)
         except Refused as refusal:
-            print(f"{name:28}skipped: {refusal}")
+            print(f"{name:{NAME_WIDTH}}skipped: {refusal}")
             continue
         ratio = f"{result.ratio():.2f}x" if result.ratio() else "-"
-        print(f"{name:28}{''.join(f'{result.cell(each):>15}' for each in contestants)}{ratio:>8}", flush=True)
+        print(
+            f"{name:{NAME_WIDTH}}{''.join(f'{result.cell(each):>15}' for each in contestants)}{ratio:>8}",
+            flush=True,
+        )
     summarize(results)
     return list(results.values())
 
 
 def chosen(title: str, options: argparse.Namespace) -> Suite:
-    suite = reduce_suite() if title == "reduce" else folder_suite(Path(title))
+    suite = GENERATED[title]() if title in GENERATED else folder_suite(Path(title))
     return ((name, build) for name, build in suite if re.search(options.filter, name))
+
+
+def save_cases(cases: Suite, options: argparse.Namespace) -> bool:
+    saved = [save_case(build(), options.save / name) for name, build in cases]
+    return bool(saved)
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument(
-        "suites", nargs="*", default=["reduce"], metavar="SUITE", help="`reduce`, or a folder"
+        "suites", nargs="*", default=["reduce"], metavar="SUITE", help="`reduce`, `operators` or a folder"
     )
     parser.add_argument("--threads", type=int, default=1, help="for every engine (default: 1)")
     parser.add_argument("--filter", default="", metavar="REGEX", help="only the cases whose names match")
@@ -128,10 +142,13 @@ def parse_options() -> argparse.Namespace:
         ("--shapes", run_shapes, "time a new shape on every call, beside the same shapes repeated"),
     ]:
         instead.add_argument(flag, dest="mode", action="store_const", const=mode, help=purpose)
+    instead.add_argument("--save", type=Path, metavar="FOLDER", help="write the cases out, to profile them")
     parser.add_argument("--onnxruntime", type=Path, help="the library for --startup (default: the wheel's)")
     options = parser.parse_args()
     if options.threads < 1:
         parser.error("--threads must be at least 1")
+    if options.save:
+        options.mode = save_cases
     return options
 
 
@@ -140,13 +157,14 @@ def main() -> None:
     if options.mode:
         cases = (case for title in options.suites for case in chosen(title, options))
         sys.exit(0 if options.mode(cases, options) else "no case was measured")
-    contestants: Engines = {
-        OURS: partial(engines.onnx_run, ctypes.CDLL(str(options.library.resolve()))),
-        "ONNX Runtime": engines.onnx_runtime,
-        "OpenVINO": partial(engines.openvino, engines.load_openvino()),
-    }
     results = []
     for title in options.suites:
+        contestants: Engines = {
+            OURS: partial(engines.onnx_run, ctypes.CDLL(str(options.library.resolve()))),
+            "ONNX Runtime": engines.onnx_runtime,
+        }
+        if title != "operators":  # OpenVINO lacks many of them, and narrows int64 and float64
+            contestants["OpenVINO"] = partial(engines.openvino, engines.load_openvino())
         results += run_suite(title, chosen(title, options), contestants, options)
     if not results:
         sys.exit("no case was found")

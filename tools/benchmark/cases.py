@@ -84,6 +84,18 @@ def load_case(folder: Path) -> Case:
     return Case(model, inputs, expected, folder=folder, **tolerance)
 
 
+def save_case(case: Case, folder: Path) -> Path:
+    data = folder / "test_data_set_0"
+    data.mkdir(parents=True, exist_ok=True)
+    onnx.save(case.model, folder / "model.onnx")
+    (folder / "data.json").write_text(json.dumps({"rtol": case.rtol, "atol": case.atol}))
+    for index, (name, array) in enumerate(case.inputs.items()):
+        onnx.save_tensor(numpy_helper.from_array(array, name), data / f"input_{index}.pb")
+    for index, array in enumerate(case.expected):
+        onnx.save_tensor(numpy_helper.from_array(array), data / f"output_{index}.pb")
+    return folder
+
+
 def folder_suite(folder: Path) -> Suite:
     for path in sorted(map(Path, glob.glob(f"{glob.escape(str(folder))}/**/model.onnx", recursive=True))):
         yield path.parent.resolve().name, partial(load_case, path.parent)

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 from onnx import helper
 
@@ -138,6 +139,17 @@ def onnx_runtime(job: Job) -> Ready:
     except Exception as error:  # its exceptions share no narrower base
         raise Refused(str(error)) from error
     return Ready(run, outputs)
+
+
+def onnx_runtime_outputs(model: onnx.ModelProto, inputs: dict[str, Array]) -> list[Array]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        return list(session.run(None, inputs))
+    except Exception as error:
+        raise Refused(str(error)) from error
 
 
 def load_openvino() -> ctypes.CDLL:
