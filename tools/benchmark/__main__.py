@@ -157,6 +157,7 @@ def main() -> None:
     if options.mode:
         cases = (case for title in options.suites for case in chosen(title, options))
         sys.exit(0 if options.mode(cases, options) else "no case was measured")
+    sys.path.insert(0, str(options.library.parent / "python"))  # the package that was built with it
     results = []
     for title in options.suites:
         contestants: Engines = {

@@ -15,6 +15,11 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 Array = NDArray[Any]
+Value = Any  # an array, a list for a sequence, or a dict for a map
+
+
+def is_numeric(value: Value) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype != object
 
 
 class Refused(Exception):
@@ -24,21 +29,29 @@ class Refused(Exception):
 @dataclass
 class Case:
     model: onnx.ModelProto
-    inputs: dict[str, Array]
-    expected: list[Array]
+    inputs: dict[str, Value]
+    expected: list[Value]
     rtol: float = 1e-3
     atol: float = 1e-7
     folder: Path | None = None  # that it was read from
 
-    def accepts(self, outputs: list[Array]) -> bool:
-        return all(
-            (got.dtype, got.shape) == (want.dtype, want.shape)
-            and (
-                np.allclose(got.astype(float), want.astype(float), self.rtol, self.atol, equal_nan=True)
-                if want.dtype.kind == "f"
-                else np.array_equal(got, want)
-            )
-            for got, want in zip(outputs, self.expected, strict=True)
+    def has_buffers(self) -> bool:
+        """Whether memory can be bound to every input and output."""
+        return all(map(is_numeric, [*self.inputs.values(), *self.expected]))
+
+    def accepts(self, outputs: list[Value]) -> bool:
+        return self.matches(outputs, self.expected)
+
+    def matches(self, got: Value, want: Value) -> bool:
+        if isinstance(want, list):
+            return len(got) == len(want) and all(map(self.matches, got, want))
+        if isinstance(want, dict):
+            return got.keys() == want.keys() and all(self.matches(got[key], want[key]) for key in want)
+        got, want = np.asarray(got), np.asarray(want)
+        return (got.dtype, got.shape) == (want.dtype, want.shape) and (
+            np.allclose(got.astype(float), want.astype(float), self.rtol, self.atol, equal_nan=True)
+            if want.dtype.kind == "f"
+            else np.array_equal(got, want)
         )
 
 
@@ -48,6 +61,8 @@ Suite = Iterator[tuple[str, Callable[[], Case]]]
 
 def static_model(case: Case) -> onnx.ModelProto:
     """The model with fixed input shapes and constant defaults, which lets the peers optimize fully."""
+    if not case.has_buffers():
+        return case.model
     model = copy.deepcopy(case.model)
     del model.graph.input[:]
     for name, array in case.inputs.items():
@@ -84,15 +99,24 @@ def load_case(folder: Path) -> Case:
     return Case(model, inputs, expected, folder=folder, **tolerance)
 
 
+def serialize(value: Value, name: str) -> bytes:
+    if isinstance(value, list):
+        return bytes(numpy_helper.from_list(value, name).SerializeToString())
+    if isinstance(value, dict):
+        entries = {key: np.asarray(each) for key, each in value.items()}
+        return bytes(numpy_helper.from_dict(entries, name).SerializeToString())
+    return bytes(numpy_helper.from_array(value, name).SerializeToString())
+
+
 def save_case(case: Case, folder: Path) -> Path:
     data = folder / "test_data_set_0"
     data.mkdir(parents=True, exist_ok=True)
     onnx.save(case.model, folder / "model.onnx")
     (folder / "data.json").write_text(json.dumps({"rtol": case.rtol, "atol": case.atol}))
-    for index, (name, array) in enumerate(case.inputs.items()):
-        onnx.save_tensor(numpy_helper.from_array(array, name), data / f"input_{index}.pb")
-    for index, array in enumerate(case.expected):
-        onnx.save_tensor(numpy_helper.from_array(array), data / f"output_{index}.pb")
+    for index, (name, value) in enumerate(case.inputs.items()):
+        (data / f"input_{index}.pb").write_bytes(serialize(value, name))
+    for index, value in enumerate(case.expected):
+        (data / f"output_{index}.pb").write_bytes(serialize(value, ""))
     return folder
 
 

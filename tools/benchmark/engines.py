@@ -1,19 +1,25 @@
-"""The three engines, each set up so that a run is one native call on buffers that are already bound."""
+"""The three engines, each set up so that a run is one native call on buffers that are already bound.
+
+Strings, sequences and maps have no buffers. They go through the `run` of each engine's Python package.
+"""
 
 import ctypes
 import importlib.util
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper
 
+from . import cases
 from .cases import Array, Case, Refused
 
 MAX_RANK = 12
@@ -42,7 +48,7 @@ class Job:
 @dataclass
 class Ready:
     run: Callable[[], object]
-    outputs: list[Array]  # of a first run
+    outputs: list[cases.Value]  # of a first run
 
 
 class Error(ctypes.Structure):
@@ -100,7 +106,33 @@ class Session:
         return int(self.library.orun_session_describe(self.handle).plans_built)
 
 
+def open_session(package: ModuleType, model: Path | bytes, threads: int) -> Any:
+    """Both Python packages have this interface, and by default optimize fully."""
+    options = package.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    return package.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # ONNX Runtime's exceptions share no narrower base
+        raise Refused(str(error)) from error
+
+
+def through_python(package: ModuleType, job: Job) -> Ready:
+    with refusals():
+        run = partial(open_session(package, job.path, job.threads).run, None, job.case.inputs)
+        return Ready(run, run())
+
+
 def onnx_run(library: ctypes.CDLL, job: Job) -> Ready:
+    if not job.case.has_buffers():
+        with refusals():
+            package = importlib.import_module("onnxrun")
+        return through_python(package, job)
     session = Session(library, job)
     session.set_inputs({name: job.copy(array) for name, array in job.case.inputs.items()})
     for port, array in zip(job.case.model.graph.output, job.case.expected, strict=True):
@@ -121,13 +153,11 @@ def onnx_run(library: ctypes.CDLL, job: Job) -> Ready:
 
 
 def onnx_runtime(job: Job) -> Ready:
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    options.intra_op_num_threads = job.threads
-    options.log_severity_level = 4
+    if not job.case.has_buffers():
+        return through_python(onnxruntime, job)
     outputs = [job.buffer(array) for array in job.case.expected]
-    try:
-        session = onnxruntime.InferenceSession(job.path, options, providers=["CPUExecutionProvider"])
+    with refusals():
+        session = open_session(onnxruntime, job.path, job.threads)
         binding = session.io_binding()
         for name, array in job.case.inputs.items():
             binding.bind_input(name, "cpu", 0, array.dtype, array.shape, job.copy(array).ctypes.data)
@@ -136,20 +166,12 @@ def onnx_runtime(job: Job) -> Ready:
         # The native method, without the Python wrapper around it.
         run = partial(session._sess.run_with_iobinding, binding._iobinding, None)
         run()
-    except Exception as error:  # its exceptions share no narrower base
-        raise Refused(str(error)) from error
     return Ready(run, outputs)
 
 
-def onnx_runtime_outputs(model: onnx.ModelProto, inputs: dict[str, Array]) -> list[Array]:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-        return list(session.run(None, inputs))
-    except Exception as error:
-        raise Refused(str(error)) from error
+def onnx_runtime_outputs(model: onnx.ModelProto, inputs: dict[str, cases.Value]) -> list[cases.Value]:
+    with refusals():
+        return list(open_session(onnxruntime, model.SerializeToString(), 1).run(None, inputs))
 
 
 def load_openvino() -> ctypes.CDLL:

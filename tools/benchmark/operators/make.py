@@ -4,6 +4,8 @@ CASES = {"Add/bias": lambda size: op("Add", floats(size(8, 512), 768), Constant(
 """
 
 import itertools
+import random
+import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -14,7 +16,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from ..cases import Array, Case, Refused
+from ..cases import Array, Case, Refused, Value
 from ..engines import onnx_runtime_outputs
 
 T = TypeVar("T")
@@ -59,40 +61,81 @@ def integers(*shape: int, low: int = 0, high: int = 100, dtype: DTypeLike = np.i
     return np.asarray(np.random.default_rng(next(seeds)).integers(low, high, shape)).astype(dtype)
 
 
-def expected_outputs(model: onnx.ModelProto, inputs: dict[str, Array]) -> list[Array]:
+def vocabulary(count: int) -> Array:
+    """Different words of 2 to 10 letters. A longer list starts with a shorter one."""
+    chance, found = random.Random(0), dict[str, None]()
+    while len(found) < count:
+        found["".join(chance.choices(string.ascii_lowercase, k=chance.randint(2, 10)))] = None
+    return np.array([*found], object)
+
+
+def words(*shape: int, among: int = 1000) -> Array:
+    """The first of the vocabulary are the most frequent."""
+    return np.asarray(
+        vocabulary(among)[(among ** floats(*shape, low=0, high=1, dtype=float)).astype(int) - 1]
+    )
+
+
+def expected_outputs(model: onnx.ModelProto, inputs: dict[str, Value]) -> list[Value]:
     """ONNX Runtime's, or the reference's where ONNX Runtime has no kernel."""
     try:
         return onnx_runtime_outputs(model, inputs)
     except Refused:
-        return [np.asarray(output) for output in ReferenceEvaluator(model).run(None, inputs)]
+        outputs = ReferenceEvaluator(model).run(None, inputs)
+        return [output if isinstance(output, list) else np.asarray(output) for output in outputs]
+
+
+def type_of(value: Value) -> onnx.TypeProto:
+    """A sequence or a map has the type of its first member, with no shape. Python's floats are float32."""
+
+    def element_type(like: Value) -> int:
+        return helper.np_dtype_to_tensor_dtype(
+            np.dtype("f") if type(like) is float else np.asarray(like).dtype
+        )
+
+    def member(like: Value) -> onnx.TypeProto:
+        return (
+            type_of(like)
+            if isinstance(like, dict)
+            else helper.make_tensor_type_proto(element_type(like), None)
+        )
+
+    if isinstance(value, list):
+        return helper.make_sequence_type_proto(member(value[0]))
+    if isinstance(value, dict):
+        key, first = next(iter(value.items()))
+        return helper.make_map_type_proto(element_type(key), member(first))
+    return helper.make_tensor_type_proto(element_type(value), value.shape)
+
+
+def arrays_in(value: Value) -> list[Array]:
+    if isinstance(value, list):
+        return [array for member in value for array in arrays_in(member)]
+    return [np.array([*value.values()]) if isinstance(value, dict) else value]
 
 
 def graph(
     nodes: Sequence[onnx.NodeProto],
-    given: dict[str, Array | Constant],
+    given: dict[str, Value | Constant],
     outputs: Sequence[str],
     opsets: dict[str, int] = OPSETS,
 ) -> Case:
     """Floats are held to a thousandth of the largest result, or a hundredth if they have 16 bits."""
     inputs = {name: value for name, value in given.items() if not isinstance(value, Constant)}
     stored = {name: np.asarray(value.array) for name, value in given.items() if isinstance(value, Constant)}
-
-    def port(name: str, like: Array) -> onnx.ValueInfoProto:
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(like.dtype), like.shape)
-
     body = helper.make_graph(
         nodes,
         "operator",
-        [port(name, array) for name, array in inputs.items()],
+        [helper.make_value_info(name, type_of(value)) for name, value in inputs.items()],
         [helper.make_empty_tensor_value_info(name) for name in outputs],
         [numpy_helper.from_array(array, name) for name, array in stored.items()],
     )
     imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
     model = helper.make_model(body, opset_imports=imports, ir_version=11)
     expected = expected_outputs(model, inputs)
-    for output, array in zip(model.graph.output, expected, strict=True):
-        output.CopyFrom(port(output.name, array))
-    results = [array for array in expected if array.dtype.kind == "f"]
+    for output, value in zip(model.graph.output, expected, strict=True):
+        output.type.CopyFrom(type_of(value))
+    results = [array for array in arrays_in(expected) if array.dtype.kind == "f"]
     share = 1e-2 if any(array.itemsize == 2 for array in results) else 1e-3
     largest = max((float(np.abs(a[np.isfinite(a)]).max(initial=0)) for a in results), default=0)
     return Case(model, inputs, expected, rtol=0, atol=share * largest)
@@ -100,7 +143,7 @@ def graph(
 
 def op(
     name: str,
-    *inputs: Array | Constant | None,
+    *inputs: Value | Constant | None,
     outputs: int = 1,
     domain: str = "",
     opset: int | None = None,
