@@ -155,3 +155,20 @@ def op(
     node = helper.make_node(name, names, results, domain=domain, **attributes)
     given = {name: value for name, value in zip(names, inputs, strict=True) if value is not None}
     return graph([node], given, results, OPSETS | {domain: opset or OPSETS[domain]})
+
+
+class Drawn(Case):
+    def accepts(self, outputs: list[Array]) -> bool:
+        return [(got.dtype, got.shape) for got in outputs] == [(a.dtype, a.shape) for a in self.expected]
+
+
+def drawn(case: Case) -> Case:
+    """The case of a random operator, of whose results only the types and shapes can be checked."""
+    return Drawn(case.model, case.inputs, case.expected)
+
+
+def sample(dtype: str, *shape: int) -> Array:
+    """Numbers of any type. No integer is 0."""
+    if dtype == "bool":
+        return integers(*shape, high=2, dtype=dtype)
+    return floats(*shape, dtype=dtype) if "float" in dtype else integers(*shape, low=1, dtype=dtype)
