@@ -172,3 +172,16 @@ def sample(dtype: str, *shape: int) -> Array:
     if dtype == "bool":
         return integers(*shape, high=2, dtype=dtype)
     return floats(*shape, dtype=dtype) if "float" in dtype else integers(*shape, low=1, dtype=dtype)
+
+
+class Rounded(Case):
+    def accepts(self, outputs: list[Array]) -> bool:
+        return all(
+            (got.dtype, got.shape) == (want.dtype, want.shape) and np.allclose(got, want, 0, 1)
+            for got, want in zip(outputs, self.expected, strict=True)
+        )
+
+
+def rounded(case: Case) -> Case:
+    """The case of bytes that engines round at different points, and that may so differ by one."""
+    return Rounded(case.model, case.inputs, case.expected)
