@@ -74,7 +74,11 @@ def qlinear_heads(size: Size) -> Case:
 
 def qgemm(size: Size) -> Case:
     a, b = factors(size)
-    weights: list[Any] = [Constant(b), *coding(0.01, np.int8, len(b)), Constant(codes(len(b), dtype=np.int32))]
+    weights: list[Any] = [
+        Constant(b),
+        *coding(0.01, np.int8, len(b)),
+        Constant(codes(len(b), dtype=np.int32)),
+    ]
     return rounded(op("QGemm", a, *coding(0.02), *weights, *coding(0.5), domain=MICROSOFT, transB=1))
 
 
