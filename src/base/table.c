@@ -3,6 +3,7 @@
 #include "base/table.h"
 
 #include "kernels/hash.h"
+#include "kernels/prefetch.h"
 
 struct table_entry {
     const void *key;
@@ -35,7 +36,7 @@ void *table_get(const struct table *table, const void *key, size_t size) {
 void table_expect(const struct table *table, const char *name) {
     enum { SLOTS_IN_CACHE = 1 << 15 };
     if (table->capacity > SLOTS_IN_CACHE)
-        __builtin_prefetch(&table->slots[hash_bytes(name, strlen(name)) & (table->capacity - 1)]);
+        PREFETCH_NEAR(&table->slots[hash_bytes(name, strlen(name)) & (table->capacity - 1)]);
 }
 
 bool table_reserve(struct table *table, struct pool *pool, size_t more) {

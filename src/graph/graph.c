@@ -2,6 +2,7 @@
 #include "graph/graph.h"
 
 #include "graph/op.h"
+#include "kernels/prefetch.h"
 
 #include <string.h>
 
@@ -149,8 +150,8 @@ void node_remove(struct node *node) {
  */
 static void expect_later(const void *object) {
     enum { DISTANCE = 4096 };
-    for (uintptr_t line = 0; line < 3; line++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        __builtin_prefetch((const void *)((uintptr_t)object + DISTANCE + line * MEMORY_ALIGNMENT));
+    for (uintptr_t line = 0; line < 3; line++)
+        PREFETCH_NEAR((uintptr_t)object + DISTANCE + line * MEMORY_ALIGNMENT);
 }
 
 void node_set_input(struct node *node, int index, struct value *value) {

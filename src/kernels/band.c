@@ -3,6 +3,7 @@
 
 #include "kernels/copy.h"
 #include "kernels/gemm.h"
+#include "kernels/prefetch.h"
 
 #include <string.h>
 
@@ -31,7 +32,7 @@ static void fetch_planes(const struct reader *reader, const uint8_t *slice, int6
     const struct bands *b = reader->bands;
     for (int64_t plane = 0; plane < b->channels; plane++)
         for (int64_t at = first * reader->row_bytes; at < end * reader->row_bytes; at += CACHE_LINE)
-            __builtin_prefetch(slice + plane * b->x_channel * reader->size + at, 0, 2);
+            PREFETCH_FAR(slice + plane * b->x_channel * reader->size + at);
 }
 
 /* Copies the rows of a band from row `first` of a slice, and returns the end of the copy. Rows outside the

@@ -2,6 +2,7 @@
 #include "kernels/winograd.h"
 
 #include "kernels/gemm.h"
+#include "kernels/prefetch.h"
 
 enum { Y, X, WEIGHTS, RESIDUAL, BIAS };
 
@@ -154,7 +155,7 @@ struct fetcher {
 static void fetch_pixels(const float *first, int64_t count, int64_t step, int64_t floats) {
     for (int64_t i = 0; i < count; i++)
         for (int64_t at = 0; at < floats; at += MAX_LANES)
-            __builtin_prefetch(first + i * step + at, 0, 2);
+            PREFETCH_FAR(first + i * step + at);
 }
 
 static void fetch_row(const struct task *task, struct fetcher *fetcher, int64_t column, int64_t columns) {

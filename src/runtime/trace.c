@@ -1,6 +1,7 @@
 /* Applies the shape rules to real shapes, folds what follows from them, and finds where the stretch ends. */
 #include "runtime/trace.h"
 
+#include "kernels/prefetch.h"
 #include "runtime/evaluate.h"
 #include "runtime/seams.h"
 
@@ -210,7 +211,8 @@ static orun_status trace_node(struct trace *trace, const struct node *node) {
                                                  : POOL_NEW(pool, struct traced, 1);
         if (!output)
             return FAIL_MEMORY(trace->error);
-        output->fact = fact_dyn();
+        output->fact.kind = ORUN_DYN_KIND;
+        output->fact.shape.rank = RANK_DYN;
         rule.outputs[i] = &output->fact;
     }
     TRY(rule_apply_at_run(&rule));
@@ -240,21 +242,37 @@ static void mark_needed(struct trace *trace) {
     }
 }
 
-/* A run leaves none of the graph in cache. */
-static void expect_node(const struct node *node) {
-    enum { FEW = 4 };
-    __builtin_prefetch(node->next);
-    __builtin_prefetch(node->prepared);
-    for (int i = 0; i < node->input_count && i < FEW; i++)
-        __builtin_prefetch(node->inputs[i]);
-    __builtin_prefetch(node_output(node, 0));
+static void expect_bytes(const void *start, size_t bytes) {
+    for (size_t at = 0; start && at < bytes + MEMORY_ALIGNMENT - 1; at += MEMORY_ALIGNMENT)
+        PREFETCH_NEAR((const char *)start + at);
+}
+
+/* A run leaves none of the graph in cache. Each link on the way from a node to its values is fetched while an
+ * earlier node is traced, so that none is waited for. */
+static void expect_nodes(const struct planner *planner, const struct node *node) {
+    enum { FEW = 4, USUALLY_PREPARED = 128 };
+    const struct node *near = node->next, *middle = near ? near->next : NULL,
+                      *far = middle ? middle->next : NULL;
+    if (far) {
+        expect_bytes(far->next, sizeof *far);
+        PREFETCH_NEAR(far->inputs);
+        PREFETCH_NEAR(far->outputs);
+    }
+    if (middle) {
+        for (int i = 0; i < middle->input_count && i < FEW; i++)
+            expect_bytes(middle->inputs[i], offsetof(struct value, why_dyn));
+        expect_bytes(node_output(middle, 0), offsetof(struct value, fact.shape));
+        expect_bytes(middle->prepared ? middle->prepared : middle->attributes, USUALLY_PREPARED);
+    }
+    for (int i = 0; near && i < near->input_count && i < FEW; i++)
+        if (near->inputs[i] && !near->inputs[i]->producer)
+            expect_bytes(planner->traced[near->inputs[i]->id], sizeof(struct traced));
 }
 
 orun_status trace_stretch(struct trace *trace, const struct node *first) {
     struct seams seams = {0};
     for (const struct node *node = first; node && !trace->stop; node = node->next) {
-        if (node->next)
-            expect_node(node->next);
+        expect_nodes(trace->planner, node);
         if (!node->op->lower || seam_before(&seams, trace->planner, node))
             stop_at(trace, node, !node->op->lower);
         else

@@ -1,4 +1,5 @@
 /* The register tiles of the products of bytes. This file is compiled once more for a CPU's dot products. */
+#include "kernels/prefetch.h"
 #include "kernels/vector/requantize.h"
 
 #include <string.h>
@@ -66,7 +67,7 @@ ALWAYS_INLINE void accumulate(ivec *sum, struct byte_product *p, const uint8_t *
             add_step(sum, a, k, b, rows, vectors, apart);
             b += vectors * VECTOR_BYTES;
             if (!apart && vectors == BYTE_PANEL_VECTORS) {
-                __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+                PREFETCH_FAR(ahead);
                 ahead += ahead_step;
             }
         } while ((k += QUAD) != end);

@@ -1,4 +1,5 @@
 /* The register tiles of the matrix product. */
+#include "kernels/prefetch.h"
 #include "kernels/vector/tile.h"
 
 #include <string.h>
@@ -50,7 +51,7 @@ ALWAYS_INLINE void add_steps(sums sum, const float *const *a, ptrdiff_t k, const
             sum[i][n % vectors] = vec_fma_lane(x[i], n / vectors, weights, sum[i][n % vectors]);
     }
     if (steps > 1 && vectors == PANEL_VECTORS) {
-        __builtin_prefetch((const void *)ahead->address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        PREFETCH_FAR(ahead->address);
         ahead->address += LANES * ahead->step;
     }
 }

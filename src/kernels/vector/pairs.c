@@ -1,4 +1,5 @@
 /* The product of bfloat16 rows and weights, for an instruction set that multiplies pairs of those. */
+#include "kernels/prefetch.h"
 #include "kernels/vector/strips.h"
 
 #include <string.h>
@@ -17,7 +18,7 @@ static void dot_tile(const struct product *p, const uint16_t *rows, const uint8_
             sum[v / VECTORS][i][v % VECTORS] = vec_set(0);
     }
     for (int64_t line = 0, lines = p->run / 2; line < lines; line++, ahead += ahead_step) {
-        __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        PREFETCH_FAR(ahead);
         vec weights[DOT_STRIPS * VECTORS];
         UNROLLED_FOR (v, DOT_STRIPS * VECTORS)
             weights[v] = load_words(strips[v / VECTORS], line, (int64_t)(v % VECTORS) * LANES);

@@ -2,6 +2,7 @@
  * summed in registers and applied at once, while the core is already loading the weights of the next tile. */
 #include "kernels/recurrent.h"
 
+#include "kernels/prefetch.h"
 #include "kernels/simd/math.h"
 
 enum { TALL_ROWS = REGISTERS == 32 ? 4 : 3, MOST_STRANDS = 4, DEEP = 64 };
@@ -175,7 +176,7 @@ ALWAYS_INLINE void fetch_projection(struct site at, int64_t rows, int end_gate) 
     for (int64_t row = at.row; row < at.row + rows; row++) {
         const float *projection = (const float *)at.step->projection + row * at.step->projection_stride;
         for (int gate = at.first_gate; gate < end_gate; gate++)
-            __builtin_prefetch(projection + gate * at.step->hidden + at.column);
+            PREFETCH_NEAR(projection + gate * at.step->hidden + at.column);
     }
 }
 

@@ -1,6 +1,7 @@
 /* Rolls a window along a band of rows, for one vector of channels at a time. */
 #include "kernels/rolling.h"
 
+#include "kernels/prefetch.h"
 #include "kernels/vector/window.h"
 
 enum { MOST_ROWS = 4, WIDEST = 7, MOST_LINES = 8, WHOLE = !PARTS_ARE_FREE };
@@ -69,7 +70,7 @@ ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane 
                 add_column(sums, lane, at, phase, form);
             if (fetches) {
                 UNROLLED_FOR (line, form.rows * form.stride)
-                    __builtin_prefetch(lane->later + at + line * x_end, 0, 2);
+                    PREFETCH_FAR(lane->later + at + line * x_end);
             }
             at += x_step;
         }
@@ -80,7 +81,7 @@ ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane 
             if (__builtin_expect(to >= 0 && (row == 0 || row < rows), 1))
                 vec_store_if(lane->y + row * y_row + to, oldest, WHOLE, lane->part);
             if (fetches)
-                __builtin_prefetch(lane->y + (form.rows + row) * y_row + to, 0, 2);
+                PREFETCH_FAR(lane->y + (form.rows + row) * y_row + to);
             UNROLLED_FOR (i, ages - 1)
                 sums[ages - 1 - i][row] = sums[ages - 2 - i][row];
             sums[0][row] = lane->initial;

@@ -3,6 +3,7 @@
 #define KERNELS_VECTOR_STRIPS_H
 
 #include "kernels/narrow.h"
+#include "kernels/prefetch.h"
 #include "kernels/simd/simd.h"
 
 enum {
@@ -19,7 +20,7 @@ ALWAYS_INLINE int64_t step_bytes(enum narrow_coding coding) {
 ALWAYS_INLINE void fetch_ahead(const uint8_t *step, enum narrow_coding coding) {
     UNROLLED_FOR (line, step_bytes(coding) / CACHE_LINE) {
         uintptr_t address = (uintptr_t)step + FETCH_AHEAD + (uintptr_t)line * CACHE_LINE;
-        __builtin_prefetch((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
+        PREFETCH_NEAR(address);
     }
 }
 

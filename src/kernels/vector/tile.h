@@ -3,6 +3,7 @@
 #define KERNELS_VECTOR_TILE_H
 
 #include "kernels/gemm.h"
+#include "kernels/prefetch.h"
 #include "kernels/vector/bounds.h"
 
 /* The widest tile takes three quarters of the registers. Narrower ones are taller, to keep at least eight
@@ -22,7 +23,7 @@ struct lookahead {
 };
 
 ALWAYS_INLINE void fetch_ahead(struct lookahead *ahead) {
-    __builtin_prefetch((const void *)ahead->address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+    PREFETCH_FAR(ahead->address);
     ahead->address += ahead->step;
 }
 
@@ -32,8 +33,8 @@ typedef vec sums[NARROW_ROWS][PANEL_VECTORS];
 static inline void fetch_rows(const float *row, int64_t stride, int64_t count, int64_t columns) {
     for (; count--; row += stride) {
         for (int64_t at = 0; at < columns; at += CACHE_LINE / sizeof *row)
-            __builtin_prefetch(row + at);
-        __builtin_prefetch(row + columns - 1);
+            PREFETCH_NEAR(row + at);
+        PREFETCH_NEAR(row + columns - 1);
     }
 }
 
