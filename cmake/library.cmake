@@ -31,7 +31,7 @@ target_link_libraries(onnxrun_internal INTERFACE ${dependencies})
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c ops/*.c ops/*/*.c)
 list(FILTER sources EXCLUDE REGEX "${other_system}\\.c$")
-list(FILTER sources EXCLUDE REGEX "/src/codegen/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(codegen/[^/]*|api/compile\\.c)$") # see codegen.cmake
 add_library(onnxrun_objects OBJECT ${sources} ${protobuf_sources})
 target_link_libraries(onnxrun_objects PRIVATE onnxrun_internal)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -58,8 +58,9 @@ file(GLOB seldom CONFIGURE_DEPENDS
      ops/control/body_rule.c ops/linear/einsum*.c ops/linear/grouped.c ops/movement/blocks.c ops/movement/pad*.c
      ops/normalize/[bms]*_normalization.c ops/normalize/loss.c ops/normalize/lrn.c
      ops/window/col2im.c ops/window/conv_gather.c ops/window/conv_transpose*.c ops/window/deform_conv.c
-     src/api/build.c src/api/save.c src/format/remarks.c src/api/custom.c src/api/facts.c src/api/graph.c src/build/*.c src/codegen/*.c src/format/encode*.c
-     src/format/external.c src/format/foreign.c src/graph/*_text.c src/infer/explain.c
+     src/api/build.c src/api/compose.c src/api/custom.c src/api/facts.c src/api/graph.c src/api/save.c
+     src/build/*.c src/codegen/*.c src/format/encode*.c src/format/external.c src/format/foreign.c src/format/remarks.c
+     src/graph/*_text.c src/infer/explain.c
      src/optimize/*_bytes.c src/optimize/keep_narrow.c src/optimize/recognize_*.c src/optimize/share_heads.c)
 list(FILTER seldom EXCLUDE REGEX "_kernel.c$")
 set_source_files_properties(${seldom} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
@@ -68,35 +69,7 @@ set_source_files_properties(${seldom} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Rele
 set_source_files_properties(src/kernels/vector/chain.c PROPERTIES COMPILE_OPTIONS
                             "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
-# The vector kernels, once per instruction set. No other file gets these flags.
-file(GLOB vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
-set(dots_sources src/kernels/vector/dots.c src/kernels/vector/narrow_dots.c)
-macro(add_vector_objects name header files)
-  add_library(onnxrun_${name} OBJECT ${files})
-  target_link_libraries(onnxrun_${name} PRIVATE onnxrun_internal)
-  target_compile_definitions(onnxrun_${name} PRIVATE ISA=${name} ISA_HEADER="kernels/simd/${header}.h")
-  target_compile_options(onnxrun_${name} PRIVATE ${ARGN})
-  list(APPEND objects $<TARGET_OBJECTS:onnxrun_${name}>)
-  list(APPEND object_targets onnxrun_${name})
-endmacro()
-add_vector_objects(scalar scalar "${vector_sources}")
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(avx2 -mavx2 -mfma -mf16c)
-  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
-  add_vector_objects(avx2 avx2 "${vector_sources}" ${avx2})
-  add_vector_objects(avx512 avx512 "${vector_sources}" ${avx512})
-  add_vector_objects(avx512_vnni avx512 "${dots_sources}" ${avx512} -mavx512vnni)
-
-  include(CheckCSourceCompiles)
-  check_c_source_compiles("int main(void) { return __builtin_cpu_supports(\"avxvnni\"); }" ORUN_HAVE_AVX_VNNI)
-  if(ORUN_HAVE_AVX_VNNI)
-    add_vector_objects(avx2_vnni avx2 "${dots_sources}" ${avx2} -mavxvnni)
-    target_compile_definitions(onnxrun_internal INTERFACE HAVE_AVX_VNNI)
-  endif()
-else()
-  include(${CMAKE_CURRENT_LIST_DIR}/neon.cmake)
-endif()
-
+include(${CMAKE_CURRENT_LIST_DIR}/vectors.cmake)
 if(NOT HAS_EVERYTHING)
   include(${CMAKE_CURRENT_LIST_DIR}/trimming.cmake)
 endif()

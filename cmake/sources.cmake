@@ -8,4 +8,3 @@ function(read_source path variable)
   set(${variable} "${text}" PARENT_SCOPE)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
 endfunction()
-

@@ -94,10 +94,11 @@ static bool choose(const orun_value *logits, int64_t *best) {
     }
     int64_t vocabulary = logits->shape.dims[2];
     const float *last = (const float *)logits->data + count - vocabulary;
-    float highest = last[ *best = 0];
+    int64_t highest = 0;
     for (int64_t id = 1; id < vocabulary; id++)
-        if (last[id] > highest)
-            highest = last[ *best = id];
+        if (last[id] > last[highest])
+            highest = id;
+    *best = highest;
     return true;
 }
 

@@ -20,9 +20,8 @@ const struct op *registry_at(size_t index) {
 const struct op *registry_find(const char *domain, const char *name, int opset) {
     for (size_t i = 0; i < COUNT_OF(registry); i++) {
         const struct op *op = registry[i];
-        if (op->name[0] == name[0] && strcmp(op->name, name) == 0 &&
-            strcmp(op->domain ? op->domain : "", domain) == 0 && opset >= op->since &&
-            (!op->until || opset < op->until))
+        if (op->name[0] == name[0] && strcmp(op->name, name) == 0 && strcmp(op_domain(op), domain) == 0 &&
+            opset >= op->since && (!op->until || opset < op->until))
             return op;
     }
     return NULL;

@@ -302,6 +302,47 @@ static void each_failed_allocation_is_an_error_and_leaks_nothing(void **state) {
     }
 }
 
+/* The output of one run is the input of the next three, and each must give the same result. */
+static const orun_value *run_on_own_output(orun_builder *b, orun_value first, orun_model **model,
+                                           orun_session **session) {
+    orun_graph *graph = finished(b);
+    assert_false(orun_model_from_graph(graph, NULL, model, &error) ||
+                 orun_session_create(*model, NULL, session, &error) ||
+                 orun_set_input(*session, "x", &first, &error) || orun_run(*session, &error) ||
+                 orun_set_input(*session, "x", orun_output(*session, 0), &error));
+    orun_graph_free(graph);
+    for (int run = 0; run < 3; run++)
+        assert_int_equal(orun_run(*session, &error), ORUN_OK);
+    return orun_output(*session, 0);
+}
+
+static void strings_and_sequences_that_were_outputs_stay_set(void **state) {
+    (void)state;
+    orun_model *model;
+    orun_session *session;
+    orun_builder *b = orun_builder_create(NULL);
+    orun_build_output(b, "y",
+                      ORUN_NODE(b, "StringConcat", orun_text("<"), orun_build_input(b, "x", "string[]")));
+    const orun_string *text =
+        run_on_own_output(b, (orun_value){ORUN_STRING, .data = &(orun_string){"ab", 2}}, &model, &session)
+            ->data;
+    assert_int_equal(text->size, 4);
+    assert_memory_equal(text->data, "<<ab", 4);
+    orun_session_free(session);
+    orun_model_free(model);
+
+    b = orun_builder_create(NULL);
+    orun_build_output(
+        b, "y",
+        ORUN_NODE(b, "SequenceInsert", orun_build_input(b, "x", "sequence<float32[1]>"), ORUN_FLOATS(7)));
+    const orun_value *list =
+        run_on_own_output(b, (orun_value){ORUN_FLOAT32, .kind = ORUN_SEQUENCE}, &model, &session);
+    assert_int_equal(list->count, 2);
+    assert_true(*(const float *)list->items[0].data == 7);
+    orun_session_free(session);
+    orun_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(facts_are_known_after_each_call_in_both_directions),
@@ -310,6 +351,7 @@ int main(void) {
         cmocka_unit_test(bad_ports_and_subgraphs_are_reported_at_their_call),
         cmocka_unit_test(operands_stay_usable_and_may_be_freed_in_any_order),
         cmocka_unit_test(a_sample_settles_a_width_that_no_model_knows),
+        cmocka_unit_test(strings_and_sequences_that_were_outputs_stay_set),
         cmocka_unit_test(an_optimized_graph_is_refused),
         cmocka_unit_test(memory_grows_with_the_nodes_and_no_faster),
         cmocka_unit_test(each_failed_allocation_is_an_error_and_leaks_nothing),

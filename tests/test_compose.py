@@ -163,12 +163,13 @@ def test_models_of_different_opsets_keep_their_meanings(compose):
 
 def test_defaults_and_metadata_come_along(compose):
     f, g = layer(4, 3, weight=Default), layer(4, 3, seed=1, weight=Default)
-    onnx.helper.set_model_props(f.proto, {"labels": "a b c", "licence": "MIT"})
+    onnx.helper.set_model_props(f.proto, {"labels": "a b c", "labels_fr": "d e f", "licence": "MIT"})
     onnx.helper.set_model_props(g.proto, {"labels": "d e f", "licence": "MIT"})
     model = check_results(compose("add", f, g, f), {"x": X, "w": np.zeros((4, 3), np.float32)}, [apply(g, X)])
     assert list(ports(model.graph.input)) == ["x", "w", "w_2"]
     assert {each.key: each.value for each in model.metadata_props} == {
         "labels": "a b c",
+        "labels_fr": "d e f",
         "licence": "MIT",
         "labels_2": "d e f",
     }

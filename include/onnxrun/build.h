@@ -1,4 +1,5 @@
-/* Building a graph from inputs, constants, operators and whole models. docs/builder.md walks through one.
+/* Building a graph from inputs, constants, operators and whole models. docs/making-models.md walks through
+ * one.
  *
  *     orun_builder *b = orun_builder_create(NULL);
  *     orun_term x = orun_build_input(b, "x", "uint8[N,3]");

@@ -1,4 +1,4 @@
-/* Combinators, which make one model of several. docs/compose.md gives their rules. */
+/* Combinators, which make one model of several. docs/making-models.md gives their rules. */
 #ifndef ONNXRUN_COMPOSE_H
 #define ONNXRUN_COMPOSE_H
 

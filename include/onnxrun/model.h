@@ -67,8 +67,8 @@ ORUN_API orun_status orun_session_create(const orun_model *model, const orun_ses
 ORUN_API void orun_session_free(orun_session *session);
 
 /* Checks a value against the named input, and uses it for every run until it is set again. The description
- * is copied, but the data is read in place, by each run. It may be an output of the previous run. A NULL
- * `value` unsets the input, which restores a default. */
+ * is copied, but its data and items are read in place, by each run. It may be an output of the previous run,
+ * which then stays as it is now. A NULL `value` unsets the input, which restores a default. */
 ORUN_API orun_status orun_set_input(orun_session *session, const char *name, const orun_value *value,
                                     orun_error *error);
 

@@ -1,4 +1,4 @@
-/* Type promotion: the common type of operands that differ. docs/promotion.md gives the lattice. */
+/* Type promotion: the common type of operands that differ. docs/making-models.md gives the lattice. */
 #ifndef ONNXRUN_PROMOTION_H
 #define ONNXRUN_PROMOTION_H
 

@@ -1,4 +1,5 @@
-/* Writing a graph as a standard ONNX file. docs/saving.md says what is kept. The graph does not change.
+/* Writing a graph as a standard ONNX file. docs/making-models.md says what is kept. The graph does not
+ * change.
  *
  * A file has one opset, so older nodes are restated in the newest that the graph uses. Where that would
  * change an operator's meaning, the error is ORUN_ERROR_UNSUPPORTED and names it. So it is for an optimized

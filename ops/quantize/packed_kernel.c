@@ -3,7 +3,7 @@
 #include "ops/quantize/packed_kernel.h"
 
 #include "kernels/minifloat.h"
-#include "ops/quantize/codebooks.h"
+#include "ops/quantize/codebooks_kernel.h"
 
 enum { MOST_ELEMENTS = 256, MOST_GROUPS = 16 };
 

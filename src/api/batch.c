@@ -1,6 +1,5 @@
 /* Joins a batch of sequences into one tensor of rows, runs that, and takes the results apart again. */
 #include "api/session.h"
-#include "base/valid.h"
 
 #include <inttypes.h>
 #include <onnxrun/batch.h>
@@ -221,7 +220,7 @@ static bool split(orun_session *session, const struct joining *joining, size_t i
     } else if (!joining->gap) {
         return true;
     }
-    struct block *block = &session->bindings[model->input_count + model->default_count + index].copy;
+    struct block *block = &session->bindings[model->first_output + index].copy;
     size_t bytes;
     if (!tensor_checked_bytes(value->type, &value->shape, &bytes) ||
         !take_zeros(block, &session->pool.allocator, bytes, result))

@@ -27,7 +27,7 @@ orun_status orun_convert(orun_type to_type, void *to, orun_type from_type, const
 static const struct op *public_op(size_t index) {
     const struct op *op;
     for (size_t at = 0; (op = registry_at(at)); at++)
-        if (!(op->domain && strcmp(op->domain, INTERNAL_DOMAIN) == 0) && index-- == 0)
+        if (strcmp(op_domain(op), INTERNAL_DOMAIN) != 0 && index-- == 0)
             break;
     return op;
 }
@@ -35,7 +35,7 @@ static const struct op *public_op(size_t index) {
 bool orun_op_describe(size_t index, orun_op_info *info) {
     const struct op *op = public_op(index);
     if (op)
-        *info = (orun_op_info){op->domain ? op->domain : "", op->name, op->since, op->until,
+        *info = (orun_op_info){op_domain(op), op->name, op->since, op->until,
                                op->attributes ? op->attributes : ""};
     return op != NULL;
 }

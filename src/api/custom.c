@@ -34,23 +34,7 @@ bool orun_call_attribute(const orun_call *call, const char *name, orun_value *va
     const struct attribute *found = attribute_find(call->rule->node, name);
     if (!found)
         return false;
-    orun_shape list = {1, {(int64_t)found->count}};
-    switch (found->type) {
-    case ATTRIBUTE_INT:
-    case ATTRIBUTE_INTS:
-        *value = (orun_value){.type = ORUN_INT64, .shape = list, .data = found->ints};
-        break;
-    case ATTRIBUTE_FLOAT:
-    case ATTRIBUTE_FLOATS:
-        *value = (orun_value){.type = ORUN_FLOAT32, .shape = list, .data = found->floats};
-        break;
-    case ATTRIBUTE_STRING:
-    case ATTRIBUTE_STRINGS:
-        *value = (orun_value){.type = ORUN_STRING, .shape = list, .data = found->strings};
-        break;
-    default:
-        *value = *found->tensor;
-    }
+    *value = found->type == ATTRIBUTE_TENSOR ? *found->tensor : attribute_list(call->rule->node, name);
     if (found->type == ATTRIBUTE_INT || found->type == ATTRIBUTE_FLOAT || found->type == ATTRIBUTE_STRING)
         value->shape.rank = 0;
     return true;

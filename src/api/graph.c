@@ -64,7 +64,7 @@ static orun_status load_graph(const char *path, const void *bytes, size_t size, 
 
 orun_status orun_graph_load(const char *path, const orun_options *options, orun_graph **graph,
                             orun_error *error) {
-    return load_graph(path, NULL, 0, options, graph, error);
+    return load_graph(path ? path : "", NULL, 0, options, graph, error);
 }
 
 orun_status orun_graph_load_memory(const void *bytes, size_t size, const orun_options *options,
@@ -168,7 +168,7 @@ static double count_flops(orun_graph *graph, const struct node *node) {
 static void describe_nodes(orun_graph *graph, const struct graph *source, int depth, const char *attribute) {
     FOR_EACH_NODE (node, source) {
         orun_node_info info = {.name = node->name,
-                               .domain = node->op->domain ? node->op->domain : "",
+                               .domain = op_domain(node->op),
                                .op = node->op->name,
                                .depth = depth,
                                .graph = attribute,
@@ -181,9 +181,8 @@ static void describe_nodes(orun_graph *graph, const struct graph *source, int de
         for (int i = 0; !graph->exhausted && i < node->output_count; i++)
             if (info.outputs[i])
                 graph->exhausted |= !LIST_PUSH(&graph->pool, graph->values, info.outputs[i]);
-        for (int i = 0; i < node->attribute_count; i++)
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-                describe_nodes(graph, node->attributes[i].graph, depth + 1, node->attributes[i].name);
+        FOR_EACH_SUBGRAPH (sub, node)
+            describe_nodes(graph, sub->graph, depth + 1, sub->name);
     }
 }
 

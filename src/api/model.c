@@ -31,14 +31,15 @@ static bool name_ports(orun_model *model, const struct module *module) {
     model->input_count = graph->inputs.count;
     model->default_count = module->defaults.count;
     model->output_count = graph->outputs.count;
-    size_t settable = model->input_count + model->default_count, count = settable + model->output_count;
-    model->ports = POOL_NEW(&model->pool, orun_port, count);
-    for (size_t i = count; model->ports && i--;) {
-        const struct value *value = i < model->input_count ? graph->inputs.items[i]
-                                    : i < settable         ? module->defaults.items[i - model->input_count]
-                                                           : graph->outputs.items[i - settable];
+    model->first_output = model->input_count + model->default_count;
+    model->port_count = model->first_output + model->output_count;
+    model->ports = POOL_NEW(&model->pool, orun_port, model->port_count);
+    for (size_t i = model->port_count; model->ports && i--;) {
+        const struct value *value = i < model->input_count    ? graph->inputs.items[i]
+                                    : i < model->first_output ? module->defaults.items[i - model->input_count]
+                                                              : graph->outputs.items[i - model->first_output];
         model->ports[i].name = value->name;
-        if (!table_put(i < settable ? &model->inputs : &model->outputs, &model->pool, value->name,
+        if (!table_put(i < model->first_output ? &model->inputs : &model->outputs, &model->pool, value->name,
                        strlen(value->name), &model->ports[i]))
             return false;
     }
@@ -47,16 +48,16 @@ static bool name_ports(orun_model *model, const struct module *module) {
 
 static bool describe_ports(orun_model *model) {
     const struct module *module = model->program.module;
-    size_t settable = model->input_count + model->default_count, count = settable + model->output_count;
-    orun_fact *facts = POOL_NEW(&model->pool, orun_fact, count);
-    for (size_t i = 0; facts && i < count; i++) {
+    orun_fact *facts = POOL_NEW(&model->pool, orun_fact, model->port_count);
+    for (size_t i = 0; facts && i < model->port_count; i++) {
         if (i < model->input_count) {
             facts[i] = (orun_fact){module->main->inputs.items[i]->fact, module->symbols};
-        } else if (i < settable) {
+        } else if (i < model->first_output) {
             const struct value *value = model->source->defaults.items[i - model->input_count];
             facts[i] = (orun_fact){value->declared ? *value->declared : value->fact, model->source->symbols};
         } else {
-            facts[i] = (orun_fact){module->main->outputs.items[i - settable]->fact, module->symbols};
+            facts[i] =
+                (orun_fact){module->main->outputs.items[i - model->first_output]->fact, module->symbols};
         }
         model->ports[i].fact = &facts[i];
     }
@@ -163,5 +164,5 @@ const orun_port *orun_model_defaults(const orun_model *model, size_t *count) {
 const orun_port *orun_model_outputs(const orun_model *model, size_t *count) {
     if (count)
         *count = model->output_count;
-    return model->ports + model->input_count + model->default_count;
+    return model->ports + model->first_output;
 }

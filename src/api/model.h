@@ -14,8 +14,9 @@ struct orun_model {
      * from this, as the model's has folded them. */
     struct module *source;
     size_t input_count, default_count, output_count;
-    orun_port *ports;             /* the inputs, the defaults, the outputs */
-    struct table inputs, outputs; /* from names to ports; the defaults count as inputs */
+    size_t first_output, port_count; /* among the ports */
+    orun_port *ports;                /* the inputs, the defaults, the outputs */
+    struct table inputs, outputs;    /* from names to ports; the defaults count as inputs */
 };
 
 /* Takes over a module, whatever happens, and makes it ready. Call it in the default floating-point mode. */

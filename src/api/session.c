@@ -30,8 +30,7 @@ orun_status orun_session_create(const orun_model *model, const orun_session_opti
                               {pool.allocator, threads, .limits = &model->program.module->limits,
                                .seed = options ? options->seed : 0, .watch.timeout = timeout},
                               .run_pools = {empty, empty}};
-    session->bindings = POOL_NEW(&session->pool, struct binding,
-                                 model->input_count + model->default_count + model->output_count);
+    session->bindings = POOL_NEW(&session->pool, struct binding, model->port_count);
     session->executor = executor_create(&model->program, &session->resources);
     orun_status status = session->bindings && session->executor ? ORUN_OK : FAIL_MEMORY(error);
     if (status == ORUN_OK && threads > 1)
@@ -51,9 +50,10 @@ void orun_session_free(orun_session *session) {
     executor_free(session->executor);
     program_free(&session->own);
     const orun_model *model = session->model;
-    for (size_t i = 0;
-         session->bindings && i < model->input_count + model->default_count + model->output_count; i++)
+    for (size_t i = 0; session->bindings && i < model->port_count; i++) {
         block_release(&session->bindings[i].copy, &session->pool.allocator);
+        pool_release(&session->bindings[i].kept);
+    }
     for (struct tie *tie = session->ties; tie; tie = tie->next)
         block_release(&tie->state.storage, &session->pool.allocator);
     block_release(&session->resources.arena, &session->pool.allocator);
@@ -78,6 +78,58 @@ orun_status find_port(const orun_model *model, bool input, const char *name, con
     return ORUN_ERROR_ARGUMENT;
 }
 
+static struct slot *output_slot(const orun_session *session, size_t index) {
+    return &session->executor->slots[session->executor->program->module->main->outputs.items[index]->id];
+}
+
+static bool overlaps(const orun_value *tensor, struct block block) {
+    uintptr_t start = (uintptr_t)tensor->data, other = (uintptr_t)block.data;
+    return block.data && start < other + block.size && other < start + tensor_bytes(tensor);
+}
+
+static bool is_numeric(const orun_value *value) {
+    return value->kind == ORUN_TENSOR && value->type != ORUN_STRING;
+}
+
+static bool in_run_pools(const orun_session *session, const void *address) {
+    return pool_holds(&session->run_pools[0], address) || pool_holds(&session->run_pools[1], address);
+}
+
+static bool tensor_is_result(const orun_session *session, const orun_value *tensor) {
+    const orun_model *model = session->model;
+    bool found = in_run_pools(session, tensor->data);
+    for (size_t i = 0; i < model->output_count; i++) {
+        const struct tie *tie = session->bindings[model->first_output + i].tie;
+        found |= overlaps(tensor, output_slot(session, i)->storage);
+        found |= tie && overlaps(tensor, tie->state.storage);
+    }
+    const orun_string *strings = tensor->data;
+    for (int64_t i = tensor->type == ORUN_STRING ? shape_count(&tensor->shape) : 0; !found && i--;)
+        found = in_run_pools(session, strings[i].data);
+    return found;
+}
+
+/* Whether any part of a value lies in memory that later runs use again. */
+static bool is_result(const orun_session *session, const orun_value *value) {
+    if (value->kind == ORUN_TENSOR)
+        return tensor_is_result(session, value);
+    bool found = in_run_pools(session, value->items);
+    for (size_t i = 0; value->kind != ORUN_NONE && !found && i < value->count; i++)
+        found = is_result(session, &value->items[i]);
+    return found;
+}
+
+/* An input stays set for longer than a result lasts. Numbers can wait for protect_input. */
+static bool take_value(orun_session *session, struct binding *binding, const orun_value *value) {
+    if (is_numeric(value) || !is_result(session, value)) {
+        binding->value = *value;
+        return true;
+    }
+    binding->kept.allocator = session->pool.allocator;
+    pool_reset(&binding->kept);
+    return value_deep_copy(&binding->kept, value, &binding->value);
+}
+
 orun_status orun_set_input(orun_session *session, const char *name, const orun_value *value,
                            orun_error *error) {
     const orun_port *port;
@@ -86,13 +138,12 @@ orun_status orun_set_input(orun_session *session, const char *name, const orun_v
         TRY(check_input(port, value, error));
     size_t index = (size_t)(port - session->model->ports);
     struct binding *binding = &session->bindings[index];
-    binding->set = value != NULL;
+    binding->set = value && take_value(session, binding, value);
     if (binding->tie)
         binding->tie->carried = false;
     session->stale |= index >= session->model->input_count && binding->set != binding->in_program;
-    if (!value)
-        return ORUN_OK;
-    binding->value = *value;
+    if (!binding->set)
+        return value ? FAIL_MEMORY(error) : ORUN_OK;
     if (value->kind == ORUN_TENSOR && !value->data)
         binding->value.data = binding; /* even an empty tensor has an address */
     if (value->kind == ORUN_SEQUENCE || value->kind == ORUN_MAP) {
@@ -119,30 +170,17 @@ orun_status orun_set_output_buffer(orun_session *session, const char *name, void
     return ORUN_OK;
 }
 
-static struct slot *output_slot(const orun_session *session, size_t index) {
-    return &session->executor->slots[session->executor->program->module->main->outputs.items[index]->id];
-}
-
-static bool overlaps(const orun_value *tensor, struct block block) {
-    uintptr_t start = (uintptr_t)tensor->data, other = (uintptr_t)block.data;
-    return block.data && start < other + block.size && other < start + tensor_bytes(tensor);
-}
-
 /* A run reads the caller's own data, unless it could overwrite or free it, because that is a result of the
  * previous run or shares memory with an output. */
 static bool protect_input(orun_session *session, struct binding *binding) {
     orun_value *safe = &binding->safe;
     const orun_model *model = session->model;
-    const struct binding *outputs = session->bindings + model->input_count + model->default_count;
     *safe = binding->value;
-    if (safe->kind != ORUN_TENSOR || safe->type == ORUN_STRING)
+    if (!is_numeric(safe))
         return value_deep_copy(session->resources.run_pool, &binding->value, safe);
-    bool ours = false, shared = false;
-    for (size_t i = 0; i < model->output_count; i++) {
-        ours |= overlaps(safe, output_slot(session, i)->storage);
-        ours |= outputs[i].tie && overlaps(safe, outputs[i].tie->state.storage);
-        shared |= overlaps(safe, outputs[i].buffer);
-    }
+    bool ours = is_result(session, safe), shared = false;
+    for (size_t i = model->first_output; i < model->port_count; i++)
+        shared |= overlaps(safe, session->bindings[i].buffer);
     if (!ours && !shared)
         return true;
     if (!block_reserve(&binding->copy, &session->pool.allocator, tensor_bytes(safe)))
@@ -190,7 +228,7 @@ static orun_status change_program(orun_session *session, orun_error *error) {
     session->executor = executor;
     if (own.module)
         executor->program = executor->planner.program = &session->own;
-    for (size_t i = model->input_count; i < model->input_count + model->default_count; i++)
+    for (size_t i = model->input_count; i < model->first_output; i++)
         session->bindings[i].in_program = session->bindings[i].set;
     for (struct tie *tie = session->ties; tie; tie = tie->next)
         tie->input_slot = tie->output_slot = NULL;
@@ -201,7 +239,7 @@ static orun_status change_program(orun_session *session, orun_error *error) {
 static orun_status check_all_set(const orun_session *session, orun_error *error) {
     const orun_model *model = session->model;
     size_t missing = 0;
-    for (size_t i = 0; i < model->input_count + model->default_count; i++) {
+    for (size_t i = 0; i < model->first_output; i++) {
         const orun_port *port = &model->ports[i];
         bool optional = i >= model->input_count || port->fact->fact.optional;
         if (session->bindings[i].set || (optional && !session->bindings[i].tie))
@@ -216,8 +254,7 @@ static orun_status check_all_set(const orun_session *session, orun_error *error)
 
 static orun_status bind_ports(orun_session *session, orun_error *error) {
     const orun_model *model = session->model;
-    size_t settable = model->input_count + model->default_count;
-    for (size_t i = 0; i < settable; i++) {
+    for (size_t i = 0; i < model->first_output; i++) {
         struct binding *binding = &session->bindings[i];
         binding->safe = (orun_value){.kind = ORUN_NONE};
         bool carried = binding->tie && binding->tie->carried;
@@ -227,7 +264,7 @@ static orun_status bind_ports(orun_session *session, orun_error *error) {
     if (session->stale)
         TRY(change_program(session, error));
     struct value *const *input = session->executor->program->module->main->inputs.items;
-    for (size_t i = 0; i < settable; i++) {
+    for (size_t i = 0; i < model->first_output; i++) {
         const struct binding *binding = &session->bindings[i];
         if (i >= model->input_count && !binding->set)
             continue;
@@ -237,7 +274,7 @@ static orun_status bind_ports(orun_session *session, orun_error *error) {
         input++;
     }
     for (size_t i = 0; i < model->output_count; i++)
-        output_slot(session, i)->callers = session->bindings[settable + i].buffer;
+        output_slot(session, i)->callers = session->bindings[model->first_output + i].buffer;
     return ORUN_OK;
 }
 
@@ -310,7 +347,7 @@ const orun_value *orun_output(const orun_session *session, size_t index) {
     const orun_model *model = session->model;
     if (!session->has_results || index >= model->output_count)
         return NULL;
-    struct tie *tie = session->bindings[model->input_count + model->default_count + index].tie;
+    struct tie *tie = session->bindings[model->first_output + index].tie;
     if (!tie)
         return &output_slot(session, index)->value;
     slot_pack(&tie->state);

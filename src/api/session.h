@@ -11,6 +11,7 @@ struct binding {
     orun_value value;    /* of an input */
     orun_value safe;     /* the same, as the current run reads it */
     struct block copy;   /* of an input that a run would overwrite, or a batch's rows */
+    struct pool kept;    /* the strings or the container of an input that was a result */
     struct block buffer; /* the caller's, for an output */
     bool in_program;     /* of a default: the session's own program takes it as an input */
     struct tie *tie;     /* or NULL */

@@ -43,8 +43,7 @@ void orun_reset_state(orun_session *session) {
 static void find_slots(const orun_session *session, struct tie *tie, const struct value *input) {
     const orun_model *model = session->model;
     const struct program *program = session->executor->program;
-    const struct value *output =
-        program->module->main->outputs.items[tie->output - model->input_count - model->default_count];
+    const struct value *output = program->module->main->outputs.items[tie->output - model->first_output];
     tie->output_slot = &session->executor->slots[output->id];
     tie->input_slot = &session->executor->slots[input->id];
     let_cache_grow(session->executor->slots, input, output);

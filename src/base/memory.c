@@ -87,6 +87,7 @@ void blob_release(struct blob *blob) {
 
 struct pool_chunk {
     struct pool_chunk *next;
+    size_t size;
     alignas(max_align_t) char bytes[];
 };
 
@@ -95,6 +96,7 @@ static bool pool_add_chunk(struct pool *pool, size_t size) {
     if (!chunk)
         return false;
     chunk->next = pool->chunks;
+    chunk->size = size;
     pool->chunks = chunk;
     pool->next = chunk->bytes;
     pool->end = chunk->bytes + size;
@@ -135,6 +137,13 @@ void *pool_copy(struct pool *pool, const void *bytes, size_t size) {
 char *pool_string(struct pool *pool, const char *bytes, size_t size) {
     char *copy = pool_allocate(pool, size + 1, 1);
     return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
+bool pool_holds(const struct pool *pool, const void *address) {
+    const struct pool_chunk *chunk = pool->chunks;
+    while (chunk && (uintptr_t)address - (uintptr_t)chunk->bytes >= chunk->size)
+        chunk = chunk->next;
+    return chunk != NULL;
 }
 
 void pool_reset(struct pool *pool) {

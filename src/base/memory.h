@@ -65,6 +65,9 @@ void *pool_copy(struct pool *pool, const void *bytes, size_t size);
 /* A terminated copy of `size` bytes. */
 char *pool_string(struct pool *pool, const char *bytes, size_t size);
 
+/* Whether an address lies in the pool's memory. */
+bool pool_holds(const struct pool *pool, const void *address);
+
 /* Forgets the objects but keeps the memory, so that the same use again soon allocates nothing. */
 void pool_reset(struct pool *pool);
 void pool_release(struct pool *pool);

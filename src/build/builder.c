@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* Every pass over a graph recurses this deep, and no file that nests deeper would load. */
-enum { MAX_DEPTH = 64 };
-
 orun_builder *builder_create(struct module *module, node_evaluator *evaluate, int opset) {
     if (!module)
         return NULL;
@@ -161,9 +158,10 @@ void orun_build_output(orun_builder *builder, const char *name, orun_term value)
 
 /* Until a node takes the subgraph, one with no operator stands in as its owner. */
 static orun_status begin_subgraph(orun_builder *builder) {
-    if (++builder->depth > MAX_DEPTH)
+    int deepest = (int)builder->module->limits.nesting; /* every pass over a graph recurses this deep */
+    if (++builder->depth > deepest)
         return FAIL(&builder->error, ORUN_ERROR_LIMIT, "subgraphs are nested deeper than the limit of %d",
-                    MAX_DEPTH);
+                    deepest);
     struct node *stand_in = node_create(builder->graph, NULL, 0, 0, 0);
     builder->graph = stand_in ? graph_create(builder->module, stand_in) : NULL;
     return BUILT(builder, builder->graph);

@@ -209,8 +209,7 @@ orun_status builder_compose(orun_builder *builder, orun_combinator combinator,
     for (size_t model = 0; model < count; model++)
         builder->opset = (int)max_i64(builder->opset, module_imported(models[model], ""));
     TRY(add_inputs(&composition));
-    for (size_t model = 0; model < count; model++) {
+    for (size_t model = 0; model < count; model++)
         TRY(add_model(&composition, model));
-    }
     return add_outputs(&composition, count, options);
 }

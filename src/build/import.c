@@ -64,7 +64,7 @@ static orun_status share_metadata(orun_builder *builder, orun_metadata entry) {
     struct module *module = builder->module;
     bool taken = names_taken(&builder->keys, entry.key);
     for (size_t i = 0; taken && i < module->metadata.count; i++)
-        if (strncmp(module->metadata.items[i].key, entry.key, strlen(entry.key)) == 0 &&
+        if (name_stands_for(module->metadata.items[i].key, entry.key) &&
             strcmp(module->metadata.items[i].value, entry.value) == 0)
             return ORUN_OK;
     entry.key = names_claim(&builder->keys, entry.key);
@@ -130,9 +130,8 @@ static orun_status copy_node(const struct import *import, const struct node *nod
             TRY(find_twin(import, node->inputs[i], &input));
         node_set_input(copy, i, input);
     }
-    for (int i = 0; i < node->attribute_count; i++)
-        if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-            TRY(copy_subgraph(import, copy, &copy->attributes[i].graph));
+    FOR_EACH_SUBGRAPH (sub, copy)
+        TRY(copy_subgraph(import, copy, &sub->graph));
     for (int i = 0; i < node->output_count; i++) {
         if (!node->outputs[i])
             continue;

@@ -24,6 +24,13 @@ const char *names_claim(struct names *names, const char *wanted) {
                                                                                                 : NULL;
 }
 
+bool name_stands_for(const char *name, const char *wanted) {
+    if (strncmp(name, wanted, strlen(wanted)) != 0)
+        return false;
+    const char *suffix = name + strlen(wanted);
+    return !suffix[0] || (suffix[0] == '_' && suffix[1] && !suffix[1 + strspn(suffix + 1, "0123456789")]);
+}
+
 struct naming {
     struct names names;
     bool *named; /* by value id */

@@ -17,6 +17,9 @@ bool names_taken(const struct names *names, const char *name);
  * runs out. */
 const char *names_claim(struct names *names, const char *wanted);
 
+/* Whether names_claim could have given `name` for `wanted`. */
+bool name_stands_for(const char *name, const char *wanted);
+
 /* Gives each value a name of its own. The main graph's inputs and outputs choose first, and subgraphs last.
  * Returns whether there was memory. */
 bool name_values_apart(struct module *module, struct pool *scratch);

@@ -134,9 +134,8 @@ static orun_status restate_graph(const struct module *original, struct graph *gr
                                       error};
         TRY(upgrade_node(&restating));
         TRY(widen_reduction(&restating));
-        for (int i = 0; i < node->attribute_count; i++)
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-                TRY(restate_graph(original, node->attributes[i].graph, error));
+        FOR_EACH_SUBGRAPH (sub, node)
+            TRY(restate_graph(original, sub->graph, error));
     }
     return own_outputs(graph, error);
 }
@@ -156,9 +155,8 @@ static bool import_opsets(const struct module *original, struct graph *graph) {
                                       NULL};
         if (!module_import(graph->module, op_domain(node->op), opset_needed(&restating)))
             return false;
-        for (int i = 0; i < node->attribute_count; i++)
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH &&
-                !import_opsets(original, node->attributes[i].graph))
+        FOR_EACH_SUBGRAPH (sub, node)
+            if (!import_opsets(original, sub->graph))
                 return false;
     }
     return true;

@@ -14,8 +14,4 @@ bool module_import(struct module *module, const char *domain, int version);
 /* The version that it imports, or 0. */
 int module_imported(const struct module *module, const char *domain);
 
-static inline const char *op_domain(const struct op *op) {
-    return op->domain ? op->domain : "";
-}
-
 #endif

@@ -1,6 +1,5 @@
 /* Terms, and the values and attributes that they become. */
 #include "base/promotion.h"
-#include "base/valid.h"
 #include "build/builder.h"
 
 #include <inttypes.h>

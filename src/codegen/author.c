@@ -174,19 +174,17 @@ static orun_status add_stretch(struct author *author, const struct node **node) 
 }
 
 orun_status check_operands(struct author *author, const struct node *node) {
-    int count = node->input_count + node->output_count;
-    struct fact *facts = JOB_NEW(author->job, struct fact, count),
-                **places = JOB_NEW(author->job, struct fact *, count);
-    for (int i = 0; i < count; i++) {
-        const struct value *input = node_input(node, i);
-        orun_value tensor = input ? held_value(author, input).tensor : (orun_value){0};
+    struct rule rule;
+    job_check(author->job, rule_create(&rule, node, &author->job->pool, author->error));
+    for (int i = 0; i < node->input_count; i++) {
+        if (!node->inputs[i])
+            continue;
+        orun_value tensor = held_value(author, node->inputs[i]).tensor;
         if (tensor.type == ORUN_STRING)
             return refuse(author, node, NULL, "it works on strings");
-        facts[i] = input ? fact_of(&tensor) : fact_dyn();
-        places[i] = input || i >= node->input_count ? &facts[i] : NULL;
+        *rule.inputs[i] = fact_of(&tensor);
     }
-    return rule_apply_at_run(&(struct rule){node, places, places + node->input_count,
-                                            .pool = &author->job->pool, .error = author->error});
+    return rule_apply_at_run(&rule);
 }
 
 static orun_status refuse_node(struct author *author, const struct node *node) {

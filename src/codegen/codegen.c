@@ -1,8 +1,5 @@
-/* Takes a model from its file to a script, and selects the sources that go with it. */
+/* Takes a model from its graph to a script, and selects the sources that go with it. */
 #include "codegen/compiled.h"
-
-#include "api/load.h"
-#include "base/os.h"
 
 #include <ctype.h>
 
@@ -118,8 +115,8 @@ static orun_status select_sources(orun_compiled *compiled, orun_error *error) {
     return ORUN_OK;
 }
 
-static orun_status plan(orun_compiled *compiled, const char *path, const orun_options *load,
-                        const orun_compile_options *options, orun_error *error) {
+static orun_status plan(orun_compiled *compiled, bool optimize, const orun_compile_options *options,
+                        orun_error *error) {
     enum { FRUGAL_ALIGNMENT = 16 };
     if (setjmp(compiled->job.exhausted))
         return FAIL_MEMORY(error);
@@ -128,11 +125,9 @@ static orun_status plan(orun_compiled *compiled, const char *path, const orun_op
     compiled->target = find_target(options->target);
     if (!compiled->target)
         return FAIL(error, ORUN_ERROR_ARGUMENT, "there is no target %s", quote(options->target).chars);
-    TRY(load_module(path, NULL, 0, load, true, &compiled->program.module, error));
     TRY(take_ports(compiled, options, error));
     TRY(program_create(&compiled->program, compiled->program.module,
-                       describe_target(&compiled->job, compiled->target, options->frugal), !load->no_optimize,
-                       error));
+                       describe_target(&compiled->job, compiled->target, options->frugal), optimize, error));
     TRY(script_plan(&compiled->job, script, &compiled->program, error));
     script_place(&compiled->job, script, options->frugal ? FRUGAL_ALIGNMENT : MEMORY_ALIGNMENT);
     compiled->footprint.arena_bytes = script->arena_bytes + MEMORY_ALIGNMENT; /* it may start anywhere */
@@ -142,16 +137,17 @@ static orun_status plan(orun_compiled *compiled, const char *path, const orun_op
     return select_sources(compiled, error);
 }
 
-orun_status orun_compile(const char *path, const orun_options *load, const orun_compile_options *options,
-                         orun_compiled **compiled, orun_error *error) {
-    struct pool pool = {.allocator = allocator_or_default(load->allocator)};
+orun_status compiled_create(struct module *module, bool optimize, const orun_compile_options *options,
+                            orun_compiled **compiled, orun_error *error) {
+    struct pool pool = {.allocator = module->pool.allocator};
     *compiled = POOL_NEW(&pool, orun_compiled, 1);
-    if (!*compiled)
+    if (!*compiled) {
+        module_free(module);
         return FAIL_MEMORY(error);
+    }
     (*compiled)->job.pool = pool;
-    uint64_t float_mode = os_enter_default_float_mode();
-    orun_status status = plan(*compiled, path, load, options, error);
-    os_restore_float_mode(float_mode);
+    (*compiled)->program.module = module;
+    orun_status status = plan(*compiled, optimize, options, error);
     if (status != ORUN_OK) {
         orun_compiled_free(*compiled);
         *compiled = NULL;

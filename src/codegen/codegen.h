@@ -1,4 +1,4 @@
-/* Compiles a model to C. This is linked into onnx-run alone, because it holds the sources of the kernels. */
+/* Plans a model for a target, and writes it out as C. */
 #ifndef CODEGEN_CODEGEN_H
 #define CODEGEN_CODEGEN_H
 
@@ -24,9 +24,12 @@ typedef struct orun_compile_options {
 
 typedef struct orun_compiled orun_compiled;
 
-/* Plans a model. `load` and the samples must outlive the result. */
-orun_status orun_compile(const char *path, const orun_options *load, const orun_compile_options *options,
-                         orun_compiled **compiled, orun_error *error);
+struct module;
+
+/* Takes over a module, whatever happens. Call it in the default floating-point mode. The samples must outlive
+ * the result. */
+orun_status compiled_create(struct module *module, bool optimize, const orun_compile_options *options,
+                            orun_compiled **compiled, orun_error *error);
 void orun_compiled_free(orun_compiled *compiled);
 
 /* These write NAME.h and NAME.c, each at most once. The caller checks the stream for errors. */

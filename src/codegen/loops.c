@@ -53,7 +53,8 @@ orun_status add_loop(struct author *author, const struct node *node) {
     cycle.carried[0].tensor.shape = single_shape(cycle.body, CONDITION);
     const uint8_t *starts = cycle.carried[0].tensor.data;
     if (!cycle.turns || (starts && !*starts)) {
-        cycle.turns = cycle.heeded = false;
+        cycle.turns = 0;
+        cycle.heeded = false;
         cycle.limit = NULL;
     }
     return finish_cycle(author, &cycle);

@@ -2,7 +2,6 @@
  * elements wherever it can, so they reach the writer without a copy. */
 #include "format/values.h"
 
-#include "base/valid.h"
 #include "format/encoder.h"
 #include "format/limits.h"
 

@@ -226,7 +226,7 @@ static Onnx__NodeProto *draft_node(struct drafter *drafter, const struct node *n
         return NULL;
     set_text(&proto->name, node->name);
     set_text(&proto->op_type, node->op->name);
-    set_text(&proto->domain, node->op->domain ? node->op->domain : "");
+    set_text(&proto->domain, op_domain(node->op));
     proto->n_input = node->input_count, proto->input = draft_names(drafter, node->inputs, node->input_count);
     proto->n_output = node->output_count;
     proto->output = draft_names(drafter, node->outputs, node->output_count);

@@ -33,11 +33,9 @@ static bool clone_node(struct graph *graph, const struct node *node) {
     twin->name = node->name;
     twin->attributes = attributes;
     twin->attribute_count = node->attribute_count;
-    for (int i = 0; i < node->attribute_count; i++) {
-        if (attributes[i].type == ATTRIBUTE_GRAPH) {
-            attributes[i].graph = copy->graphs.items[attributes[i].graph->id];
-            attributes[i].graph->owner = twin;
-        }
+    FOR_EACH_SUBGRAPH (sub, twin) {
+        sub->graph = copy->graphs.items[sub->graph->id];
+        sub->graph->owner = twin;
     }
     for (int i = 0; i < node->input_count; i++)
         node_set_input(twin, i, counterpart(copy, node->inputs[i]));

@@ -193,10 +193,8 @@ void node_visit_reads(struct node *node, read_visitor *visit, void *context) {
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i])
             visit(context, &node->inputs[i]);
-    for (int i = 0; i < node->attribute_count; i++) {
-        if (node->attributes[i].type != ATTRIBUTE_GRAPH)
-            continue;
-        struct graph *graph = node->attributes[i].graph;
+    FOR_EACH_SUBGRAPH (sub, node) {
+        struct graph *graph = sub->graph;
         FOR_EACH_NODE (inner, graph)
             node_visit_reads(inner, visit, context);
         for (size_t j = 0; j < graph->outputs.count; j++)

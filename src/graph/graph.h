@@ -141,6 +141,18 @@ static inline struct value *node_output(const struct node *node, int index) {
     return index < node->output_count ? node->outputs[index] : NULL;
 }
 
+/* The first attribute from position `index` on that holds a graph, or NULL. */
+static inline struct attribute *node_subgraph_from(const struct node *node, ptrdiff_t index) {
+    while (index < node->attribute_count && node->attributes[index].type != ATTRIBUTE_GRAPH)
+        index++;
+    return index < node->attribute_count ? &node->attributes[index] : NULL;
+}
+
+/* `each` is the attribute. */
+#define FOR_EACH_SUBGRAPH(each, node)                                     \
+    for (struct attribute * (each) = node_subgraph_from(node, 0); (each); \
+         (each) = node_subgraph_from(node, (each) - (node)->attributes + 1))
+
 /* Whether it is this operator of the default domain. `node` may be NULL. */
 bool node_is(const struct node *node, const char *name);
 

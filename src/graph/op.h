@@ -100,6 +100,11 @@ struct op {
     const void *data; /* for functions that a family shares */
 };
 
+/* "" for ai.onnx, as files have it. */
+static inline const char *op_domain(const struct op *op) {
+    return op->domain ? op->domain : "";
+}
+
 /* The custom or built-in operator that a file means; NULL if there is none. */
 const struct op *module_find_op(const struct module *module, const char *domain, const char *name, int opset);
 

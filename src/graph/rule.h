@@ -44,6 +44,9 @@ struct rule {
 #define RULE_CONFLICT(rule, kind, a, b, ...) \
     ((rule)->conflict = (struct conflict){kind, {a, b}}, RULE_FAIL(rule, __VA_ARGS__))
 
+/* Starts a rule on facts of its own, which are Dyn and live in `pool`. Returns whether there was memory. */
+bool rule_create(struct rule *rule, const struct node *node, struct pool *pool, orun_error *error);
+
 /* Checks the types against the signature, then calls the operator's `infer`. */
 orun_status rule_apply(struct rule *rule);
 

@@ -7,6 +7,19 @@ struct letters {
     const struct fact *source['Z' - 'A' + 1];
 };
 
+bool rule_create(struct rule *rule, const struct node *node, struct pool *pool, orun_error *error) {
+    int count = node->input_count + node->output_count;
+    struct fact *facts = POOL_NEW(pool, struct fact, count), **places = POOL_NEW(pool, struct fact *, count);
+    if (!facts || !places)
+        return false;
+    for (int i = 0; i < count; i++) {
+        facts[i] = fact_dyn();
+        places[i] = i >= node->input_count || node->inputs[i] ? &facts[i] : NULL;
+    }
+    *rule = (struct rule){node, places, places + node->input_count, .pool = pool, .error = error};
+    return true;
+}
+
 struct text rule_place(const struct rule *rule, const struct fact *fact) {
     struct text text = {"a value"};
     struct printer printer = {text.chars, sizeof text.chars, 0};

@@ -155,8 +155,7 @@ void explain_dyn(const struct inference *inference, const struct graph *graph) {
     for (const struct work_item *task = inference->worklists[graph->id].tasks; task;
          task = task->next_in_graph) {
         explain_outputs(task);
-        for (int i = 0; i < task->node->attribute_count; i++)
-            if (task->node->attributes[i].type == ATTRIBUTE_GRAPH)
-                explain_dyn(inference, task->node->attributes[i].graph);
+        FOR_EACH_SUBGRAPH (sub, task->node)
+            explain_dyn(inference, sub->graph);
     }
 }

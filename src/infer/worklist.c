@@ -110,9 +110,8 @@ void graph_forget(struct inference *inference, struct graph *graph) {
         queue_push(&worklist->due, task);
         for (int i = 0; i < node->output_count; i++)
             value_forget(node->outputs[i]);
-        for (int i = 0; i < node->attribute_count; i++)
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-                graph_forget(inference, node->attributes[i].graph);
+        FOR_EACH_SUBGRAPH (sub, node)
+            graph_forget(inference, sub->graph);
     }
 }
 

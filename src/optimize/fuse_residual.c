@@ -1,13 +1,6 @@
 /* A layer adds the other operand of an Add as it stores its results. */
 #include "optimize/layer.h"
 
-bool may_have_one_shape(const struct fact *a, const struct fact *b) {
-    for (int axis = 0; axis < a->shape.rank; axis++)
-        if ((fact_dim(a, axis) == 1) != (fact_dim(b, axis) == 1))
-            return false;
-    return a->shape.rank == b->shape.rank;
-}
-
 void rewrite_fuse_residual(struct rewriter *rewriter, struct node *root) {
     if (!(node_is(root, "Add") || node_is(root, "Sum")) || root->input_count != 2 || root->attribute_count ||
         !may_have_one_shape(&root->inputs[0]->fact, &root->inputs[1]->fact))

@@ -36,3 +36,10 @@ bool is_per_channel(const struct layer *layer, const struct value *value) {
             (count == layer->channels && fact_dim(&value->fact, layer->channel_axis) == count)) &&
            is_finite_weight(value);
 }
+
+bool may_have_one_shape(const struct fact *a, const struct fact *b) {
+    for (int axis = 0; axis < a->shape.rank; axis++)
+        if ((fact_dim(a, axis) == 1) != (fact_dim(b, axis) == 1))
+            return false;
+    return a->shape.rank == b->shape.rank;
+}

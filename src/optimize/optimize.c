@@ -77,9 +77,8 @@ static void remove_unread_nodes(struct graph *graph) {
             discard(node);
             continue;
         }
-        for (int i = 0; i < node->attribute_count; i++)
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-                remove_unread_nodes(node->attributes[i].graph);
+        FOR_EACH_SUBGRAPH (sub, node)
+            remove_unread_nodes(sub->graph);
     }
 }
 
@@ -131,9 +130,8 @@ static struct node *rewrite_node(struct rewriter *rewriter, struct node *node) {
         discard_pattern(node, 0);
         return next;
     }
-    for (int i = 0; i < node->attribute_count; i++)
-        if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-            sweep(rewriter, node->attributes[i].graph);
+    FOR_EACH_SUBGRAPH (sub, node)
+        sweep(rewriter, sub->graph);
     return node->next;
 }
 

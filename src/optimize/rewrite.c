@@ -1,7 +1,6 @@
 /* The means by which rewrites add nodes and weights, and replace values. */
 #include "optimize/rewrite.h"
 
-#include <math.h>
 #include <string.h>
 
 static void *checked(struct rewriter *rewriter, void *memory) {
@@ -9,81 +8,36 @@ static void *checked(struct rewriter *rewriter, void *memory) {
     return memory;
 }
 
-/* Folding must not blow a small file up into a huge model, nor hold up a load that no timeout can stop. */
-static bool worth_folding(struct module *module, const struct rule *rule) {
-    enum { MOST_GROWTH = 8, ALWAYS_WORTH = 1 << 20 /* bytes */ };
-    const struct node *node = rule->node;
-    double budget = ALWAYS_WORTH, work = 0;
-    for (int i = 0; i < node->input_count; i++) {
-        if (node->inputs[i] && !value_is_weight(node->inputs[i]))
-            return false;
+bool rewrite_apply_rule(struct rewriter *rewriter, const struct node *node, struct pool *scratch,
+                        struct rule *rule) {
+    if (!rule_create(rule, node, scratch, NULL)) {
+        rewriter->exhausted = true;
+        return false;
+    }
+    for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i])
-            work += (double)fact_count(rule->inputs[i]) * (double)orun_type_size(rule->inputs[i]->type);
-    }
-    budget += MOST_GROWTH * work;
-    for (int i = 0; i < node->output_count; i++) {
-        const struct fact *fact = rule_output(rule, i);
-        size_t bytes = 0;
-        if (fact && (fact->kind != ORUN_TENSOR || !fact->type || fact->type == ORUN_STRING ||
-                     !tensor_checked_bytes(fact->type, &fact->shape, &bytes)))
-            return false;
-        budget -= (double)bytes;
-        work += (double)bytes;
-    }
-    return budget >= 0 &&
-           module_affords_folding(module, work + (node->op->flops ? node->op->flops(rule) : 0));
-}
-
-static bool evaluate(struct rewriter *rewriter, const struct rule *rule, struct pool *pool) {
-    const struct node *node = rule->node;
-    void **outputs = checked(rewriter, POOL_NEW(pool, void *, (size_t)node->output_count));
-    for (int i = 0; outputs && i < node->output_count; i++)
-        if (node->outputs[i])
-            outputs[i] = checked(rewriter, value_make_constant(node->outputs[i], rule->outputs[i]->type,
-                                                               &rule->outputs[i]->shape));
-    orun_status status = rewriter->exhausted ? ORUN_ERROR_MEMORY : rewriter->evaluate(rule, outputs);
+            *rule->inputs[i] = node->inputs[i]->fact;
+    rule->symbols = rewriter->module->symbols;
+    rule->pool = &rewriter->module->pool; /* the outputs' elements outlive the rule */
+    orun_status status = rule_apply(rule);
     rewriter->exhausted |= status == ORUN_ERROR_MEMORY;
-    /* Any other error is for a run to report, if it comes this way. */
-    for (int i = 0; status != ORUN_OK && i < node->output_count; i++)
-        if (node->outputs[i])
-            value_release_data(node->outputs[i]);
     return status == ORUN_OK;
 }
 
-static bool infer_in(struct rewriter *rewriter, struct node *node, bool fold, struct pool *pool) {
-    size_t count = (size_t)node->input_count + (size_t)node->output_count;
-    struct fact *facts = checked(rewriter, POOL_NEW(pool, struct fact, count));
-    struct fact **places = checked(rewriter, POOL_NEW(pool, struct fact *, count));
-    if (!facts || !places)
-        return false;
-    for (int i = 0; i < (int)count; i++) {
-        facts[i] = node_input(node, i) ? node->inputs[i]->fact : fact_dyn();
-        places[i] = i >= node->input_count || node->inputs[i] ? &facts[i] : NULL;
-    }
-    struct rule rule = {node, places, places + node->input_count, rewriter->module->symbols,
-                        .pool = &rewriter->module->pool};
-    orun_status status = rule_apply(&rule);
-    rewriter->exhausted |= status == ORUN_ERROR_MEMORY;
-    if (status != ORUN_OK)
-        return false;
-    if (fold)
-        return worth_folding(rewriter->module, &rule) && evaluate(rewriter, &rule, pool);
-    for (int i = 0; i < node->output_count; i++)
+static bool infer_outputs(struct rewriter *rewriter, struct node *node) {
+    struct pool scratch = {.allocator = rewriter->module->pool.allocator};
+    struct rule rule;
+    bool holds = rewrite_apply_rule(rewriter, node, &scratch, &rule);
+    for (int i = 0; holds && i < node->output_count; i++)
         if (node->outputs[i])
             node->outputs[i]->fact = *rule.outputs[i];
-    return true;
-}
-
-bool rewrite_infer(struct rewriter *rewriter, struct node *node, bool fold) {
-    struct pool pool = {.allocator = rewriter->module->pool.allocator};
-    bool done = infer_in(rewriter, node, fold, &pool);
-    pool_release(&pool);
-    return done;
+    pool_release(&scratch);
+    return holds;
 }
 
 static bool insert(struct rewriter *rewriter, struct node *node) {
     node_insert(node, rewriter->root);
-    if (node_check_signature(node, NULL) == ORUN_OK && rewrite_infer(rewriter, node, false))
+    if (node_check_signature(node, NULL) == ORUN_OK && infer_outputs(rewriter, node))
         return true;
     node_remove(node);
     return false;
@@ -202,62 +156,4 @@ void rewrite_inline(struct rewriter *rewriter, struct graph *subgraph) {
     }
     subgraph->last = NULL;
     rewriter->reinfer = true;
-}
-
-struct node *sole_producer(const struct rewriter *rewriter, const struct value *value) {
-    return value && value->use_count == 1 && value->graph == rewriter->root->graph ? value->producer : NULL;
-}
-
-bool is_scalar(const struct value *value, double *number) {
-    if (!value || !value_is_weight(value) || fact_count(&value->fact) != 1 ||
-        !type_in(value->fact.type, FLOATS | INTEGERS))
-        return false;
-    *number = fact_real(&value->fact, 0);
-    return true;
-}
-
-bool is_finite_weight(const struct value *value) {
-    if (!value || !value_is_weight(value) || value->fact.type != ORUN_FLOAT32)
-        return false;
-    const float *elements = value->fact.data;
-    bool finite = true;
-    for (int64_t i = 0, count = fact_count(&value->fact); i < count; i++)
-        finite &= isfinite(elements[i]) != 0;
-    return finite;
-}
-
-bool node_named(const struct node *node, const char *name) {
-    return node && node->op->lower && strcmp(node->op->name, name) == 0;
-}
-
-bool node_among(const struct node *node, const char *const *names) {
-    while (*names && !node_is(node, *names))
-        names++;
-    return *names != NULL;
-}
-
-unsigned kept_axes(const struct node *reduction) {
-    const struct attribute *attribute = attribute_find(reduction, "axes");
-    const struct value *input = node_input(reduction, 1);
-    int rank = reduction->inputs[0]->fact.shape.rank;
-    int64_t count = attribute                         ? (int64_t)attribute->count
-                    : input && value_is_weight(input) ? fact_count(&input->fact)
-                                                      : 0;
-    if (count > rank || !attribute_int(reduction, "keepdims", 1))
-        return 0;
-    unsigned axes = 0;
-    for (int i = 0; i < count; i++) {
-        int64_t axis = attribute ? attribute->ints[i] : fact_element(&input->fact, i);
-        if (axis < -rank || axis >= rank)
-            return 0;
-        axes |= 1U << (axis < 0 ? axis + rank : axis);
-    }
-    return axes;
-}
-
-bool has_shape(const struct value *value, orun_shape shape) {
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (shape.dims[axis] == DIM_DYN)
-            return false;
-    return shape.rank >= 0 && shape_equal(&value->fact.shape, &shape);
 }

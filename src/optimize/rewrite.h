@@ -28,6 +28,8 @@ typedef void rewrite(struct rewriter *rewriter, struct node *root);
 #include "optimize/rewrites.inc"
 #undef REWRITE
 
+/* rewrite.c */
+
 enum { NEW_NODE_INPUTS = 11, NEW_NODE_ATTRIBUTES = 5, NEW_NODE_OPSET = 23 };
 
 struct new_node {
@@ -68,9 +70,12 @@ void rewrite_replace_output(struct rewriter *rewriter, int output, struct value 
 /* Moves the nodes of one of the root's subgraphs in front of it. The root must then be replaced. */
 void rewrite_inline(struct rewriter *rewriter, struct graph *subgraph);
 
-/* Infers a node's outputs from its inputs alone. With `fold`, it computes them too, if its inputs are weights
- * and the results are not much larger; it then returns true, and they have their data. */
-bool rewrite_infer(struct rewriter *rewriter, struct node *node, bool fold);
+/* Applies a node's rule to its inputs' facts alone, and returns whether it holds. `rule` lives in `scratch`.
+ */
+bool rewrite_apply_rule(struct rewriter *rewriter, const struct node *node, struct pool *scratch,
+                        struct rule *rule);
+
+/* questions.c */
 
 /* The node that makes a value, if it is in the root's graph and nothing else reads the value; else NULL. */
 struct node *sole_producer(const struct rewriter *rewriter, const struct value *value);

@@ -41,15 +41,11 @@ orun_status evaluate_on(const struct isa *isa, const struct rule *rule, void *co
  * it is applied again as a plan would apply it, which is what `lower` relies on. */
 static orun_status apply_as_planned(const struct rule *inferred, struct pool *pool, struct rule *rule) {
     const struct node *node = inferred->node;
-    size_t count = (size_t)node->input_count + (size_t)node->output_count;
-    struct fact *facts = POOL_NEW(pool, struct fact, count), **places = POOL_NEW(pool, struct fact *, count);
-    if (!facts || !places)
+    if (!rule_create(rule, node, pool, inferred->error))
         return FAIL_MEMORY(inferred->error);
-    for (int i = 0; i < (int)count; i++) {
-        facts[i] = node_input(node, i) ? *inferred->inputs[i] : fact_dyn();
-        places[i] = i >= node->input_count || node->inputs[i] ? &facts[i] : NULL;
-    }
-    *rule = (struct rule){node, places, places + node->input_count, .pool = pool, .error = inferred->error};
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i])
+            *rule->inputs[i] = *inferred->inputs[i];
     TRY(rule_apply(rule));
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i] && !shape_equal(&rule->outputs[i]->shape, &inferred->outputs[i]->shape))

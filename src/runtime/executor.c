@@ -223,13 +223,6 @@ static orun_status run_plan(struct executor *executor, struct plan *plan, orun_e
     return ORUN_OK;
 }
 
-static bool holds_subgraph(const struct node *node) {
-    for (int i = 0; i < node->attribute_count; i++)
-        if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-            return true;
-    return false;
-}
-
 orun_status executor_run(struct executor *executor, const struct graph *graph, orun_error *error) {
     const struct resources *resources = executor->resources;
     TRY(watch_over(&executor->resources->watch, 0, error)); /* a loop's body may be empty */
@@ -244,7 +237,7 @@ orun_status executor_run(struct executor *executor, const struct graph *graph, o
         }
         int64_t start = resources->profiler ? os_now_ns() : 0;
         TRY(direct_run(executor, node, error));
-        if (resources->profiler && !holds_subgraph(node)) /* a subgraph's steps report themselves */
+        if (resources->profiler && !node_subgraph_from(node, 0)) /* a subgraph's steps report themselves */
             report(resources, node, (orun_step_event){.kernel = "direct", .start_ns = start});
         node = node->next;
     }

@@ -32,9 +32,8 @@ static size_t count_shape_reads(const struct graph *graph, const struct value *v
     size_t count = 0;
     FOR_EACH_NODE (node, graph) {
         count += (node_is(node, "Shape") || node_is(node, "Size")) && node->inputs[0] == value;
-        for (int i = 0; i < node->attribute_count; i++)
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-                count += count_shape_reads(node->attributes[i].graph, value);
+        FOR_EACH_SUBGRAPH (sub, node)
+            count += count_shape_reads(sub->graph, value);
     }
     return count;
 }

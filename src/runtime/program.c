@@ -43,9 +43,8 @@ static orun_status prepare_graph(struct program *program, struct graph *graph, b
             error_prepend(error, "%s: ", node_text(node).chars);
             return status;
         }
-        for (int i = 0; i < node->attribute_count; i++)
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-                TRY(prepare_graph(program, node->attributes[i].graph, is_output, error));
+        FOR_EACH_SUBGRAPH (sub, node)
+            TRY(prepare_graph(program, sub->graph, is_output, error));
     }
     return ORUN_OK;
 }
@@ -64,9 +63,8 @@ static void note_read(void *context, struct value **place) {
 static void find_last_reads(struct program *program, struct graph *graph) {
     FOR_EACH_NODE (node, graph) {
         node_visit_reads(node, note_read, &(struct reader){program, node});
-        for (int i = 0; i < node->attribute_count; i++)
-            if (node->attributes[i].type == ATTRIBUTE_GRAPH)
-                find_last_reads(program, node->attributes[i].graph);
+        FOR_EACH_SUBGRAPH (sub, node)
+            find_last_reads(program, sub->graph);
     }
     for (size_t i = 0; i < graph->outputs.count; i++)
         program->last_read[graph->outputs.items[i]->id] = SIZE_MAX;

@@ -1,5 +1,5 @@
 /* `onnx-run compile`: writes a model out as C. */
-#include "codegen/codegen.h"
+#include "api/compile.h"
 #include "commands.h"
 #include "files.h"
 #include "runner.h"

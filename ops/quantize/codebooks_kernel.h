@@ -1,8 +1,8 @@
 /* The codebooks that define the IQ formats, as DequantizePacked's specification lists them. The formats come
  * from ggml. An entry is eight digits of two bits, or for iq3 four of four bits, with the first in its lowest
  * bits. */
-#ifndef OPS_QUANTIZE_CODEBOOKS_H
-#define OPS_QUANTIZE_CODEBOOKS_H
+#ifndef OPS_QUANTIZE_CODEBOOKS_KERNEL_H
+#define OPS_QUANTIZE_CODEBOOKS_KERNEL_H
 
 #include <stdint.h>
 
