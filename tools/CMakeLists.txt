@@ -7,7 +7,7 @@ if(protobuf_package)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS onnx-run/*.c onnx-run/formats/*.c)
-add_executable(onnx-run ${sources})
+add_executable(onnx-run ${sources} ${PROJECT_SOURCE_DIR}/src/base/decimal.c)
 target_include_directories(onnx-run PRIVATE onnx-run)
 target_include_directories(onnx-run SYSTEM PRIVATE ${JANSSON_INCLUDE_DIRS})
 target_link_libraries(onnx-run PRIVATE onnxrun_compiler ${PROTOBUF_C_LIBRARY} ${JANSSON_LIBRARY} m)

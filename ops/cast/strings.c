@@ -1,46 +1,33 @@
 /* Casts between numbers and their text, which is that of the "C" locale whatever the caller's is. */
+#include "base/decimal.h"
 #include "ops/cast/cast.h"
 
-#include <float.h>
 #include <locale.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_NUMBER = 32 };
-
 /* Whole numbers in full, and others in as few digits as read back the same; at the precision of float32 for
  * all but float64. */
-static int print_real(char *text, double x, bool precise) {
-    if (!isfinite(x))
-        return snprintf(text, LONGEST_NUMBER, "%s", isnan(x) ? "NaN" : x > 0 ? "INF" : "-INF");
-    if (x == trunc(x) && fabs(x) < 1e16)
-        return snprintf(text, LONGEST_NUMBER, "%.0f", x);
-    for (int digits = precise ? DBL_DIG : FLT_DIG;; digits++) {
-        int size = snprintf(text, LONGEST_NUMBER, "%.*g", digits, x);
-        if (digits == DBL_DECIMAL_DIG || x == (precise ? strtod(text, NULL) : strtof(text, NULL)))
-            return size;
-    }
-}
-
-static int print_element(char *text, const orun_value *tensor, int64_t index) {
-    switch (type_for_compute(tensor->type)) {
-    case ORUN_INT64:
-        return snprintf(text, LONGEST_NUMBER, "%" PRId64, tensor_int(tensor, index));
-    case ORUN_UINT64:
-        return snprintf(text, LONGEST_NUMBER, "%" PRIu64, (uint64_t)tensor_int(tensor, index));
-    default:
-        return print_real(text, tensor_real(tensor, index), tensor->type == ORUN_FLOAT64);
-    }
+static struct number_text real_text(double x, bool wide) {
+    if (isnan(x))
+        return (struct number_text){"NaN"};
+    if (isinf(x))
+        return x > 0 ? (struct number_text){"INF"} : (struct number_text){"-INF"};
+    if (x == 0 && signbit(x))
+        return (struct number_text){"-0"};
+    return x == trunc(x) && fabs(x) < 1e16 ? integer_text((uint64_t)(int64_t)x, true) : float_text(x, wide);
 }
 
 static orun_status print_all(struct host *host, orun_string *strings) {
     const orun_value *input = host->inputs[0];
+    orun_type type = type_for_compute(input->type);
     for (int64_t i = 0, count = shape_count(&input->shape); i < count; i++) {
-        char text[LONGEST_NUMBER];
-        size_t size = (size_t)print_element(text, input, i);
-        strings[i] = (orun_string){pool_copy(host->pool, text, size), size};
+        struct number_text text = type == ORUN_INT64 || type == ORUN_UINT64
+                                      ? integer_text((uint64_t)tensor_int(input, i), type == ORUN_INT64)
+                                      : real_text(tensor_real(input, i), type == ORUN_FLOAT64);
+        size_t size = strlen(text.chars);
+        strings[i] = (orun_string){pool_copy(host->pool, text.chars, size), size};
         if (!strings[i].data)
             return FAIL_MEMORY(host->error);
     }

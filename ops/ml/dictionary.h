@@ -20,7 +20,9 @@ orun_status prepare_dictionary(struct preparation *preparation, const orun_value
 /* The position of a key of the dictionary's own type, or the number of keys if it is absent. */
 int64_t dictionary_find(const struct dictionary *dictionary, const void *key);
 
-/* The same for each element, which is converted to that type. The result is dense, and int64. */
-struct view lower_look_up(struct lowering *lower, const struct dictionary *dictionary, const struct view *x);
+/* The same for each element, which is converted to that type. The result is dense. It holds the int64
+ * positions, or what is at them in `values`, unless that is NULL. */
+struct view lower_look_up(struct lowering *lower, const struct dictionary *dictionary, const struct view *x,
+                          const struct view *values);
 
 #endif

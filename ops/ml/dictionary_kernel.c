@@ -1,46 +1,63 @@
 /* Looks keys up, by open addressing with linear probing. */
 #include "ops/ml/dictionary_kernel.h"
 
-#include "kernels/hash.h"
-
-#include <math.h>
-
-ALWAYS_INLINE uint64_t hash_key(const void *key, orun_type type) {
-    if (type == ORUN_STRING)
-        return hash_bytes(((const orun_string *)key)->data, ((const orun_string *)key)->size);
-    if (type == ORUN_INT64)
-        return hash_bytes(key, sizeof(int64_t));
-    double real = *(const double *)key;
-    return isnan(real) || real == 0 ? 0 : hash_bytes(key, sizeof real);
+static bool same_string(orun_string a, orun_string b) {
+    return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
 }
 
-ALWAYS_INLINE bool is_key_at(const void *key, const void *keys, int64_t position, orun_type type) {
-    if (type == ORUN_STRING) {
-        orun_string a = *(const orun_string *)key, b = ((const orun_string *)keys)[position];
-        return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
-    }
-    if (type == ORUN_INT64)
-        return *(const int64_t *)key == ((const int64_t *)keys)[position];
-    double a = *(const double *)key, b = ((const double *)keys)[position];
-    return a == b || (isnan(a) && isnan(b));
-}
-
-int64_t dictionary_slot(const struct dictionary_parameters *dictionary, const int32_t *slots,
-                        const void *keys, const void *key) {
-    int64_t slot = (int64_t)hash_key(key, dictionary->type) & dictionary->slot_mask;
-    while (slots[slot] != dictionary->count && !is_key_at(key, keys, slots[slot], dictionary->type))
-        slot = (slot + 1) & dictionary->slot_mask;
+uint64_t dictionary_slot(const struct dictionary_parameters *dictionary, const int32_t *slots,
+                         const void *keys, const void *key) {
+    if (dictionary->type != ORUN_STRING)
+        return dictionary_word_slot(dictionary, slots, keys,
+                                    dictionary_word(key, dictionary->type == ORUN_FLOAT64));
+    const orun_string text = *(const orun_string *)key, *strings = keys;
+    uint64_t mask = (UINT64_C(1) << dictionary->slot_bits) - 1,
+             slot = hash_bytes(text.data, text.size) & mask;
+    while (slots[slot] != dictionary->count && !same_string(text, strings[slots[slot]]))
+        slot = (slot + 1) & mask;
     return slot;
 }
 
-KERNEL(dictionary_look_up) {
-    const struct dictionary_parameters *dictionary = task->parameters;
-    int64_t *positions = task->buffers[0];
-    const char *elements = task->buffers[1];
+static void find_positions(const struct task *task, int64_t first, int64_t count, int64_t *positions) {
+    const struct dictionary_parameters dictionary = *(const struct dictionary_parameters *)task->parameters;
+    const void *elements = task->buffers[1], *keys = task->buffers[3];
     const int32_t *slots = task->buffers[2];
-    int64_t size = dictionary->type == ORUN_STRING ? sizeof(orun_string) : sizeof(int64_t);
-    for (int64_t i = task->begin; i < task->end; i++)
-        positions[i] = slots[dictionary_slot(dictionary, slots, task->buffers[3], elements + i * size)];
+    const uint64_t *words = elements;
+    if (dictionary.type == ORUN_STRING)
+        for (int64_t i = 0; i < count; i++)
+            positions[i] =
+                slots[dictionary_slot(&dictionary, slots, keys, (const orun_string *)elements + first + i)];
+    else if (dictionary.type == ORUN_FLOAT64)
+        for (int64_t i = 0; i < count; i++)
+            positions[i] = slots[dictionary_word_slot(&dictionary, slots, keys,
+                                                      dictionary_word(words + first + i, true))];
+    else
+        for (int64_t i = 0; i < count; i++)
+            positions[i] = slots[dictionary_word_slot(&dictionary, slots, keys, words[first + i])];
+}
+
+ALWAYS_INLINE void pick_values(char *results, const char *values, const int64_t *positions, int64_t count,
+                               size_t size) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(results + (size_t)i * size, values + (size_t)positions[i] * size, size);
+}
+
+KERNEL(dictionary_look_up) {
+    enum { TILE = 128 };
+    const size_t size = (size_t)((const struct dictionary_parameters *)task->parameters)->value_size;
+    if (!size)
+        find_positions(task, task->begin, task->end - task->begin, (int64_t *)task->buffers[0] + task->begin);
+    for (int64_t at = task->begin; size && at < task->end; at += TILE) {
+        int64_t positions[TILE], count = min_i64(TILE, task->end - at);
+        char *results = (char *)task->buffers[0] + (size_t)at * size;
+        find_positions(task, at, count, positions);
+        if (size == sizeof(int32_t))
+            pick_values(results, task->buffers[4], positions, count, sizeof(int32_t));
+        else if (size == sizeof(int64_t))
+            pick_values(results, task->buffers[4], positions, count, sizeof(int64_t));
+        else
+            pick_values(results, task->buffers[4], positions, count, size);
+    }
     return FAULT_NONE;
 }
 

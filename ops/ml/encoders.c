@@ -1,6 +1,5 @@
 /* LabelEncoder, CategoryMapper and OneHotEncoder, which look each element up in a list. */
 #include "kernels/convert.h"
-#include "ops/index/selection.h"
 #include "ops/ml/dictionary.h"
 #include "ops/ml/ml.h"
 
@@ -69,14 +68,8 @@ static orun_status lower_encoding(struct lowering *lower) {
     TRY(lower_prepared(lower, &prepared));
     const struct encoding *encoding = prepared;
     encoding += encoding->values.type != lower_type(lower, 0);
-    const orun_shape *shape = lower_shape(lower, 0), flat = {1, {shape_count(shape)}};
-    struct view positions = lower_look_up(lower, &encoding->dictionary, lower->inputs[0]);
-    positions = lower_reshape(lower, &positions, &flat);
     struct view values = lower_held(lower, &encoding->values);
-    struct selection selection;
-    TRY(select_along(lower, &values, &positions, 0, &flat, &selection));
-    struct view y = gather_selection(lower, &selection, layout_row_major());
-    y = lower_reshape(lower, &y, shape);
+    struct view y = lower_look_up(lower, &encoding->dictionary, lower->inputs[0], &values);
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }
@@ -161,7 +154,7 @@ static orun_status lower_one_hot(struct lowering *lower) {
     const void *prepared;
     TRY(lower_prepared(lower, &prepared));
     const struct dictionary *dictionary = prepared;
-    struct view positions = lower_look_up(lower, dictionary, lower->inputs[0]);
+    struct view positions = lower_look_up(lower, dictionary, lower->inputs[0], NULL);
     struct view y = lower_new(lower, ORUN_FLOAT32, lower_shape(lower, 0));
     struct one_hot_parameters parameters = {dictionary->parameters.count,
                                             attribute_int(lower->node, "zeros", 1)};

@@ -103,7 +103,9 @@ static orun_status lower_normalizer(struct lowering *lower) {
     unsigned last = 1U << (x.shape.rank - 1);
     if (norm == NORM_MAX) {
         struct view highest = lower_reduce(lower, REDUCE_MAX, &x, last);
-        return output_map(lower, &map_divide_unless_zero, ORUN_FLOAT64, &highest, NULL);
+        const struct kernel *divide =
+            type == ORUN_FLOAT32 ? &map_divide_unless_zero_float32 : &map_divide_unless_zero;
+        return output_map(lower, divide, type, &highest, NULL);
     }
     struct view y = lower_normalize(
         lower, &(struct normalize_request){norm == NORM_L1 ? NORMALIZE_L1 : NORMALIZE_L2, &x, .axes = last});

@@ -13,6 +13,6 @@ extern const struct kernel map_binarize_float32, map_binarize_float64;
 /* Inputs: x, the value to replace, and what to put there. */
 extern const struct kernel map_impute_float32, map_impute_float64, map_impute_int64;
 
-extern const struct kernel map_divide_unless_zero;
+extern const struct kernel map_divide_unless_zero, map_divide_unless_zero_float32;
 
 #endif

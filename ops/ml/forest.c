@@ -175,6 +175,13 @@ static void lay_out_leaves(const struct grower *grower, struct forest_node *node
     }
 }
 
+/* A key costs about as much in a record as on demand. Lanes wait for the longest walk, which is deeper than
+ * a balanced tree. */
+static bool reads_few_keys(const struct forest_parameters *forest) {
+    double depth = 1.5 * log2(1 + forest->leaves / fmax(forest->trees, 1));
+    return forest->trees * depth < forest->columns;
+}
+
 orun_status grower_finish(struct grower *grower, const orun_value *base, struct pool *pool,
                           struct forest *forest) {
     size_t tests = grower->tests.count, leaves = (size_t)grower->leaves, trees = grower->roots.count;
@@ -209,17 +216,22 @@ orun_status grower_finish(struct grower *grower, const orun_value *base, struct 
                    [FOREST_NODES] = array_of(nodes, (leaves + (size_t)pass.count) * sizeof *nodes),
                    [FOREST_VOTES] = KEEP_LIST(grower->votes),
                    [FOREST_BASE] = array_of(addends, (size_t)grower->targets * sizeof *addends)}};
+    if (reads_few_keys(&forest->parameters)) {
+        forest->parameters.keys_on_demand = true;
+        forest->parameters.columns = 0;
+    }
     for (size_t i = 0; i < grower->columns.count; i++)
         forest->least_features = max_i64(forest->least_features, grower->columns.items[i] + 1LL);
     return grower->exhausted ? FAIL_MEMORY(grower->error) : ORUN_OK;
 }
 
-/* As many groups of rows as keep their records in the cache, but no more than leave several blocks for
+/* As many groups of rows as keep what the walks read in the cache, but no more than leave several blocks for
  * threads. */
 static int64_t count_groups(const struct forest_parameters *forest) {
     enum { CACHED_WORDS = 16 << 10, BLOCKS = 4 };
-    return max_i64(1,
-                   min_i64(CACHED_WORDS / forest_record_words(forest), forest->rows / FOREST_LANES / BLOCKS));
+    int64_t words =
+        forest_record_words(forest) + (forest->keys_on_demand ? forest->features * FOREST_LANES : 0);
+    return max_i64(1, min_i64(CACHED_WORDS / words, forest->rows / FOREST_LANES / BLOCKS));
 }
 
 orun_status lower_forest(struct lowering *lower, const struct forest *forest, orun_type type,

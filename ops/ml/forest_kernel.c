@@ -6,11 +6,23 @@
 
 #define FOR_EACH_LANE(lane) _Pragma("GCC unroll 8") for (int(lane) = 0; (lane) < FOREST_LANES; (lane)++)
 
+enum { FETCHED_BYTES_PER_TREE = 1024 };
+
 struct walking {
     struct forest_parameters forest;
     const struct forest_node *nodes;
     const struct forest_vote *votes;
+    const int32_t *columns;
+    const void *x;
 };
+
+/* Where the walks get their keys. */
+enum source { FROM_RECORDS, FROM_FLOAT32, FROM_FLOAT64 };
+
+/* KEY_NAN stays as it is. */
+static inline int64_t negated_if(int64_t key, bool negated) {
+    return (int64_t)(((uint64_t)key ^ (0 - (uint64_t)negated)) + negated);
+}
 
 static void start_group(const struct task *task, int64_t first, int64_t rows, union forest_word *record) {
     const struct forest_parameters forest = *(const struct forest_parameters *)task->parameters;
@@ -21,9 +33,15 @@ static void start_group(const struct task *task, int64_t first, int64_t rows, un
             int64_t key =
                 forest_key(real_load(x, (first + row) * forest.features + columns[i], forest.wide_x));
             record[row].key = key;
-            record[FOREST_LANES + row].key = (int64_t)(0 - (uint64_t)key); /* KEY_NAN stays as it is */
+            record[FOREST_LANES + row].key = negated_if(key, true);
         }
     }
+    /* Walks would wait for each line in turn. */
+    const int64_t row_bytes = forest.features * (forest.wide_x ? 8 : 4);
+    for (int64_t at = 0; forest.keys_on_demand &&
+                         row_bytes < FETCHED_BYTES_PER_TREE * (int64_t)forest.trees && at < rows * row_bytes;
+         at += 64)
+        __builtin_prefetch((const char *)x + first * row_bytes + at);
     for (int64_t i = 0; i < (forest.targets + 1) * FOREST_LANES; i++)
         record[i].total = forest.aggregate <= AGGREGATE_SUM ? 0 : NAN;
 }
@@ -59,10 +77,17 @@ static void count_leaf(const struct walking *walking, const struct forest_node *
     }
 }
 
+ALWAYS_INLINE int64_t make_key(const struct walking *walking, const struct forest_node *node, int64_t row,
+                               enum source source) {
+    int64_t place = row * walking->forest.features + walking->columns[node->key / (2 * FOREST_LANES)];
+    return negated_if(forest_key(real_load(walking->x, place, source == FROM_FLOAT64)),
+                      node->key & FOREST_LANES);
+}
+
 /* With `by_row` the lanes are the rows of a record, on the tree at `roots`. Without, they are trees, and
  * `record` starts at their row. Either way a row meets the trees in order, so its result is the same. */
 ALWAYS_INLINE void walk(const struct walking *walking, const int32_t *roots, union forest_word *record,
-                        bool by_row) {
+                        int64_t row, bool by_row, enum source source) {
     const struct forest_node *nodes = walking->nodes;
     int64_t at[FOREST_LANES], ended;
     FOR_EACH_LANE (lane)
@@ -71,7 +96,9 @@ ALWAYS_INLINE void walk(const struct walking *walking, const int32_t *roots, uni
         ended = -1;
         FOR_EACH_LANE (lane) {
             const struct forest_node *node = &nodes[at[lane]];
-            at[lane] = node->next[record[(size_t)node->key + (by_row ? lane : 0)].key > node->threshold];
+            int64_t key = source == FROM_RECORDS ? record[(size_t)node->key + (by_row ? lane : 0)].key
+                                                 : make_key(walking, node, row + (by_row ? lane : 0), source);
+            at[lane] = node->next[key > node->threshold];
             ended &= at[lane];
         }
     } while (ended >= 0);
@@ -97,26 +124,37 @@ ALWAYS_INLINE void walk(const struct walking *walking, const int32_t *roots, uni
             totals[targets[lane] * FOREST_LANES + (by_row ? lane : 0)].total += weights[lane];
 }
 
+ALWAYS_INLINE void walk_block(const struct walking *walking, const int32_t *roots, union forest_word *records,
+                              int64_t first, int64_t rows, enum source source) {
+    const int64_t words = forest_record_words(&walking->forest), groups = rows / FOREST_LANES;
+    for (int64_t tree = 0; groups && tree < walking->forest.trees; tree++)
+        for (int64_t group = 0; group < groups; group++)
+            walk(walking, roots + tree, records + group * words, first + group * FOREST_LANES, true, source);
+    for (int64_t tree = 0; tree < walking->forest.trees; tree += FOREST_LANES)
+        for (int64_t row = 0; row < rows % FOREST_LANES; row++)
+            walk(walking, roots + tree, records + groups * words + row, first + groups * FOREST_LANES + row,
+                 false, source);
+}
+
 KERNEL(forest_evaluate) {
     const struct forest_parameters *forest = task->parameters;
-    const struct walking walking = {*forest,
-                                    (const struct forest_node *)task->buffers[FOREST_NODES] + forest->leaves,
-                                    task->buffers[FOREST_VOTES]};
+    const struct walking walking = {
+        *forest, (const struct forest_node *)task->buffers[FOREST_NODES] + forest->leaves,
+        task->buffers[FOREST_VOTES], task->buffers[FOREST_COLUMNS], task->buffers[FOREST_X]};
     const int32_t *roots = task->buffers[FOREST_ROOTS];
     union forest_word *records = task->scratch;
     const int64_t words = forest_record_words(forest);
     for (int64_t unit = task->begin; unit < task->end; unit++) {
         int64_t first = unit * forest->block, rows = min_i64(forest->block, forest->rows - first);
-        int64_t groups = rows / FOREST_LANES;
         for (int64_t row = 0; row < rows; row += FOREST_LANES)
             start_group(task, first + row, min_i64(rows - row, FOREST_LANES),
                         records + row / FOREST_LANES * words);
-        for (int64_t tree = 0; groups && tree < forest->trees; tree++)
-            for (int64_t group = 0; group < groups; group++)
-                walk(&walking, roots + tree, records + group * words, true);
-        for (int64_t tree = 0; tree < forest->trees; tree += FOREST_LANES)
-            for (int64_t row = 0; row < rows % FOREST_LANES; row++)
-                walk(&walking, roots + tree, records + groups * words + row, false);
+        if (!forest->keys_on_demand)
+            walk_block(&walking, roots, records, first, rows, FROM_RECORDS);
+        else if (forest->wide_x)
+            walk_block(&walking, roots, records, first, rows, FROM_FLOAT64);
+        else
+            walk_block(&walking, roots, records, first, rows, FROM_FLOAT32);
         for (int64_t row = 0; row < rows; row += FOREST_LANES)
             finish_group(task, first + row, min_i64(rows - row, FOREST_LANES),
                          records + row / FOREST_LANES * words);

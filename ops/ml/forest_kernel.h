@@ -57,11 +57,12 @@ enum forest_buffer {
 };
 
 /* A unit is a block of rows. Each group of FOREST_LANES rows has a record in the scratch, with their keys and
- * negated keys for each column, and then their totals for each target. */
+ * negated keys for each column, and then their totals for each target. Where the walks would read few of the
+ * keys, there are no columns in the records, and each key is made as it is needed. */
 struct forest_parameters {
     int64_t rows, block, features;
     int32_t columns, trees, targets, leaves;
-    uint8_t aggregate, wide_x, wide_scores;
+    uint8_t aggregate, wide_x, wide_scores, keys_on_demand;
     uint8_t plain_sum; /* there is one target, and it is the sum of the weights in the leaves */
 };
 

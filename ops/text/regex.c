@@ -1,26 +1,33 @@
 /* The operators specify RE2. PCRE2 reads its syntax, and has a second matcher that, like RE2, follows all the
- * alternatives at once: it finds the longest match, and never takes exponential time. */
+ * alternatives at once: it finds the longest match, and never takes exponential time. It is slow,
+ * so ASCII text goes through an automaton where the pattern allows. */
 #include "ops/text/regex.h"
 
 #include "base/library.h"
+#include "ops/text/automaton.h"
+
+#include <string.h>
 
 #ifdef ORUN_PCRE2
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#define FUNCTIONS(EACH)                \
-    EACH(pcre2_general_context_create) \
-    EACH(pcre2_compile_context_create) \
-    EACH(pcre2_compile)                \
-    EACH(pcre2_match_context_create)   \
-    EACH(pcre2_set_depth_limit)        \
-    EACH(pcre2_match_data_create)      \
-    EACH(pcre2_get_ovector_pointer) EACH(pcre2_dfa_match) EACH(pcre2_get_error_message)
+#define FUNCTIONS(EACH)                                                                 \
+    EACH(pcre2_general_context_create)                                                  \
+    EACH(pcre2_compile_context_create)                                                  \
+    EACH(pcre2_set_newline)                                                             \
+    EACH(pcre2_compile)                                                                 \
+    EACH(pcre2_match_context_create)                                                    \
+    EACH(pcre2_set_depth_limit)                                                         \
+    EACH(pcre2_match_data_create) EACH(pcre2_get_ovector_pointer) EACH(pcre2_dfa_match) \
+        EACH(pcre2_get_error_message)
 
 struct regex {
     FUNCTIONS(LIBRARY_POINTER)
     pcre2_code *code;
+    bool whole;
+    const struct state *automaton; /* or NULL */
 };
 
 struct searcher {
@@ -30,6 +37,7 @@ struct searcher {
     pcre2_match_data *match;
     int *states;
     size_t state_count;
+    bool by_automaton; /* for the text that is being searched */
 };
 
 static void *allocate(size_t size, void *pool) {
@@ -50,19 +58,15 @@ static PCRE2_SPTR bytes_of(orun_string text) {
     return (PCRE2_SPTR)(text.size ? text.data : "");
 }
 
-orun_status regex_compile(orun_string pattern, bool anchored, struct pool *pool, const struct regex **result,
-                          orun_error *error) {
-    struct regex *regex = POOL_NEW(pool, struct regex, 1);
-    if (!regex)
-        return FAIL_MEMORY(error);
-    TRY(library_load(ORUN_PCRE2, FUNCTIONS(LIBRARY_NAME), regex, error));
+static orun_status compile_code(struct regex *regex, orun_string pattern, uint32_t options, struct pool *pool,
+                                orun_error *error) {
     pcre2_general_context *memory = regex->pcre2_general_context_create(allocate, leave_to_pool, pool);
     pcre2_compile_context *context = memory ? regex->pcre2_compile_context_create(memory) : NULL;
     if (!context)
         return FAIL_MEMORY(error);
+    regex->pcre2_set_newline(context, PCRE2_NEWLINE_LF); /* the default is up to whoever built the library */
     /* Making repeats possessive, as it otherwise does, would stop a lazy one short of the longest match. */
-    uint32_t options = PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C | PCRE2_NO_AUTO_POSSESS |
-                       (anchored ? PCRE2_ANCHORED : 0);
+    options |= PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C | PCRE2_NO_AUTO_POSSESS;
     int code;
     PCRE2_SIZE offset;
     regex->code = regex->pcre2_compile(bytes_of(pattern), pattern.size, options, &code, &offset, context);
@@ -71,8 +75,69 @@ orun_status regex_compile(orun_string pattern, bool anchored, struct pool *pool,
     if (!regex->code)
         return FAIL(error, ORUN_ERROR_MODEL, "the pattern %s is not valid: %s, at byte %zu",
                     quote(pattern.data).chars, explain(regex, code).chars, offset);
-    *result = regex;
     return ORUN_OK;
+}
+
+struct atom_reading {
+    struct regex regex;
+    uint32_t options;
+    struct pool pool;
+    orun_error *error;
+};
+
+/* PCRE2 says what an atom means, by finding it among all the characters. */
+static orun_status read_atom(void *context, orun_string atom, bool matched[ASCII_COUNT]) {
+    struct atom_reading *reading = context;
+    char characters[ASCII_COUNT];
+    for (int i = 0; i < ASCII_COUNT; i++)
+        characters[i] = (char)i;
+    struct searcher *searcher;
+    pool_reset(&reading->pool);
+    TRY(compile_code(&reading->regex, atom, reading->options, &reading->pool, reading->error));
+    TRY(searcher_create(&reading->regex, &reading->pool, &searcher, reading->error));
+    for (struct match_span match = {0};; matched[match.start] = true) {
+        TRY(searcher_find(searcher, (orun_string){characters, ASCII_COUNT}, match.end, &match,
+                          reading->error));
+        if (!match.found)
+            return ORUN_OK;
+    }
+}
+
+static bool take_prefix(orun_string *text, const char *prefix) {
+    size_t size = strlen(prefix);
+    if (text->size < size || memcmp(text->data, prefix, size) != 0)
+        return false;
+    *text = (orun_string){text->data + size, text->size - size};
+    return true;
+}
+
+/* Anchors at the ends say nothing of a whole match. If a final $ is escaped, the automaton gives up. */
+static orun_status add_automaton(struct regex *regex, orun_string pattern, struct pool *pool,
+                                 orun_error *error) {
+    struct atom_reading reading = {*regex, .pool = {.allocator = pool->allocator}, .error = error};
+    reading.regex.whole = false;
+    reading.options = take_prefix(&pattern, "(?i)")   ? PCRE2_CASELESS
+                      : take_prefix(&pattern, "(?s)") ? PCRE2_DOTALL
+                                                      : 0;
+    if (regex->whole) {
+        take_prefix(&pattern, "^");
+        pattern.size -= pattern.size && pattern.data[pattern.size - 1] == '$';
+    }
+    orun_status status = automaton_build(pattern, read_atom, &reading, pool, &regex->automaton, error);
+    pool_release(&reading.pool);
+    return status;
+}
+
+orun_status regex_compile(orun_string pattern, bool whole, struct pool *pool, const struct regex **result,
+                          orun_error *error) {
+    struct regex *regex = POOL_NEW(pool, struct regex, 1);
+    if (!regex)
+        return FAIL_MEMORY(error);
+    *result = regex;
+    regex->whole = whole;
+    TRY(library_load(ORUN_PCRE2, FUNCTIONS(LIBRARY_NAME), regex, error));
+    TRY(compile_code(regex, pattern, whole ? PCRE2_ANCHORED : 0, pool, error));
+    return add_automaton(regex, pattern, pool, error);
 }
 
 static bool grow_states(struct searcher *searcher) {
@@ -97,8 +162,8 @@ orun_status searcher_create(const struct regex *regex, struct pool *pool, struct
     return ORUN_OK;
 }
 
-orun_status searcher_find(struct searcher *searcher, orun_string text, size_t from, struct match_span *match,
-                          orun_error *error) {
+static orun_status find_by_pcre2(struct searcher *searcher, orun_string text, size_t from,
+                                 struct match_span *match, orun_error *error) {
     enum { MOST_STATES = 1 << 16 };
     const struct regex *regex = searcher->regex;
     int code;
@@ -117,13 +182,45 @@ orun_status searcher_find(struct searcher *searcher, orun_string text, size_t fr
     return ORUN_OK;
 }
 
+static bool is_ascii(orun_string text) {
+    uint64_t bits = 0, word;
+    size_t at = 0;
+    for (; at + sizeof word <= text.size; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        bits |= word;
+    }
+    while (at < text.size)
+        bits |= (uint8_t)text.data[at++];
+    return !(bits & UINT64_C(0x8080808080808080));
+}
+
+static struct match_span find_by_automaton(const struct regex *regex, orun_string text, size_t from) {
+    for (size_t end, last = regex->whole ? from : text.size; from <= last; from++)
+        if (automaton_match(regex->automaton, text, from, &end))
+            return (struct match_span){true, from, end};
+    return (struct match_span){0};
+}
+
+orun_status searcher_find(struct searcher *searcher, orun_string text, size_t from, struct match_span *match,
+                          orun_error *error) {
+    const struct regex *regex = searcher->regex;
+    if (!from)
+        searcher->by_automaton = regex->automaton && is_ascii(text);
+    if (searcher->by_automaton)
+        *match = find_by_automaton(regex, text, from);
+    else
+        TRY(find_by_pcre2(searcher, text, from, match, error));
+    match->found &= !regex->whole || match->end == text.size;
+    return ORUN_OK;
+}
+
 #else
 
 #define FAIL_WITHOUT_PCRE2(error) FAIL_WITHOUT_LIBRARY(error, "PCRE2", "ORUN_PCRE2")
 
-orun_status regex_compile(orun_string pattern, bool anchored, struct pool *pool, const struct regex **result,
+orun_status regex_compile(orun_string pattern, bool whole, struct pool *pool, const struct regex **result,
                           orun_error *error) {
-    (void)pattern, (void)anchored, (void)pool, (void)result;
+    (void)pattern, (void)whole, (void)pool, (void)result;
     return FAIL_WITHOUT_PCRE2(error);
 }
 

@@ -8,8 +8,8 @@
 struct regex;    /* never changes, so threads may share it */
 struct searcher; /* one thread's working memory for a regex */
 
-/* Both live in their pools. An `anchored` one matches only at the start of a search. */
-orun_status regex_compile(orun_string pattern, bool anchored, struct pool *pool, const struct regex **result,
+/* Both live in their pools. A `whole` one matches all of a text or nothing. */
+orun_status regex_compile(orun_string pattern, bool whole, struct pool *pool, const struct regex **result,
                           orun_error *error);
 orun_status searcher_create(const struct regex *regex, struct pool *pool, struct searcher **result,
                             orun_error *error);

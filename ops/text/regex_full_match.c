@@ -21,7 +21,7 @@ static orun_status run(struct host *host) {
     for (int64_t i = 0, count = shape_count(&x->shape); i < count; i++) {
         struct match_span match;
         TRY(searcher_find(searcher, string_at(x, i), 0, &match, host->error));
-        ((uint8_t *)results)[i] = match.found && match.end == string_at(x, i).size;
+        ((uint8_t *)results)[i] = match.found;
     }
     return ORUN_OK;
 }

@@ -62,7 +62,9 @@ static orun_status run(struct host *host) {
             TRY(change_case(normalizer->rules, false, host->pool, &compared, host->error));
         if (table_get(&normalizer->stop_words, compared.data, compared.size))
             continue;
-        if (normalizer->action != CASE_KEEP)
+        if (normalizer->action == CASE_LOWER && normalizer->ignores_case)
+            word = compared;
+        else if (normalizer->action != CASE_KEEP)
             TRY(change_case(normalizer->rules, normalizer->action == CASE_UPPER, host->pool, &word,
                             host->error));
         words[kept++] = word;

@@ -7,13 +7,13 @@ enum { COUNTS, TOKENS, SLOTS, KEYS, GRAMS };
 
 /* Counts the gram that is a token longer, and returns it if any is longer still. Otherwise returns
  * EMPTY_GRAM. */
-static int64_t extend(const struct task *task, int64_t shorter, int64_t token, float *row) {
+ALWAYS_INLINE int64_t extend(const struct task *task, int64_t shorter, int64_t token, float *row) {
     const struct gram_parameters *p = task->parameters;
     const int32_t *slots = task->buffers[SLOTS];
     if (token == p->absent_token)
         return EMPTY_GRAM;
-    int64_t key = gram_key(shorter, token),
-            found = slots[dictionary_slot(&p->dictionary, slots, task->buffers[KEYS], &key)];
+    uint64_t key = (uint64_t)gram_key(shorter, token);
+    int64_t found = slots[dictionary_word_slot(&p->dictionary, slots, task->buffers[KEYS], key)];
     if (found == p->dictionary.count)
         return EMPTY_GRAM;
     const struct gram *gram = (const struct gram *)task->buffers[GRAMS] + found;

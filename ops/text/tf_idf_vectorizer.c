@@ -43,7 +43,8 @@ static orun_status read_pool(const struct node *node, orun_value *items, orun_er
 
 static orun_status add_grams(struct vectorizer *vectorizer, const struct preparation *preparation) {
     const struct node *node = preparation->node;
-    orun_value items = vectorizer->tokens.keys, starts = attribute_list(node, "ngram_counts");
+    int64_t pooled = vectorizer->tokens.parameters.count;
+    orun_value starts = attribute_list(node, "ngram_counts");
     orun_value columns = attribute_list(node, "ngram_indexes"), weights = attribute_list(node, "weights");
     int64_t shortest = attribute_int(node, "min_gram_length", 1),
             longest = attribute_int(node, "max_gram_length", 1);
@@ -54,8 +55,8 @@ static orun_status add_grams(struct vectorizer *vectorizer, const struct prepara
         return FAIL(preparation->error, ORUN_ERROR_MODEL, "weights must be as long as ngram_indexes");
     for (int64_t length = 1, number = 0; length <= starts.shape.dims[0]; length++) {
         int64_t at = tensor_int(&starts, length - 1);
-        int64_t end = length < starts.shape.dims[0] ? tensor_int(&starts, length) : items.shape.dims[0];
-        if (at < 0 || end < at || end > items.shape.dims[0] || (end - at) % length)
+        int64_t end = length < starts.shape.dims[0] ? tensor_int(&starts, length) : pooled;
+        if (at < 0 || end < at || end > pooled || (end - at) % length)
             return FAIL(preparation->error, ORUN_ERROR_MODEL,
                         "ngram_counts does not cut whole %" PRId64 "-grams from the pool", length);
         if ((end - at) / length > columns.shape.dims[0] - number)
@@ -144,7 +145,7 @@ static orun_status lower(struct lowering *lower) {
     struct gram_parameters p = {
         v->dictionary.parameters, x->shape.dims[x->shape.rank - 1], v->columns,
         v->most_skipped,          v->tokens.parameters.count,       .adds = v->mode != MODE_IDF};
-    struct view tokens = lower_look_up(lower, &v->tokens, x),
+    struct view tokens = lower_look_up(lower, &v->tokens, x, NULL),
                 y = lower_new(lower, ORUN_FLOAT32, lower_shape(lower, 0));
     struct view slots = lower_held(lower, &v->dictionary.slots),
                 keys = lower_held(lower, &v->dictionary.keys);

@@ -32,8 +32,10 @@ static bool is_long_enough(const struct tokenizer *tokenizer, orun_string token)
 }
 
 static orun_status add_characters(struct host *host, orun_string text, struct pieces *pieces) {
-    for (size_t at = 0; at < text.size; at = next_character(text, at))
-        TRY(add_piece(host, pieces, substring(text, at, next_character(text, at))));
+    for (size_t at = 0, next; at < text.size; at = next) {
+        next = next_character(text, at);
+        TRY(add_piece(host, pieces, substring(text, at, next)));
+    }
     return ORUN_OK;
 }
 

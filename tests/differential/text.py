@@ -21,7 +21,7 @@ def draw_pattern(rng, depth=2):
             rng, ["a", "b", " ", ",", "é", ".", r"\w", r"\d", r"\s", "[^a ]", r"\pL", "(?i:b)", r"\."]
         )
     first, second = draw_pattern(rng, depth - 1), draw_pattern(rng, depth - 1)
-    repeat = pick(rng, ["+", "*", "?", "{2}", "{1,3}", "+?"])
+    repeat = pick(rng, ["+", "*", "?", "{2}", "{1,3}", "{0,2}", "{2,}", "+?"])
     return pick(rng, [first + second, f"({first}|{second})", f"(?:{first}){repeat}{second}", f"({first})+"])
 
 
@@ -40,7 +40,7 @@ def draw_split(rng):
 
 
 def draw_full_match(rng):
-    x = draw_texts(rng, draw_shape(rng, max_rank=2), "aab é1")
+    x = draw_texts(rng, draw_shape(rng, max_rank=2), pick(rng, ["aab é1", "ab", "aab 1"]))
     return Draw(op("RegexFullMatch", x, pattern=draw_pattern(rng, 3) + pick(rng, ["", ".*"])))
 
 

@@ -73,6 +73,14 @@ def test_split(attributes, pieces, counts):
         (r"(.?e|[^a ]+\s)+", ["aeb "], ["ae "]),
         ("(a|aa)*b", ["a" * 200 + "b"], ["a" * 200]),  # backtracking would never end
         ("", [""], ["a"]),
+        ("^(ab?){2,3}c{0}$", ["aa", "ababa"], ["ab", "aaaa", "aac"]),
+        ("(a|){2,}b{0,2}", ["", "aaabb"], ["bbb", "ba"]),
+        (r"[]a-c\]]+[^]\d]\$", ["]b.$", "aé$"], ["a1$", "a]$", "a."]),
+        (r"(?i)\Qk\E|s", ["K", "S"], ["x"]),
+        ("(?i)\u212a", ["k", "\u212a"], ["x"]),
+        ("(?s)a.", ["a\n"], ["a"]),
+        (r".*a.{9}", ["ba" + "b" * 9], ["a" + "b" * 10]),  # too many states for a table
+        ("((){9}){0}a{300}", ["a" * 300], ["a" * 299]),  # too many positions
     ],
 )
 def test_full_match(pattern, matching, others):

@@ -79,6 +79,30 @@ def test_each_comparison_at_its_edges(mode, split):
         )
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_tree_that_reads_few_of_many_features(dtype):
+    """Branch i tests feature i, and leads to a leaf of weight i or to the next branch."""
+    count, modes = 12, [*COMPARISONS] * 2
+    x = np.random.default_rng(0).choice(POINTS[:, 0], (203, count)).astype(dtype)
+    nan_is_true = np.arange(count) // 6
+    holds = np.array([COMPARISONS[mode](x[:, i], 0) for i, mode in enumerate(modes)]).T
+    holds = np.c_[np.where(np.isnan(x), nan_is_true, holds), np.ones(len(x))]
+    unused = [0] * (count + 1)
+    model = regressor(
+        x,
+        [(count + i, 0, float(i)) for i in range(count + 1)],
+        nodes_treeids=[0] * count + unused,
+        nodes_nodeids=list(range(2 * count + 1)),
+        nodes_modes=[f"BRANCH_{mode}" for mode in modes] + ["LEAF"] * (count + 1),
+        nodes_featureids=[*range(count), *unused],
+        nodes_values=[0.0] * (2 * count + 1),
+        nodes_truenodeids=[*range(count, 2 * count), *unused],
+        nodes_falsenodeids=[*range(1, count), 2 * count, *unused],
+        nodes_missing_value_tracks_true=[*nan_is_true.tolist(), *unused],
+    )
+    model.check(holds.argmax(1)[:, None].astype(np.float32))
+
+
 def test_a_float64_split_is_not_rounded():
     x = np.array([[1 + 1e-12], [1 + 3e-12]])
     regressor(x, nodes_values=None, nodes_values_as_tensor=np.array([1 + 2e-12, 0, 0])).check([[1.0], [0.0]])

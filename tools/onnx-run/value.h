@@ -2,7 +2,7 @@
 #ifndef VALUE_H
 #define VALUE_H
 
-#include "decimal.h"
+#include "base/decimal.h"
 #include "task.h"
 
 /* Holds every element of every real type exactly, but for large 64-bit integers. */

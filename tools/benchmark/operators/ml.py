@@ -1,6 +1,7 @@
 """The operators of ai.onnx.ml. A small case scores one row, as a service does, and a large one a table."""
 
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..cases import Array, Case
 from .make import Constant, Family, Size, floats, integers, op, vocabulary, words
 
 FEATURES = 30
-ml = partial(op, domain="ai.onnx.ml")
+ml: Callable[..., Case] = partial(op, domain="ai.onnx.ml")
 Attributes = dict[str, Any]
 
 
@@ -30,7 +31,7 @@ def grow(trees: int, depth: int, leaves: int, features: int) -> Attributes:
     """Trees by id. Each splits the rows that reach a node, so every leaf can be reached."""
     chance, nodes = np.random.default_rng(0), []
     for tree in range(trees):
-        waiting, count = deque([(0, 0, leaves, {})]), 1  # type: deque[tuple[int, int, int, dict[int, Any]]]
+        waiting, count = deque[Any]([(0, 0, leaves, {})]), 1
         while waiting:
             node, level, share, box = waiting.popleft()
             if share == 1:

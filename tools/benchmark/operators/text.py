@@ -1,6 +1,7 @@
 """Operators on strings. A small case has one document or a few words, and a large one a corpus."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -28,7 +29,7 @@ def addresses(size: Size) -> Array:
     return np.array([f"{a}.{b}{'@' if i % 3 else ' '}{c}.example" for i, (a, b, c) in parts], object)
 
 
-def tokenizer(x: Array, **attributes: object) -> Case:
+def tokenizer(x: Array, **attributes: Any) -> Case:
     return op("Tokenizer", x, domain="com.microsoft", mark=0, mincharnum=1, pad_value="#", **attributes)
 
 

@@ -1,7 +1,7 @@
 /* Reads numbers as spreadsheets write them. */
 #include "cell.h"
 
-#include "decimal.h"
+#include "base/decimal.h"
 
 #include <ctype.h>
 #include <math.h>
