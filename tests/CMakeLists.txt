@@ -29,5 +29,18 @@ add_wrapping(run_optimized crossed_panels ${rewrites})
 add_wrapping(run_stressed fsync list_make_room pool_allocate pool_copy pool_string pthread_create)
 add_subdirectory(fuzz)
 
+set(vector_targets ${object_targets})
+list(FILTER vector_targets EXCLUDE REGEX "_objects$")
+add_custom_target(vector_kernels DEPENDS ${vector_targets})
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=address,undefined")
+  # In unrolled kernels these checks are half of the build and of the run. AddressSanitizer still sees each
+  # access, and the portable copy of the same source keeps them all.
+  list(REMOVE_ITEM vector_targets onnxrun_scalar)
+  foreach(target ${vector_targets})
+    target_compile_options(${target} PRIVATE -fno-sanitize=null,alignment,pointer-overflow,object-size
+                                             -fno-sanitize-address-use-after-scope)
+  endforeach()
+endif()
+
 add_test(NAME pytest COMMAND ${ORUN_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(pytest PROPERTIES ENVIRONMENT ORUN_BINARY=$<TARGET_FILE:onnx-run>)

@@ -79,17 +79,18 @@ def some(choices, one_in=3):
 
 SYMBOLIC, DYNAMIC, UNRANKED = "<symbolic>", "<dynamic>", "<unranked>"
 
-# A sanitizer's report must not pass for a refusal, whose exit code is 1.
+# A sanitizer's report must not pass for a refusal, whose exit code is 1. Undefined behaviour raises SIGILL.
 # The leak checker can crash on its guess of where a library that was loaded late keeps its thread-local data.
-_SANITIZERS = {
-    "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1:intercept_tls_get_addr=0",
+for _name, _options in {
+    "ASAN_OPTIONS": "exitcode=99:handle_sigill=2:allocator_may_return_null=1:intercept_tls_get_addr=0",
     "UBSAN_OPTIONS": "exitcode=99",
-}
+}.items():
+    os.environ[_name] = f"{_options}:{os.environ.get(_name, '')}"
 
 
 def cli(*arguments, isa=None, code=0, timeout=120, **options):
     """Runs onnx-run, and returns the finished process. `code` is the exit code to expect, or a list."""
-    environment = _SANITIZERS | os.environ | ({"ORUN_ISA": isa} if isa else {})
+    environment = os.environ | ({"ORUN_ISA": isa} if isa else {})
     command = [str(part) for part in (*EMULATOR, BINARY, *arguments)]
     done = subprocess.run(
         command,

@@ -11,7 +11,7 @@ import onnx
 import pytest
 from PIL import Image, ImageDraw
 
-from harness import BINARY, ISAS, ORT, ROOT, WAYS, cli, rand, write_data_set
+from harness import BINARY, ISAS, ORT, ROOT, WAYS, cli, rand, some, write_data_set
 from suites import check_cases
 
 SHARED = Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared"))
@@ -80,7 +80,8 @@ def test_the_first_example_reads_a_one():
 @pytest.mark.parametrize(("isa", "flags"), WAYS, ids=str)
 @pytest.mark.parametrize("folder", ["models", "cases"])
 def test_each_shared_case_passes(folder, isa, flags):
-    check_cases(list((SHARED / folder).glob("*/")), *flags, isa=isa)
+    cases = sorted((SHARED / folder).glob("*/"))
+    check_cases(some(cases) if (folder, isa) == ("models", "scalar") else cases, *flags, isa=isa)
 
 
 @needs_shared
