@@ -205,9 +205,8 @@ static void a_token_costs_no_copy_of_the_past(void **unused) {
 static int plans_from(const orun_session *session, const char *output) {
     int count = 0;
     FOR_EACH_NODE (node, session->executor->program->module->main)
-        for (const struct plan *plan = session->executor->sites[node->position].plans; plan;
-             plan = plan->older)
-            count += strcmp(node->outputs[0]->name, output) == 0;
+        if (strcmp(node->outputs[0]->name, output) == 0)
+            count += (int)session->executor->sites[node->position].cache.plans.count;
     return count;
 }
 

@@ -13,7 +13,8 @@ static orun_status plan_without_data(struct executor *executor, size_t *bytes, o
         executor->slots[input->id].value = fact_tensor(&input->fact);
     }
     struct plan *plan;
-    TRY(plan_create(&executor->planner, module->main->first, &plan, error));
+    TRY(plan_create(&executor->planner, module->main->first,
+                    (struct pool){.allocator = executor->pool.allocator}, &plan, error));
     const struct node *stop = plan->stop;
     *bytes = plan->arena_bytes + plan->scratch_bytes;
     plan_free(plan);

@@ -98,7 +98,7 @@ static orun_status take_values(struct author *author, const struct trace *trace)
         if (traced->origin == FROM_STRETCH && traced->needed && traced->fact.type == ORUN_STRING)
             return refuse(author, value->producer, NULL, "it makes strings");
         author->values[value->id].known = traced->fact.data != NULL;
-        if (trace_writes(trace, traced))
+        if (traced->written)
             take_result(author, traced);
     }
     return ORUN_OK;
@@ -164,11 +164,9 @@ static orun_status take_stretch(struct author *author, struct trace *trace, cons
 
 /* Moves `*node` on to the first that the planner could not take. */
 static orun_status add_stretch(struct author *author, const struct node **node) {
-    pool_reset(&author->planner.pool);
-    struct trace trace = {.planner = &author->planner, .error = author->error};
+    struct trace trace = trace_start(&author->planner, author->error);
     orun_status status = take_stretch(author, &trace, *node);
-    for (size_t i = 0; i < trace.values.count; i++)
-        author->planner.traced[trace.values.items[i]->value->id] = NULL;
+    trace_end(&trace);
     *node = trace.stop;
     return status;
 }

@@ -95,15 +95,12 @@ orun_status script_plan(struct job *job, struct script *script, const struct pro
     size_t count = program->module->values.count;
     struct author author = {job, script, .slots = JOB_NEW(job, struct slot, count),
                             .values = JOB_NEW(job, struct whereabouts, count), .error = error};
-    author.planner =
-        (struct planner){program, author.slots, JOB_NEW(job, struct traced *, count), .for_target = true};
-    author.planner.streams = JOB_NEW(job, uint64_t, program->node_count);
     author.streams = JOB_NEW(job, struct region *, program->node_count);
-    author.planner.pool.allocator = author.planner.weights.allocator = job->pool.allocator;
-    orun_status status = attempt(&author);
+    bool started = planner_start(&author.planner, program, author.slots, job->pool.allocator);
+    author.planner.for_target = true;
+    orun_status status = started ? attempt(&author) : FAIL_MEMORY(error);
     while (status != ORUN_OK && author.wanted && fix_inputs(&author))
         status = attempt(&author);
-    pool_release(&author.planner.pool);
-    pool_release(&author.planner.weights);
+    planner_release(&author.planner);
     return status;
 }

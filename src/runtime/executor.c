@@ -5,30 +5,19 @@
 #include "kernels/clamp_size.h"
 #include "runtime/growth.h"
 
-/* That start at one node. */
-enum { CACHED_PLANS = 32 };
-
 struct executor *executor_create(const struct program *program, struct resources *resources) {
     const struct module *module = program->module;
     struct pool pool = {.allocator = resources->allocator};
     struct executor *executor = POOL_NEW(&pool, struct executor, 1);
     struct slot *slots = POOL_NEW(&pool, struct slot, module->values.count);
     struct site *sites = POOL_NEW(&pool, struct site, program->node_count);
-    struct traced **traced = POOL_NEW(&pool, struct traced *, module->values.count);
-    uint64_t *digests = POOL_NEW(&pool, uint64_t, program->node_count);
-    uint64_t *streams = POOL_NEW(&pool, uint64_t, program->node_count);
-    if (!executor || !slots || !sites || !traced || !digests || !streams) {
+    struct planner planner;
+    if (!planner_start(&planner, program, slots, resources->allocator) || !executor || !slots || !sites) {
+        planner_release(&planner);
         pool_release(&pool);
         return NULL;
     }
-    struct planner planner = {program,
-                              slots,
-                              traced,
-                              {.allocator = resources->allocator},
-                              {.allocator = resources->allocator},
-                              .digests = digests,
-                              .streams = streams,
-                              .seed = resources->seed};
+    planner.seed = resources->seed;
     *executor = (struct executor){program, resources, pool, slots, sites, planner};
     for (size_t i = 0; i < module->values.count; i++)
         if (value_is_weight(module->values.items[i]))
@@ -36,24 +25,16 @@ struct executor *executor_create(const struct program *program, struct resources
     return executor;
 }
 
-static void drop_plan(struct plan **link) {
-    struct plan *plan = *link;
-    *link = plan->older;
-    plan_free(plan);
-}
-
 void executor_free(struct executor *executor) {
     if (!executor)
         return;
     for (size_t i = 0; i < executor->program->node_count; i++) {
-        while (executor->sites[i].plans)
-            drop_plan(&executor->sites[i].plans);
+        plan_cache_release(&executor->sites[i].cache);
         direct_free(executor->sites[i].direct, &executor->pool.allocator);
     }
     for (size_t i = 0; i < executor->program->module->values.count; i++)
         block_release(&executor->slots[i].storage, &executor->pool.allocator);
-    pool_release(&executor->planner.pool);
-    pool_release(&executor->planner.weights);
+    planner_release(&executor->planner);
     pool_release(&executor->pool);
 }
 
@@ -81,22 +62,12 @@ orun_status slot_reserve(struct executor *executor, size_t index, orun_type type
 
 static orun_status find_plan(struct executor *executor, const struct node *node, struct plan **found,
                              orun_error *error) {
-    struct plan **list = &executor->sites[node->position].plans, **link = list;
-    for (int age = 1; *link && !plan_applies(*link, executor->slots); age++) {
-        if (age >= CACHED_PLANS || (*link)->fleeting)
-            drop_plan(link);
-        else
-            link = &(*link)->older;
-    }
-    *found = *link;
-    if (*found) {
-        *link = (*found)->older;
-    } else {
-        TRY(plan_create(&executor->planner, node, found, error));
-        executor->resources->plans_built++;
-    }
-    (*found)->older = *list;
-    *list = *found;
+    struct plan_cache *cache = &executor->sites[node->position].cache;
+    *found = plan_cache_find(cache, executor->slots);
+    if (*found)
+        return ORUN_OK;
+    TRY(plan_cache_add(cache, &executor->planner, node, found, error));
+    executor->resources->plans_built++;
     return ORUN_OK;
 }
 

@@ -3,7 +3,7 @@
 #define RUNTIME_EXECUTOR_H
 
 #include "base/workers.h"
-#include "runtime/plan.h"
+#include "runtime/plan_cache.h"
 #include "runtime/watch.h"
 
 #include <onnxrun/model.h>
@@ -27,7 +27,7 @@ struct resources {
 
 /* What the executor keeps for one node. */
 struct site {
-    struct plan *plans;    /* that start here, the most recently used first */
+    struct plan_cache cache;
     struct direct *direct; /* if it has computed directly */
 };
 

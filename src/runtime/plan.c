@@ -2,8 +2,6 @@
 #include "runtime/growth.h"
 #include "runtime/trace.h"
 
-#include <string.h>
-
 /* A view of the value's own slot. */
 static struct view slot_view(const struct trace *trace, struct draft *draft, const struct traced *traced) {
     size_t id = traced->value->id;
@@ -30,40 +28,53 @@ static const struct view *view_of(const struct trace *trace, struct draft *draft
     return &traced->view;
 }
 
-static orun_status lower_node(struct trace *trace, struct draft *draft, struct rule *rule) {
+/* Room for the operands of any one node. */
+struct operands {
+    const struct view **inputs;
+    struct view *outputs;
+    struct home **homes;
+};
+
+static orun_status lower_node(struct trace *trace, struct draft *draft, struct rule *rule,
+                              struct operands room) {
     const struct node *node = rule->node;
-    struct traced **traced = trace->planner->traced;
-    const struct view **inputs = POOL_NEW(draft->pool, const struct view *, (size_t)node->input_count);
-    struct view *outputs = POOL_NEW(draft->pool, struct view, (size_t)node->output_count);
-    struct home **homes = POOL_NEW(draft->pool, struct home *, (size_t)node->output_count);
-    if (!inputs || !outputs || !homes)
-        return FAIL_MEMORY(trace->error);
-    for (int i = 0; i < node->output_count; i++)
-        homes[i] = node->outputs[i] ? &traced[node->outputs[i]->id]->home : NULL;
     for (int i = 0; i < node->input_count; i++)
-        if (node->inputs[i])
-            inputs[i] = view_of(trace, draft, traced[node->inputs[i]->id]);
-    orun_status status = draft_node(draft, rule, inputs, outputs, homes);
+        room.inputs[i] = rule->inputs[i] ? view_of(trace, draft, traced_of(rule->inputs[i])) : NULL;
+    for (int i = 0; i < node->output_count; i++) {
+        traced_of(rule->outputs[i])->has_view = true;
+        room.homes[i] = node->outputs[i] ? &traced_of(rule->outputs[i])->home : NULL;
+    }
+    bool in_place = node->output_count == 1;
+    struct view *outputs = in_place ? &traced_of(rule->outputs[0])->view : room.outputs;
+    orun_status status = draft_node(draft, rule, room.inputs, outputs, room.homes);
     if (status != ORUN_OK)
         rule_explain(rule);
-    for (int i = 0; i < node->output_count; i++) {
-        if (node->outputs[i]) {
-            traced[node->outputs[i]->id]->view = outputs[i];
-            traced[node->outputs[i]->id]->has_view = true;
-        }
-    }
+    for (int i = 0; !in_place && i < node->output_count; i++)
+        traced_of(rule->outputs[i])->view = outputs[i];
     return status;
 }
 
+static orun_status lower_nodes(struct trace *trace, struct draft *draft) {
+    struct operands room = {POOL_NEW(draft->pool, const struct view *, (size_t)trace->most_inputs),
+                            POOL_NEW(draft->pool, struct view, (size_t)trace->most_outputs),
+                            POOL_NEW(draft->pool, struct home *, (size_t)trace->most_outputs)};
+    if (!room.inputs || !room.outputs || !room.homes)
+        return FAIL_MEMORY(trace->error);
+    for (size_t i = 0; i < trace->nodes.count; i++)
+        if (trace->nodes.items[i].needed)
+            TRY(lower_node(trace, draft, &trace->nodes.items[i].rule, room));
+    return ORUN_OK;
+}
+
 /* A value that is joined more than once stays with the first. */
-static void house_parts(struct traced **traced, const struct rule *rule) {
+static void house_parts(const struct rule *rule) {
     const struct node *node = rule->node;
     int axis = node->op->joined_axis(rule);
     int64_t start = 0;
     for (int i = 0; i < node->input_count; start += rule->inputs[i++]->shape.dims[axis]) {
-        struct home *part = &traced[node->inputs[i]->id]->home;
+        struct home *part = &traced_of(rule->inputs[i])->home;
         if (!part->whole)
-            *part = (struct home){part->fact, &traced[node->outputs[0]->id]->home, axis, .start = start};
+            *part = (struct home){part->fact, &traced_of(rule->outputs[0])->home, axis, .start = start};
     }
 }
 
@@ -71,7 +82,7 @@ static void house_parts(struct traced **traced, const struct rule *rule) {
 static void house_cache(const struct trace *trace, struct draft *draft, struct traced *cache) {
     const struct planner *planner = trace->planner;
     const struct slot *slot = &planner->slots[cache->value->id];
-    if (!slot->past || !trace_writes(trace, cache))
+    if (!slot->past)
         return;
     struct view view = slot_grows_in_place(slot, &cache->fact.shape)
                            ? *view_of(trace, draft, planner->traced[slot->past - planner->slots])
@@ -95,14 +106,13 @@ static void export_value(const struct trace *trace, struct draft *draft, struct 
 orun_status lower_stretch(struct trace *trace, struct draft *draft) {
     for (size_t i = 0; draft->optimized && i < trace->nodes.count; i++)
         if (trace->nodes.items[i].needed && trace->nodes.items[i].rule.node->op->joined_axis)
-            house_parts(trace->planner->traced, &trace->nodes.items[i].rule);
+            house_parts(&trace->nodes.items[i].rule);
     for (size_t i = 0; i < trace->values.count; i++)
-        house_cache(trace, draft, trace->values.items[i]);
-    for (size_t i = 0; i < trace->nodes.count; i++)
-        if (trace->nodes.items[i].needed)
-            TRY(lower_node(trace, draft, &trace->nodes.items[i].rule));
+        if (trace->values.items[i]->written)
+            house_cache(trace, draft, trace->values.items[i]);
+    TRY(lower_nodes(trace, draft));
     for (size_t i = 0; i < trace->values.count; i++)
-        if (trace_writes(trace, trace->values.items[i]))
+        if (trace->values.items[i]->written)
             export_value(trace, draft, trace->values.items[i]);
     return draft_finish(draft, draft->optimized, trace->error);
 }
@@ -110,7 +120,7 @@ orun_status lower_stretch(struct trace *trace, struct draft *draft) {
 static bool keep_crossings(struct plan *plan, const struct trace *trace) {
     for (size_t i = 0; i < trace->values.count; i++) {
         plan->read_count += trace->values.items[i]->origin == FROM_SLOT;
-        plan->write_count += trace_writes(trace, trace->values.items[i]);
+        plan->write_count += trace->values.items[i]->written;
     }
     plan->reads = POOL_NEW(&plan->pool, struct crossing, plan->read_count + plan->write_count);
     if (!plan->reads)
@@ -120,9 +130,7 @@ static bool keep_crossings(struct plan *plan, const struct trace *trace) {
     for (size_t i = 0; i < trace->values.count; i++) {
         struct traced *traced = trace->values.items[i];
         const struct fact *fact = &traced->fact;
-        struct crossing *crossing = traced->origin == FROM_SLOT   ? read++
-                                    : trace_writes(trace, traced) ? write++
-                                                                  : NULL;
+        struct crossing *crossing = traced->origin == FROM_SLOT ? read++ : traced->written ? write++ : NULL;
         if (!crossing)
             continue;
         traced->base = BASE_FIRST_SLOT + (int)(crossing - plan->reads);
@@ -178,10 +186,10 @@ static bool keep_steps(struct plan *plan, const struct draft *draft, const struc
         if (!addresses || !parameters)
             return false;
         for (int i = 0; i < step->buffer_count; i++) {
-            if (step->places[i].buffer >= 0) {
-                addresses[i] = buffers[step->places[i].buffer];
-                addresses[i].offset += step->places[i].offset;
-            }
+            struct buffer_place place = step->places[i];
+            if (place.buffer >= 0)
+                addresses[i] =
+                    (struct address){buffers[place.buffer].base, buffers[place.buffer].offset + place.offset};
         }
         plan->steps[at] = (struct planned_step){step->kernel, parameters,  addresses,   step->buffer_count,
                                                 step->units,  step->flops, step->bytes, step->node};
@@ -210,39 +218,36 @@ static orun_status fill_in(struct plan *plan, struct trace *trace, const struct 
     return kept ? ORUN_OK : FAIL_MEMORY(trace->error);
 }
 
-orun_status plan_create(struct planner *planner, const struct node *first, struct plan **plan,
-                        orun_error *error) {
-    struct pool pool = {.allocator = planner->pool.allocator};
-    *plan = POOL_NEW(&pool, struct plan, 1);
-    if (!*plan)
+bool planner_start(struct planner *planner, const struct program *program, const struct slot *slots,
+                   orun_allocator allocator) {
+    *planner = (struct planner){program, slots, .pool.allocator = allocator, .lasting.allocator = allocator};
+    planner->traced = POOL_NEW(&planner->lasting, struct traced *, program->module->values.count);
+    planner->digests = POOL_NEW(&planner->lasting, uint64_t, program->node_count);
+    planner->streams = POOL_NEW(&planner->lasting, uint64_t, program->node_count);
+    return planner->traced && planner->digests && planner->streams;
+}
+
+void planner_release(struct planner *planner) {
+    pool_release(&planner->pool);
+    pool_release(&planner->lasting);
+}
+
+orun_status plan_create(struct planner *planner, const struct node *first, struct pool memory,
+                        struct plan **plan, orun_error *error) {
+    *plan = POOL_NEW(&memory, struct plan, 1);
+    if (!*plan) {
+        pool_release(&memory);
         return FAIL_MEMORY(error);
-    (*plan)->pool = pool;
-    pool_reset(&planner->pool);
-    struct trace trace = {.planner = planner, .error = error};
-    orun_status status = fill_in(*plan, &trace, first);
-    for (size_t i = 0; i < trace.values.count; i++)
-        planner->traced[trace.values.items[i]->value->id] = NULL;
-    if (status != ORUN_OK) {
-        plan_free(*plan);
-        *plan = NULL;
     }
+    (*plan)->pool = memory;
+    struct trace trace = trace_start(planner, error);
+    orun_status status = fill_in(*plan, &trace, first);
+    trace_end(&trace);
+    if (status != ORUN_OK)
+        plan_free(*plan);
     return status;
 }
 
 void plan_free(struct plan *plan) {
     pool_release(&plan->pool);
-}
-
-bool plan_applies(const struct plan *plan, const struct slot *slots) {
-    for (const struct crossing *read = plan->reads; read < plan->reads + plan->read_count; read++) {
-        const orun_value *wanted = &read->value, *found = &slots[read->slot].value;
-        if (found->kind != wanted->kind || slots[read->slot].roomy != read->roomy)
-            return false;
-        if (found->kind != ORUN_TENSOR)
-            continue;
-        if (found->type != wanted->type || !shape_equal(&found->shape, &wanted->shape) ||
-            (wanted->data && memcmp(found->data, wanted->data, tensor_bytes(wanted)) != 0))
-            return false;
-    }
-    return true;
 }

@@ -48,7 +48,6 @@ struct planned_step {
 
 struct plan {
     struct pool pool;
-    struct plan *older;      /* the next most recently used one that starts at the same node */
     const struct node *stop; /* the first node after the stretch, or NULL */
     bool stop_is_direct;     /* that node must compute directly */
     bool fleeting;           /* it reads a growing cache, so it is not worth keeping once that has grown */
@@ -64,7 +63,8 @@ struct planner {
     const struct program *program;
     const struct slot *slots;
     struct traced **traced; /* by value id; between plans, NULL for all but weights */
-    struct pool pool, weights;
+    struct pool pool;       /* for the plan in hand */
+    struct pool lasting;
     bool seeks_seams;        /* see seams.h */
     uint64_t *digests;       /* by node position */
     uint64_t *streams, seed; /* see struct draft */
@@ -73,12 +73,15 @@ struct planner {
     bool for_target;
 };
 
-/* Plans from `first` for as far as it can, from what the slots now hold. */
-orun_status plan_create(struct planner *planner, const struct node *first, struct plan **plan,
-                        orun_error *error);
-void plan_free(struct plan *plan);
+/* False if memory runs out. Release it in either case. */
+bool planner_start(struct planner *planner, const struct program *program, const struct slot *slots,
+                   orun_allocator allocator);
+void planner_release(struct planner *planner);
 
-/* Whether the slots are as the plan needs. */
-bool plan_applies(const struct plan *plan, const struct slot *slots);
+/* Plans from `first` for as far as it can, from what the slots now hold. The plan lives in `memory`, an empty
+ * pool that is no longer the caller's whatever happens. */
+orun_status plan_create(struct planner *planner, const struct node *first, struct pool memory,
+                        struct plan **plan, orun_error *error);
+void plan_free(struct plan *plan);
 
 #endif

@@ -1,8 +1,8 @@
 /* Applies the shape rules to real shapes, folds what follows from them, and finds where the stretch ends. */
 #include "runtime/trace.h"
 
-#include "kernels/prefetch.h"
 #include "runtime/evaluate.h"
+#include "runtime/look_ahead.h"
 #include "runtime/seams.h"
 
 /* Larger results are computed in each run, so that cached plans stay small. So are slower ones, as only steps
@@ -22,7 +22,7 @@ static struct traced *start_tracing(struct trace *trace, const struct value *val
 
 /* A weight is the same in every plan, so it is traced once. Only its buffer is the draft's own. */
 static struct traced *trace_weight(struct planner *planner, const struct value *weight) {
-    struct traced *traced = POOL_NEW(&planner->weights, struct traced, 1);
+    struct traced *traced = POOL_NEW(&planner->lasting, struct traced, 1);
     if (!traced)
         return NULL;
     *traced = (struct traced){weight, FROM_MODEL, weight->fact,
@@ -220,59 +220,42 @@ static orun_status trace_node(struct trace *trace, const struct node *node) {
     return trace->stop ? ORUN_OK : fold_or_keep(trace, &rule);
 }
 
-bool trace_writes(const struct trace *trace, const struct traced *traced) {
-    size_t end = trace->stop ? trace->stop->position : SIZE_MAX;
-    return traced->origin == FROM_STRETCH && traced->value->producer != trace->stop &&
-           trace->planner->program->last_read[traced->value->id] >= end;
-}
-
 /* A node is not needed if all that was wanted of its results was their shapes. */
 static void mark_needed(struct trace *trace) {
-    struct traced **traced = trace->planner->traced;
-    for (size_t i = 0; i < trace->values.count; i++)
-        trace->values.items[i]->needed = trace_writes(trace, trace->values.items[i]);
+    size_t end = trace->stop ? trace->stop->position : SIZE_MAX;
+    for (size_t i = 0; i < trace->values.count; i++) {
+        struct traced *traced = trace->values.items[i];
+        traced->needed = traced->written = traced->origin == FROM_STRETCH &&
+                                           traced->value->producer != trace->stop &&
+                                           trace->planner->program->last_read[traced->value->id] >= end;
+    }
     for (size_t at = trace->nodes.count; at--;) {
         struct traced_node *entry = &trace->nodes.items[at];
-        const struct node *node = entry->rule.node;
-        for (int i = 0; i < node->output_count; i++)
-            entry->needed |= node->outputs[i] && traced[node->outputs[i]->id]->needed;
-        for (int i = 0; entry->needed && i < node->input_count; i++)
-            if (node->inputs[i])
-                traced[node->inputs[i]->id]->needed = true;
+        const struct rule *rule = &entry->rule;
+        for (int i = 0; i < rule->node->output_count; i++)
+            entry->needed |= traced_of(rule->outputs[i])->needed;
+        for (int i = 0; entry->needed && i < rule->node->input_count; i++)
+            if (rule->inputs[i])
+                traced_of(rule->inputs[i])->needed = true;
+        trace->most_inputs = (int)max_i64(trace->most_inputs, rule->node->input_count);
+        trace->most_outputs = (int)max_i64(trace->most_outputs, rule->node->output_count);
     }
 }
 
-static void expect_bytes(const void *start, size_t bytes) {
-    for (size_t at = 0; start && at < bytes + MEMORY_ALIGNMENT - 1; at += MEMORY_ALIGNMENT)
-        PREFETCH_NEAR((const char *)start + at);
+struct trace trace_start(struct planner *planner, orun_error *error) {
+    pool_reset(&planner->pool);
+    return (struct trace){.planner = planner, .error = error};
 }
 
-/* A run leaves none of the graph in cache. Each link on the way from a node to its values is fetched while an
- * earlier node is traced, so that none is waited for. */
-static void expect_nodes(const struct planner *planner, const struct node *node) {
-    enum { FEW = 4, USUALLY_PREPARED = 128 };
-    const struct node *near = node->next, *middle = near ? near->next : NULL,
-                      *far = middle ? middle->next : NULL;
-    if (far) {
-        expect_bytes(far->next, sizeof *far);
-        PREFETCH_NEAR(far->inputs);
-        PREFETCH_NEAR(far->outputs);
-    }
-    if (middle) {
-        for (int i = 0; i < middle->input_count && i < FEW; i++)
-            expect_bytes(middle->inputs[i], offsetof(struct value, why_dyn));
-        expect_bytes(node_output(middle, 0), offsetof(struct value, fact.shape));
-        expect_bytes(middle->prepared ? middle->prepared : middle->attributes, USUALLY_PREPARED);
-    }
-    for (int i = 0; near && i < near->input_count && i < FEW; i++)
-        if (near->inputs[i] && !near->inputs[i]->producer)
-            expect_bytes(planner->traced[near->inputs[i]->id], sizeof(struct traced));
+void trace_end(const struct trace *trace) {
+    for (size_t i = 0; i < trace->values.count; i++)
+        trace->planner->traced[trace->values.items[i]->value->id] = NULL;
 }
 
 orun_status trace_stretch(struct trace *trace, const struct node *first) {
     struct seams seams = {0};
     for (const struct node *node = first; node && !trace->stop; node = node->next) {
-        expect_nodes(trace->planner, node);
+        look_ahead(trace->planner, node);
         if (!node->op->lower || seam_before(&seams, trace->planner, node))
             stop_at(trace, node, !node->op->lower);
         else
