@@ -3,6 +3,7 @@
 
 #include "ops/linear/fused.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { X, W, BIAS, RESIDUAL };
@@ -39,6 +40,7 @@ orun_status infer_conv(struct rule *rule, struct fact *x, struct fact *w, struct
 /* All that a node's attributes and shapes say. */
 struct layer {
     int64_t groups;
+    bool finite; /* the weights are known to be, and may be depthwise */
     struct activation activation;
     struct window window; /* copies of a layer end with the axes that it uses */
 };
@@ -97,6 +99,14 @@ orun_status prepare_conv_weights(struct preparation *preparation, weight_packer 
     return prepare_pack(preparation, W, packer);
 }
 
+static bool is_finite(const struct fact *weights) {
+    const orun_value tensor = fact_tensor(weights);
+    for (int64_t i = 0, count = fact_count(weights); i < count; i++)
+        if (!isfinite(tensor.type == ORUN_FLOAT32 ? ((const float *)tensor.data)[i] : tensor_real(&tensor, i)))
+            return false;
+    return true;
+}
+
 /* A layer that can never run is left as it is, for the plan that reaches it to say why. */
 static orun_status prepare_layer(struct preparation *preparation) {
     struct node *node = preparation->node;
@@ -106,9 +116,10 @@ static orun_status prepare_layer(struct preparation *preparation) {
     struct fact x = fact_dyn(), weights = w->fact, biases = bias ? bias->fact : x, y = x;
     struct rule rule = {node, (struct fact *[]){&x, &weights, bias ? &biases : NULL, NULL},
                         (struct fact *[]){&y}, .symbols = node->graph->module->symbols};
-    struct layer layer;
+    struct layer layer = {0};
     if (read_layer(&rule, &layer) != ORUN_OK || fact_dim(&x, 1) == DIM_DYN)
         return ORUN_OK;
+    layer.finite = w->fact.shape.dims[1] == 1 && !w->packed && is_finite(&w->fact);
     node->prepared = copy_layer(preparation->pool, &layer);
     return node->prepared ? ORUN_OK : FAIL_MEMORY(preparation->error);
 }
@@ -155,6 +166,7 @@ static orun_status lower(struct lowering *lower) {
         .packed = lower->node->inputs[W]->packed,
         .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), layer->activation},
         .into = &into,
+        .unruly = !layer->finite,
         .approximate = conv_may_approximate(lower)};
     memcpy(&conv.window, &layer->window, window_bytes(&layer->window));
     TRY(lower_conv(lower, &conv, &y));

@@ -29,6 +29,7 @@ struct conv {
     bool packed;              /* `w` has that shape, but holds what conv_pack made */
     struct epilogue epilogue; /* the bias is [outputs] */
     const struct view *into;  /* where the result would best go, or NULL */
+    bool unruly;              /* a weight may be infinite or NaN, so a tap over the padding matters */
     bool approximate; /* it may round a few times more coarsely than a plain sum, as Winograd's method does */
 };
 

@@ -61,10 +61,41 @@ static void lower_pointwise(struct lowering *lower, const struct conv *conv, con
     lower_matmul_into(lower, &result, &pixels, conv->w, &weights, &epilogue);
 }
 
+static struct view pad_with_zeros(struct lowering *lower, const struct view *x, const struct window *window, struct layout layout) {
+    orun_shape shape = x->shape;
+    for (int i = 0; i < window->rank; i++)
+        shape.dims[2 + i] += window->axes[i].before + window->axes[i].after;
+    struct view padded = lower_new_in(lower, x->type, &shape, layout), inside = padded;
+    for (int i = 0; i < window->rank; i++)
+        inside = view_slice(&inside, 2 + i, window->axes[i].before, window->axes[i].input, 1);
+    lower_zero(lower, &padded);
+    lower_copy(lower, &inside, x);
+    return padded;
+}
+
+/* The depthwise kernels skip the padding, where 0 times such a weight is NaN. So it becomes part of the image. */
+static struct view include_padding(struct lowering *lower, const struct view *x, struct window *window) {
+    bool is_padded = false;
+    for (int i = 0; i < window->rank; i++)
+        is_padded |= window->axes[i].before || window->axes[i].after;
+    if (!is_padded)
+        return *x;
+    struct view padded = pad_with_zeros(lower, x, window, layout_channels_last(x->shape.rank));
+    for (int i = 0; i < window->rank; i++) {
+        window->axes[i].input = padded.shape.dims[2 + i];
+        window->axes[i].before = window->axes[i].after = 0;
+    }
+    return padded;
+}
+
 static orun_status lower_fast(struct lowering *lower, struct conv conv, struct view *y) {
     orun_shape shape = window_output_shape(&conv.window, conv.x->shape.dims[0], conv.w->shape.dims[0]);
     bool depthwise_form = is_depthwise(&conv.w->shape, conv.groups);
-    struct view packed, bias, residual;
+    struct view x, packed, bias, residual;
+    if (depthwise_form && conv.unruly) {
+        x = include_padding(lower, conv.x, &conv.window);
+        conv.x = &x;
+    }
     if (!conv.packed) {
         packed = conv_pack(lower, conv.w, conv.groups);
         packed = (struct view){packed.type, packed.buffer, packed.offset, conv.w->shape, {0}};
@@ -95,25 +126,13 @@ static orun_status lower_fast(struct lowering *lower, struct conv conv, struct v
     return ORUN_OK;
 }
 
-static struct view pad_with_zeros(struct lowering *lower, const struct view *x, const struct window *window) {
-    orun_shape shape = x->shape;
-    for (int i = 0; i < window->rank; i++)
-        shape.dims[2 + i] += window->axes[i].before + window->axes[i].after;
-    struct view padded = lower_new(lower, x->type, &shape), inside = padded;
-    for (int i = 0; i < window->rank; i++)
-        inside = view_slice(&inside, 2 + i, window->axes[i].before, window->axes[i].input, 1);
-    lower_zero(lower, &padded);
-    lower_copy(lower, &inside, x);
-    return padded;
-}
-
 /* Copies every window out, and multiplies: for any type, and for more dimensions than the kernels have. */
 static orun_status lower_unfolded(struct lowering *lower, const struct conv *conv, struct view *y) {
     const struct window *window = &conv->window;
     const orun_shape *w = &conv->w->shape;
     if (2 + 2 * window->rank > MAX_RANK)
         return LOWER_UNSUPPORTED(lower, "a convolution may have at most %d spatial axes", MAX_RANK / 2 - 1);
-    struct view padded = pad_with_zeros(lower, conv->x, window), windows = padded;
+    struct view padded = pad_with_zeros(lower, conv->x, window, layout_row_major()), windows = padded;
     windows.shape.rank += window->rank;
     for (int i = 0; i < window->rank; i++) {
         windows.shape.dims[2 + i] = window->axes[i].kernel;

@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import ISAS, ORT, Const, Model, node, rand, some
+from harness import ISAS, ORT, Const, Model, node, op, rand, some
 
 # Each form of src/kernels/vector/rolling.c: operator, kernel, strides, outputs for each input channel.
 FORMS = {
@@ -118,3 +118,15 @@ def test_nan_reaches_its_windows_and_no_others(form):
     windows = np.lib.stride_tricks.sliding_window_view(padded, (kernel, kernel), (2, 3))
     reached = windows.any((4, 5))[:, :, :: strides[0], :: strides[1]].repeat(repeats, 1)
     assert ROLLING[operator] in model.check(np.where(reached, np.nan, clean), atol=5e-6).kernels()
+
+
+@pytest.mark.parametrize("weight", [np.inf, np.nan])
+@pytest.mark.parametrize("kernel", [3, 4])
+@pytest.mark.parametrize("held", [Const, np.asarray])
+def test_a_weight_that_is_not_finite_makes_nan_of_the_padding(weight, kernel, held):
+    x, w = np.ones((1, 16, 5, 6), np.float32), np.ones((16, 1, kernel, kernel), np.float32)
+    w[3, 0, 0, 0] = w[9, 0, -1, -1] = weight
+    padded = np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)])
+    with np.errstate(invalid="ignore"):
+        taps = np.lib.stride_tricks.sliding_window_view(padded, (kernel, kernel), (2, 3)) * w[:, None]
+    op("Conv", x, held(w), group=16, pads=[1, 1, 1, 1]).check(taps.sum((4, 5)))
