@@ -102,7 +102,8 @@ orun_status prepare_conv_weights(struct preparation *preparation, weight_packer 
 static bool is_finite(const struct fact *weights) {
     const orun_value tensor = fact_tensor(weights);
     for (int64_t i = 0, count = fact_count(weights); i < count; i++)
-        if (!isfinite(tensor.type == ORUN_FLOAT32 ? ((const float *)tensor.data)[i] : tensor_real(&tensor, i)))
+        if (!isfinite(tensor.type == ORUN_FLOAT32 ? ((const float *)tensor.data)[i]
+                                                  : tensor_real(&tensor, i)))
             return false;
     return true;
 }
@@ -119,7 +120,7 @@ static orun_status prepare_layer(struct preparation *preparation) {
     struct layer layer = {0};
     if (read_layer(&rule, &layer) != ORUN_OK || fact_dim(&x, 1) == DIM_DYN)
         return ORUN_OK;
-    layer.finite = w->fact.shape.dims[1] == 1 && !w->packed && is_finite(&w->fact);
+    layer.finite = w->fact.shape.dims[1] == 1 && is_finite(&w->fact);
     node->prepared = copy_layer(preparation->pool, &layer);
     return node->prepared ? ORUN_OK : FAIL_MEMORY(preparation->error);
 }

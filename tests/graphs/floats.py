@@ -38,9 +38,7 @@ def convolve(g, x, channels=None, width=None, depthwise=None, same=False):
     kernel = [width or g.pick(1, 2, 3, 3) for _ in x.shape[2:]]
     attributes, sizes = window(g, x, kernel, [size // 2 for size in kernel * 2] if same else None, same)
     shape = [channels, x.shape[1] // group, *attributes["kernel_shape"]]
-    weights = g.weight(
-        shape, 1.5 / math.sqrt(math.prod(shape[1:])), specials=SPECIALS
-    )
+    weights = g.weight(shape, 1.5 / math.sqrt(math.prod(shape[1:])), specials=SPECIALS)
     bias = g.weight([channels]) if g.chance() else None
     return g.add("Conv", x, weights, bias, shape=[x.shape[0], channels, *sizes], group=group, **attributes)
 
