@@ -1,13 +1,11 @@
 """Builds a C and a C++ program outside the checkout, as users do, and checks what they print."""
 
-import os
-import re
 import shutil
-import subprocess
 
-from harness import BINARY, ROOT
+from building import FLAGS, output_of
 
-BUILD = BINARY.parent
+from harness import ROOT
+
 CPP_PROGRAM = """
 #include <onnxrun/onnxrun.h>
 #include <cstdio>
@@ -30,21 +28,6 @@ int main() {
     orun_model_free(model);
 }
 """
-
-
-def output_of(*command, cwd=ROOT, **variables):
-    environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.run(
-        command, cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
-
-
-def setting(name):
-    return re.search(rf"^{name}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
-
-
-FLAGS = setting("CMAKE_C_FLAGS")
-SANITIZED = "-fsanitize" in FLAGS
 
 
 def write_programs(folder):

@@ -1,5 +1,6 @@
-"""Builds of the library with options of their own, for the tests of those options."""
+"""The build that is being tested, and further builds with options of their own."""
 
+import os
 import platform
 import re
 import subprocess
@@ -10,15 +11,24 @@ from harness import BINARY, ROOT
 
 BUILD = BINARY.parent
 
+
+def setting(name):
+    return re.search(rf"^{name}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
+
+
+FLAGS = setting("CMAKE_C_FLAGS")
+SANITIZED = "-fsanitize" in FLAGS
+
 release_only = pytest.mark.skipif(
-    "CMAKE_BUILD_TYPE:STRING=Release" not in (BUILD / "CMakeCache.txt").read_text()
-    or platform.machine() != "x86_64",
+    setting("CMAKE_BUILD_TYPE") != "Release" or platform.machine() != "x86_64",
     reason="this is for the optimized build on x86-64",
 )
 
 
-def output_of(*command, **options):
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False, **options)
+def output_of(*command, cwd=ROOT, stdin=None, **variables):
+    """Runs a command that must succeed, with these variables added to its environment."""
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    done = subprocess.run(command, cwd=cwd, stdin=stdin, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -46,6 +46,7 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = Path(os.environ.get("ORUN_BINARY", ROOT / "build/release/onnx-run")).resolve()
+SHARED = Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared"))  # published models; it may be absent
 EMULATOR = os.environ.get("ORUN_EMULATOR", "").split()  # whose CPU has $ORUN_CPU_FLAGS
 OPSET = 21
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,18 +1,14 @@
 """What the tests of saving, building and composing share."""
 
-import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import helper
 
-from harness import BINARY, ORT, ROOT, cli, write_data_set
+from harness import BINARY, ORT, SHARED, cli, write_data_set
 
-SHARED_MODELS = sorted(
-    Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared")).glob("models/*/model.onnx")
-)
+SHARED_MODELS = sorted(SHARED.glob("models/*/model.onnx"))
 
 
 def program(name, *arguments, code=0, **options):

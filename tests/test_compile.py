@@ -3,7 +3,6 @@
 import os
 import random
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,14 +10,27 @@ import pytest
 from onnx import TensorProto
 
 from compiling import Failed, Program, Refused, assert_close, check_cases, execute, reason_for
-from harness import ISAS, ORT, ROOT, Const, Default, Model, cli, node, op, rand, subgraph, write_data_set
+from harness import (
+    ISAS,
+    ORT,
+    ROOT,
+    SHARED,
+    Const,
+    Default,
+    Model,
+    cli,
+    node,
+    op,
+    rand,
+    subgraph,
+    write_data_set,
+)
 from suites import BACKEND_CASES, SET_ASIDE
 
 # These tests spend their time in the C compiler, which is the same whichever way onnx-run is built.
 builds = pytest.mark.skipif(
     "ORUN_SAMPLED" in os.environ or "ORUN_EMULATOR" in os.environ, reason="it builds C"
 )
-SHARED = Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared"), "models")
 DIGITS = ROOT / "models/digits.onnx"
 CHECKED = ["gcc", "-O0", "-fsanitize=address"]
 
@@ -374,7 +386,9 @@ def test_a_sample_of_the_backend_suite(tmp_path, cases, compiler, target):
 
 
 @builds
-@pytest.mark.skipif(not SHARED.is_dir(), reason=f"there is no {SHARED}")
+@pytest.mark.skipif(not (SHARED / "models").is_dir(), reason=f"there is no {SHARED}")
 def test_real_models(tmp_path):
-    cases = [SHARED / name for name in ("mnist_int8", "gtcrn_stream", "silero_vad", "nnsplit_bilstm")]
+    cases = [
+        SHARED / "models" / name for name in ("mnist_int8", "gtcrn_stream", "silero_vad", "nnsplit_bilstm")
+    ]
     assert check_cases(cases, tmp_path, ["gcc", "-O0"], "--target", "scalar") == ({}, {})

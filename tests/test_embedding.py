@@ -7,9 +7,9 @@ import onnx
 import pytest
 from building import BUILD, build, output_of, release_only, undefined_symbols
 from test_determinism import MODELS
-from test_models import SHARED, needs_shared
+from test_models import needs_shared
 
-from harness import ROOT, Const, op, rand, write_data_set
+from harness import ROOT, SHARED, Const, op, rand, write_data_set
 from suites import BACKEND_CASES, TRAINING
 
 DIGITS = ROOT / "models/digits.onnx"

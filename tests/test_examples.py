@@ -1,16 +1,14 @@
 """The examples that carry state from run to run, against ONNX Runtime with the state passed by hand."""
 
-import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
-from harness import BINARY, ROOT, Const, Model, node, rand, subgraph
+from harness import BINARY, SHARED, Const, Model, node, rand, subgraph
 
-SILERO = Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared"), "models/silero_vad/model.onnx")
+SILERO = SHARED / "models/silero_vad/model.onnx"
 WORDS, HEADS, SIZE = 50, 4, 8
 MICROSOFT = {"domain": "com.microsoft", "num_heads": HEADS}
 

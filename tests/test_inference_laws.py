@@ -11,7 +11,7 @@ from differential.draw import chance, draw_axes, draw_axis, integer, pick
 from differential.vary import contradicts
 from harness import ORT, UNRANKED, Const, Model, cli, node, rand
 
-SEEDS = range(int(os.environ.get("ORUN_GRAPHS", 60)))
+SEEDS = range(int(os.environ.get("ORUN_GRAPHS", 60)))  # set it for a longer search
 STEPS, LARGEST = 10, 5
 
 

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
+from building import BUILD, SANITIZED, output_of
 
-from adopting import BUILD, SANITIZED, check_pkg_config, check_project, output_of, write_project
+from adopting import check_pkg_config, check_project, write_project
 from harness import ROOT
 
 

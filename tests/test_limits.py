@@ -4,9 +4,9 @@ import resource
 
 import numpy as np
 import pytest
+from building import SANITIZED
 from onnx import TensorProto, helper
 
-from adopting import SANITIZED
 from harness import Const, Model, cli, node, op, rand, subgraph, write_data_set
 
 ONE = np.float32(1)

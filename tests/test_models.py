@@ -4,17 +4,15 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from PIL import Image, ImageDraw
 
-from harness import BINARY, ISAS, ORT, ROOT, WAYS, cli, rand, some, write_data_set
+from harness import BINARY, ISAS, ORT, ROOT, SHARED, WAYS, cli, rand, some, write_data_set
 from suites import check_cases
 
-SHARED = Path(os.environ.get("ORUN_SHARED", ROOT.parent / "shared"))
 SAMPLES = ["mnist_cntk", "yunet_n", "ultraface_rfb320", "magika", "super_resolution"]
 IMAGENET_CATS = range(281, 286)  # tabby, tiger cat, Persian, Siamese, Egyptian
 

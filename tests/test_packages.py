@@ -6,8 +6,9 @@ import tarfile
 import zipfile
 
 import pytest
+from building import BUILD, SANITIZED, output_of
 
-from adopting import BUILD, SANITIZED, check_pkg_config, check_project, output_of, write_project
+from adopting import check_pkg_config, check_project, write_project
 from harness import ROOT
 
 PYTHON_PROGRAM = """

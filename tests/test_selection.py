@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 from building import BUILD, build, output_of, release_only, stripped_size
-from test_models import SHARED, needs_shared
+from test_models import needs_shared
 
-from harness import ISAS, ROOT, Const, op, rand
+from harness import ISAS, ROOT, SHARED, Const, op, rand
 from suites import operators
 
 pytestmark = release_only

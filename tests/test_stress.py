@@ -3,8 +3,6 @@
 Those that are marked `stress` take too long for every change. scripts/test-stress runs them.
 """
 
-import os
-
 import onnx
 import pytest
 from building import BUILD, output_of
@@ -124,9 +122,7 @@ def drawn(root, indices):
 
 def trial(name, *folders, **settings):
     """The numbers that it prints."""
-    return list(
-        map(int, output_of(BUILD / "run_stressed", name, *folders, env=os.environ | settings).split())
-    )
+    return list(map(int, output_of(BUILD / "run_stressed", name, *folders, **settings).split()))
 
 
 def first_of(family):

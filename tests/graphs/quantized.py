@@ -134,7 +134,7 @@ def contributed(g):
 
 
 def narrow_weights(g):
-    """docs/narrow-weights.md lets an infinity come out as NaN here."""
+    """docs/quantization.md lets an infinity come out as NaN here."""
     g.opset, depth, columns = max(g.opset, 21), g.pick(128, 144), g.pick(128, 131)
     x = g.input([*(g.size() for _ in range(g.integer(0, 2))), depth], specials=[np.nan])
     if g.chance():
