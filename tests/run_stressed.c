@@ -91,11 +91,15 @@ static void expect(bool holds, const char *complaint) {
     require(holds, test.folder, complaint);
 }
 
-/* A call may fail only for want of memory, and must then succeed when it is made again. */
-#define INSIST(call)                                                                           \
-    expect((call) == ORUN_OK ||                                                                \
-               (allocations.victim && error.status == ORUN_ERROR_MEMORY && (call) == ORUN_OK), \
-           #call)
+static long refusals;
+
+static bool was_sabotaged(void) {
+    refusals++;
+    return (allocations.victim || thread_starts.victim) && error.status == ORUN_ERROR_MEMORY;
+}
+
+/* A call may fail only for want of memory or of a thread, and must then succeed when it is made again. */
+#define INSIST(call) expect((call) == ORUN_OK || (was_sabotaged() && (call) == ORUN_OK), #call)
 
 static bool digest_bytes(void *context, const void *bytes, size_t size) {
     uint64_t *digest = context;
@@ -160,6 +164,10 @@ static uint64_t run_on_threads(void) {
     return load_and_run(3);
 }
 
+static uint64_t run_on_default_threads(void) {
+    return load_and_run(0);
+}
+
 static orun_status digest_graph(const orun_graph *graph, uint64_t *digest) {
     *digest = 1;
     return orun_graph_encode(graph, digest_bytes, digest, &error);
@@ -206,9 +214,13 @@ static void fail_allocations_in_graphs(void) {
     fail_each(&allocations, compose_and_save);
 }
 
+/* Prints how many starts failed and how many errors that gave, with the default count and then with three. */
 static void fail_thread_starts(void) {
     expect(run_on_threads() == run_alone(), "threads change the results");
+    fail_each(&thread_starts, run_on_default_threads);
+    printf("%ld\n", refusals);
     fail_each(&thread_starts, run_on_threads);
+    printf("%ld\n", refusals);
 }
 
 struct caller {

@@ -150,8 +150,8 @@ def test_any_allocation_may_fail_in_random_graphs(index, tmp_path):
     assert trial("run-allocations", *drawn(tmp_path, [index]))[0] > 20
 
 
-def test_a_run_does_without_threads_that_cannot_start(tmp_path):
-    assert trial("thread-starts", saved(winograd, tmp_path)) == [2]
+def test_a_thread_that_cannot_start_is_an_error_only_if_it_was_asked_for(tmp_path):
+    assert trial("thread-starts", saved(winograd, tmp_path))[1:] == [0, 2, 2]
 
 
 def test_sessions_share_a_model(tmp_path):

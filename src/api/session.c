@@ -29,7 +29,8 @@ orun_status orun_session_create(const orun_model *model, const orun_session_opti
                               pool,
                               {pool.allocator, threads, .limits = &model->program.module->limits,
                                .seed = options ? options->seed : 0, .watch.timeout = timeout},
-                              .run_pools = {empty, empty}};
+                              .run_pools = {empty, empty},
+                              .threads_asked = options && options->threads};
     session->bindings = POOL_NEW(&session->pool, struct binding, model->port_count);
     session->executor = executor_create(&model->program, &session->resources);
     orun_status status = session->bindings && session->executor ? ORUN_OK : FAIL_MEMORY(error);
@@ -287,9 +288,9 @@ orun_status orun_run(orun_session *session, orun_error *error) {
     session->has_results = false;
     TRY(check_all_set(session, error));
     struct resources *resources = &session->resources;
+    TRY(workers_prepare(resources->workers, session->threads_asked, error));
     turn_run_pools(session);
     pool_reset(resources->run_pool);
-    workers_notice_fork(resources->workers);
     watch_start(&resources->watch);
     uint64_t float_mode = os_enter_default_float_mode();
     orun_status status = blame_run_pool(resources, bind_ports(session, error), error);

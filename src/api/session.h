@@ -37,6 +37,7 @@ struct orun_session {
     struct executor *executor;
     bool stale; /* the ties or the set of overridden defaults may have changed */
     bool has_results;
+    bool threads_asked; /* their count is the caller's, so one that cannot start is an error */
 };
 
 orun_status find_port(const orun_model *model, bool input, const char *name, const orun_port **port,

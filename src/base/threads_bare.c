@@ -16,6 +16,11 @@ void threads_notice_fork(struct threads *threads) {
     (void)threads;
 }
 
+orun_status threads_start(struct threads *threads, orun_error *error) {
+    (void)threads, (void)error;
+    return ORUN_OK;
+}
+
 void threads_run(struct threads *threads, const atomic_int *unfinished) {
     (void)threads, (void)unfinished;
 }

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
+#include <string.h>
 #include <unistd.h>
 
 /* How long a thread waits for the next job before it sleeps. Waking takes tens of microseconds. */
@@ -72,19 +73,27 @@ static void *serve(void *argument) {
     }
 }
 
-static void start_threads(struct threads *threads) {
+orun_status threads_start(struct threads *threads, orun_error *error) {
+    if (threads->started == threads->count)
+        return ORUN_OK;
     /* Threads inherit the mask, and the program's signals are not theirs to handle. */
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     threads->process = getpid();
-    for (threads->started = 1; threads->started < threads->count; threads->started++) {
+    threads->started += !threads->started; /* the caller */
+    int failure = 0;
+    while (!failure && threads->started < threads->count) {
         struct member *member = &threads->members[threads->started];
         member->threads = threads;
-        if (pthread_create(&member->thread, NULL, serve, member) != 0)
-            break;
+        failure = pthread_create(&member->thread, NULL, serve, member);
+        threads->started += !failure;
     }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return failure ? FAIL(error, ORUN_ERROR_MEMORY,
+                          "only %d of the %d threads that were asked for could start: %s", threads->started,
+                          threads->count, strerror(failure))
+                   : ORUN_OK;
 }
 
 static void forget_threads(struct threads *threads) {
@@ -95,7 +104,7 @@ static void forget_threads(struct threads *threads) {
 }
 
 void threads_notice_fork(struct threads *threads) {
-    if (threads && threads->started && threads->process != getpid())
+    if (threads->started && threads->process != getpid())
         forget_threads(threads);
 }
 
@@ -125,7 +134,7 @@ void threads_free(struct threads *threads) {
 
 void threads_run(struct threads *threads, const atomic_int *unfinished) {
     if (!threads->started)
-        start_threads(threads);
+        threads_start(threads, NULL);
     announce_job(threads);
     threads->task(threads->argument, 0);
     for (unsigned turn = 1; atomic_load(unfinished); turn++)

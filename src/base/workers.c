@@ -82,9 +82,11 @@ void workers_free(struct workers *workers) {
     memory_release(&workers->allocator, workers);
 }
 
-void workers_notice_fork(struct workers *workers) {
-    if (workers)
-        threads_notice_fork(workers->own);
+orun_status workers_prepare(struct workers *workers, bool all, orun_error *error) {
+    if (!workers || !workers->own)
+        return ORUN_OK;
+    threads_notice_fork(workers->own);
+    return all ? threads_start(workers->own, error) : ORUN_OK;
 }
 
 void workers_run(struct workers *workers, int64_t units, int pieces, work_function *work, void *context) {

@@ -18,8 +18,9 @@ orun_status workers_create(const orun_allocator *allocator, int threads, const o
                            struct workers **created, orun_error *error);
 void workers_free(struct workers *workers);
 
-/* Forgets threads that were started before a fork, since the child has none of them. Accepts NULL. */
-void workers_notice_fork(struct workers *workers);
+/* Call before a run; it accepts NULL. It forgets threads from before a fork, since the child has none of
+ * them. With `all`, it starts every thread now, or fails. */
+orun_status workers_prepare(struct workers *workers, bool all, orun_error *error);
 
 /* Cuts the units into pieces, and returns when all are done. The caller takes whatever the others do not, so
  * a thread that sleeps, or that never started, delays nothing. */
