@@ -73,6 +73,11 @@ def external_weights(count, size):
     return model
 
 
+def in_attributes(count):
+    table = np.arange(count, dtype=np.float32)
+    return op("LabelEncoder", [1.0], domain="ai.onnx.ml", opset=4, keys_tensor=table, values_tensor=table)
+
+
 def many_parts(count):
     model = op("Neg", ONE)
     model.proto.graph.MergeFromString(b"\x6a\x00" * count)  # empty entries of value_info
@@ -91,6 +96,7 @@ def many_parts(count):
         (doubling(10), "tensor_bytes", 4095, "4K"),
         (piling(10), "tensor_bytes", 39_999, 40_000),
         (op("Sum", ONE, Const(rand(200)), Const(rand(200))), "total_bytes", 1599, "1M"),
+        (in_attributes(1000), "total_bytes", 7999, "1M"),
         (product(300), "total_bytes", "300K", "3M"),
         (appending(1000), "total_bytes", "1M", "1G"),
     ],

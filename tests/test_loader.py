@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from harness import Const, Default, Maybe, Model, cli, node, op, rand
+from harness import Const, Default, Maybe, Model, cli, node, op, rand, to_proto
 from loading import YES, X, assert_same, branch, floats, holding, outputs_of, refusal, save
 
 
@@ -79,6 +79,39 @@ def test_floats_may_be_packed_in_pieces_or_not_at_all(tmp_path, pieces):
     graph = model.graph.SerializeToString() + field(5, tensor)
     model.ClearField("graph")
     assert_same(outputs_of(save(tmp_path, field(7, graph) + model.SerializeToString()), tmp_path), [values])
+
+
+def test_a_message_that_comes_in_pieces_is_merged(tmp_path):
+    """The graph, and the tensor of a Constant, whose large payload is in the second of three."""
+    weights = rand(600)
+    pieces = [floats([2]), TensorProto(raw_data=weights.tobytes()), TensorProto(dims=[300])]
+    attribute = AttributeProto(name="value", type=AttributeProto.TENSOR).SerializeToString()
+    attribute += b"".join(field(5, piece.SerializeToString()) for piece in pieces)
+    constant = node("Constant", "", "c").SerializeToString() + field(5, attribute)
+    first = Model([node("Neg", "c", "y")], {}).proto.SerializeToString()
+    last = onnx.GraphProto(initializer=[numpy_helper.from_array(X, "w")], output=[{"name": "w"}])
+    data = first + field(7, field(1, constant)) + field(7, last.SerializeToString())
+    assert onnx.load_from_string(data).graph.node[1].attribute[0].t.dims == [2, 300]
+    assert_same(outputs_of(save(tmp_path, data), tmp_path), [-weights.reshape(2, 300), X])
+
+
+def declaring(*types):
+    """A model with one input, whose type comes in these pieces."""
+    port = field(1, b"x") + b"".join(field(2, each.SerializeToString()) for each in types)
+    return Model([], {}, outputs="x").proto.SerializeToString() + field(7, field(11, port))
+
+
+def test_a_type_that_comes_in_pieces_is_merged_if_it_is_of_one_kind(tmp_path):
+    first, second = (helper.make_tensor_type_proto(kind, [kind]) for kind in (6, 7))
+    (port,) = json.loads(cli("info", save(tmp_path, declaring(first, second)), "--json").stdout)["inputs"]
+    assert port["fact"] == "int64[6,7]"
+    assert "two kinds" in refusal(save(tmp_path, declaring(first, helper.make_sequence_type_proto(second))))
+
+
+def test_a_name_need_not_be_utf_8(tmp_path):
+    data = op("Neg", X, outputs=["y??"]).proto.SerializeToString().replace(b"y??", b"y\xff\xc3")
+    (port,) = json.loads(cli("info", save(tmp_path, data), "--json").stdout)["outputs"]
+    assert port["name"].startswith("y") and port["shape"] == [3]
 
 
 def sparse(values, indices, dims):
@@ -154,6 +187,14 @@ def test_constant_nodes_in_every_form(tmp_path):
 def test_containers_come_out_as_they_went_in(value):
     (output,) = Model([], {"x": value}, outputs="x").run()
     np.testing.assert_equal(output, value.value if isinstance(value, Maybe) else value)
+
+
+def test_a_key_that_does_not_fit_its_type_is_refused(echo, tmp_path):
+    stored = to_proto({2**31: np.float32(1)})
+    stored.key_type = TensorProto.INT32
+    (tmp_path / "x.pb").write_bytes(stored.SerializeToString())
+    message = cli(echo({np.int32(1): np.float32(1)}), "-i", tmp_path / "x.pb", code=1).stderr
+    assert "key 0 of a map does not fit int32" in message
 
 
 def test_a_map_of_strings_comes_out_as_it_went_in(tmp_path):
@@ -289,6 +330,29 @@ def test_an_empty_list_has_the_type_that_is_expected(stated):
     model = op("ReduceSum", X, axes=[], opset=11)
     model.proto.graph.node[0].attribute[0].type = stated
     model.check(X.sum(keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "operator", "fields"),
+    [
+        ("alpha", "Elu", {"type": AttributeProto.FLOAT, "i": 2}),
+        ("perm", "Transpose", {"type": AttributeProto.INTS, "floats": [0]}),
+        ("axis", "Softmax", {"i": 0, "f": 1}),
+        ("value_int", "Constant", {"type": AttributeProto.INT, "ints": [3]}),
+    ],
+)
+def test_a_value_in_the_field_of_another_type_is_not_taken_for_zero(name, operator, fields):
+    model = op(operator, *[X] * (operator != "Constant"))
+    model.proto.graph.node[0].attribute.add(name=name, **fields)
+    model.refuses(f"attribute '{name}' has a value in a field that is not that of its type")
+
+
+def test_an_attribute_may_have_zeros_in_every_other_field():
+    model = op("Transpose", rand(2, 3))
+    model.proto.graph.node[0].attribute.add(
+        name="perm", type=AttributeProto.INTS, ints=[0, 1], i=0, f=0, s=b""
+    )
+    model.check(rand(2, 3))
 
 
 def test_remarks_are_not_attributes():

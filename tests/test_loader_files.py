@@ -51,6 +51,10 @@ def test_a_linked_model_finds_data_beside_its_target(tmp_path, location):
     ("location", "entries", "cause"),
     [
         ("../model-not/data", {}, "outside the model's folder"),
+        ("../absent", {}, "the path has '..'"),
+        ("data\0more", {}, "zero byte"),
+        ("data", {"offset": "0\0 and more"}, "zero byte"),
+        ("..absent..", {}, "No such file"),
         ("link", {}, "outside the model's folder"),
         ("{}/model/data", {}, "must be relative"),
         ("absent", {}, "No such file"),
@@ -102,7 +106,7 @@ FOREIGN = {
     "written as text": str(GOOD).encode(),
     "JSON text": b'{"error": "Entry not found"}',
     "damaged or is not ONNX": bytes(100),
-    "a field is repeated": GOOD.SerializeToString() * 2,
+    "defined twice": GOOD.SerializeToString() * 2,
 }
 
 

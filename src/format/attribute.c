@@ -6,28 +6,36 @@
 
 #define STORED(name) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##name
 
-/* Without a stated type, the field that is present tells. ATTRIBUTE_OTHER if none is. */
-static enum attribute_type type_of(const Onnx__AttributeProto *proto) {
+/* Without a stated type, the field that is present tells; ATTRIBUTE_OTHER if none is. Some writers leave out
+ * a zero, and others write one into every field. */
+static orun_status read_stored_type(struct loader *loader, const Onnx__AttributeProto *proto,
+                                    enum attribute_type *type) {
     const struct {
         Onnx__AttributeProto__AttributeType stored;
         enum attribute_type type;
-        bool present;
+        bool filled, present;
     } forms[] = {
-        {STORED(INT), ATTRIBUTE_INT, proto->has_i},
-        {STORED(INTS), ATTRIBUTE_INTS, proto->n_ints},
-        {STORED(FLOAT), ATTRIBUTE_FLOAT, proto->has_f},
-        {STORED(FLOATS), ATTRIBUTE_FLOATS, proto->n_floats},
-        {STORED(STRING), ATTRIBUTE_STRING, proto->has_s},
-        {STORED(STRINGS), ATTRIBUTE_STRINGS, proto->n_strings},
-        {STORED(TENSOR), ATTRIBUTE_TENSOR, proto->t},
-        {STORED(SPARSE_TENSOR), ATTRIBUTE_TENSOR, proto->sparse_tensor},
-        {STORED(GRAPH), ATTRIBUTE_GRAPH, proto->g},
-        {STORED(TYPE_PROTO), ATTRIBUTE_TYPE, proto->tp},
+        {STORED(INT), ATTRIBUTE_INT, proto->i != 0, proto->has_i},
+        {STORED(INTS), ATTRIBUTE_INTS, proto->n_ints, proto->n_ints},
+        {STORED(FLOAT), ATTRIBUTE_FLOAT, proto->f != 0, proto->has_f},
+        {STORED(FLOATS), ATTRIBUTE_FLOATS, proto->n_floats, proto->n_floats},
+        {STORED(STRING), ATTRIBUTE_STRING, proto->s.len, proto->has_s},
+        {STORED(STRINGS), ATTRIBUTE_STRINGS, proto->n_strings, proto->n_strings},
+        {STORED(TENSOR), ATTRIBUTE_TENSOR, proto->t, proto->t},
+        {STORED(SPARSE_TENSOR), ATTRIBUTE_TENSOR, proto->sparse_tensor, proto->sparse_tensor},
+        {STORED(GRAPH), ATTRIBUTE_GRAPH, proto->g, proto->g},
+        {STORED(TYPE_PROTO), ATTRIBUTE_TYPE, proto->tp, proto->tp},
     };
-    for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if (proto->type == STORED(UNDEFINED) ? forms[i].present : proto->type == forms[i].stored)
-            return forms[i].type;
-    return ATTRIBUTE_OTHER;
+    *type = ATTRIBUTE_OTHER;
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (proto->type == STORED(UNDEFINED) ? forms[i].present && *type == ATTRIBUTE_OTHER
+                                             : proto->type == forms[i].stored)
+            *type = forms[i].type;
+        else if (forms[i].filled)
+            return LOAD_FAIL(loader, "attribute %s has a value in a field that is not that of its type",
+                             quote(proto->name).chars);
+    }
+    return ORUN_OK;
 }
 
 static bool is_list(enum attribute_type type) {
@@ -36,11 +44,14 @@ static bool is_list(enum attribute_type type) {
 
 /* Writers guess the type of an empty list, and the oldest write nothing at all for one, or for a zero. Such
  * an attribute has the type that is expected of it. */
-static enum attribute_type type_given(const Onnx__AttributeProto *proto, enum attribute_type expected) {
-    enum attribute_type type = type_of(proto);
-    bool empty_list = is_list(type) && !proto->n_ints && !proto->n_floats && !proto->n_strings;
-    bool blank = type == ATTRIBUTE_OTHER && proto->type == STORED(UNDEFINED);
-    return blank || (empty_list && is_list(expected)) ? expected : type;
+static orun_status read_type(struct loader *loader, const Onnx__AttributeProto *proto,
+                             enum attribute_type expected, enum attribute_type *type) {
+    TRY(read_stored_type(loader, proto, type));
+    bool empty_list = is_list(*type) && !proto->n_ints && !proto->n_floats && !proto->n_strings;
+    bool blank = *type == ATTRIBUTE_OTHER && proto->type == STORED(UNDEFINED);
+    if (blank || (empty_list && is_list(expected)))
+        *type = expected;
+    return ORUN_OK;
 }
 
 /* Numbers and strings. A scalar that is absent is zero or empty. */
@@ -134,12 +145,10 @@ orun_status load_attributes(struct loader *loader, struct scope *scope, const On
         if (!argument.proto || is_remark(name, node->opset) || (!node->op && !argument.proto->g))
             continue;
         struct attribute *attribute = &node->attributes[node->attribute_count++];
-        *attribute =
-            (struct attribute){.name = pool_string(pool, name, strlen(name)),
-                               .type = type_given(argument.proto, node->op ? op_attribute_type(node->op, name)
-                                                                           : ATTRIBUTE_GRAPH),
-                               .count = 1};
+        *attribute = (struct attribute){.name = pool_string(pool, name, strlen(name)), .count = 1};
         TRY(ALLOCATED(loader, attribute->name));
+        TRY(read_type(loader, argument.proto, node->op ? op_attribute_type(node->op, name) : ATTRIBUTE_GRAPH,
+                      &attribute->type));
         orun_status status = load_content(loader, argument, node, attribute);
         if (status != ORUN_OK && has_room_for_place(loader))
             error_prepend(loader->error, "attribute %s: ", quote(name).chars);
@@ -166,9 +175,10 @@ static orun_status load_constant_form(struct loader *loader, const char *name,
         if (++form == constant_forms + COUNT_OF(constant_forms))
             return FAIL(loader->error, ORUN_ERROR_UNSUPPORTED, "attribute %s is not one that Constant takes",
                         quote(name).chars);
-    struct attribute attribute = {.type = form->type};
+    struct attribute attribute = {0};
+    TRY(read_type(loader, proto, form->type, &attribute.type));
     bool tensor = form->type == ATTRIBUTE_TENSOR;
-    if (type_given(proto, form->type) != form->type || (tensor && !proto->t && !proto->sparse_tensor))
+    if (attribute.type != form->type || (tensor && !proto->t && !proto->sparse_tensor))
         return LOAD_FAIL(loader, "attribute '%s' does not hold what its name says", name);
     if (tensor)
         return ALLOCATED(loader, LIST_PUSH(loader->scratch, loader->weights,

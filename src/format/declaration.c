@@ -28,9 +28,7 @@ static orun_status read_tensor_type(int32_t type, const Onnx__TensorShapeProto *
         TRY(read_element_type(type, &fact->type, error));
     if (!shape)
         return ORUN_OK;
-    if (shape->n_dim > MAX_RANK)
-        return FAIL(error, ORUN_ERROR_LIMIT, "its rank is %zu, but the limit is %d", shape->n_dim, MAX_RANK);
-    fact->shape.rank = (int)shape->n_dim;
+    TRY(read_rank(shape->n_dim, &fact->shape, error));
     for (size_t axis = 0; axis < shape->n_dim; axis++)
         fact->shape.dims[axis] = read_dimension(shape->dim[axis], symbols);
     return ORUN_OK;

@@ -26,8 +26,11 @@ static orun_status decode_keys(struct tensor_reader *reader, const Onnx__MapProt
         return copy_strings(reader->pool, proto->string_keys, count, (orun_string *)elements)
                    ? ORUN_OK
                    : FAIL_MEMORY(reader->error);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         memcpy(elements + i * size, &proto->keys[i], size);
+        if (size < sizeof *proto->keys && tensor_int(keys, (int64_t)i) != proto->keys[i])
+            return DECODE_FAIL(reader, "key %zu of a map does not fit %s", i, orun_type_name(type));
+    }
     return ORUN_OK;
 }
 

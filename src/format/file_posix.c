@@ -15,16 +15,16 @@
 
 #define FAIL_SYSTEM(error) FAIL(error, ORUN_ERROR_FILE, "%s", strerror(errno))
 
-static orun_status read_to_end(int file, struct buffer *buffer, orun_error *error) {
-    while (buffer->size <= MIB(MAX_STREAM_MIB)) {
-        if (!buffer_reserve(buffer, 1))
+static orun_status read_to_end(const struct source *source, struct block *bytes, size_t *size,
+                               orun_error *error) {
+    while (*size <= MIB(MAX_STREAM_MIB)) {
+        if (!block_extend(bytes, source->allocator, max_i64(*size + 1, SOURCE_WINDOW), *size))
             return FAIL_MEMORY(error);
-        size_t room = min_i64(buffer->capacity, MIB(MAX_STREAM_MIB) + 1) - buffer->size;
-        ssize_t count = read(file, buffer->data + buffer->size, room);
+        ssize_t count = read(source->file, (char *)bytes->data + *size, bytes->size - *size);
         if (count == 0)
             return ORUN_OK;
         if (count > 0)
-            buffer->size += count;
+            *size += count;
         else if (errno != EINTR)
             return FAIL_SYSTEM(error);
     }
@@ -32,12 +32,14 @@ static orun_status read_to_end(int file, struct buffer *buffer, orun_error *erro
 }
 
 static orun_status hold_whole(struct source *source, orun_error *error) {
-    struct buffer buffer = {.allocator = source->allocator};
-    orun_status status = read_to_end(source->file, &buffer, error);
+    const orun_allocator *allocator = source->allocator;
+    struct block bytes = {0};
+    size_t size = 0;
+    orun_status status = read_to_end(source, &bytes, &size, error);
     close(source->file);
-    *source = source_from_memory(buffer.data, buffer.size, false);
-    source->buffer = buffer.data;
-    source->allocator = buffer.allocator;
+    *source = source_from_memory(bytes.data, size, false);
+    source->buffer = bytes.data;
+    source->allocator = allocator;
     return status;
 }
 
@@ -119,9 +121,20 @@ static int resolve_in(const char *folder, const char *location, char *resolved) 
     return realpath(path, resolved) ? 0 : errno;
 }
 
+/* The standard forbids it. Resolving it would also tell which files exist outside the folder. */
+static bool goes_up(const char *path) {
+    for (const char *dots = path; (dots = strstr(dots, "..")); dots++)
+        if ((dots == path || dots[-1] == '/') && (!dots[2] || dots[2] == '/'))
+            return true;
+    return false;
+}
+
 orun_status file_open_beside(struct external *external, const char *location, orun_error *error) {
     if (location[0] == '/')
         return FAIL(error, ORUN_ERROR_MODEL, "the path must be relative to the model's folder");
+    if (goes_up(location))
+        return FAIL(error, ORUN_ERROR_MODEL,
+                    "the path has '..', which could lead outside the model's folder");
     struct folders folders;
     find_folders(external, &folders);
     char path[PATH_MAX] = "";

@@ -98,7 +98,7 @@ static bool *find_packable_tables(struct loader *loader) {
  */
 static orun_status check_weights_total(const struct loader *loader) {
     const orun_limits *limits = &loader->module->limits;
-    uint64_t total = 0;
+    uint64_t total = loader->tensors.total;
     for (size_t i = 0; i < loader->weights.count && total <= limits->total_bytes; i++) {
         const Onnx__TensorProto *dense = loader->weights.items[i].dense;
         size_t bytes = dense ? tensor_claimed_bytes(dense) : 0;

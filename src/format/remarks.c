@@ -123,7 +123,7 @@ static orun_status search_attribute(const struct search *search, const struct no
     for (struct span field; attribute->type == ATTRIBUTE_GRAPH && message.size;) {
         TRY(take_field(search, &message, &field));
         if (field.field == ATTRIBUTE_SUBGRAPH)
-            return search_graph(search, attribute->graph, field);
+            TRY(search_graph(search, attribute->graph, field));
     }
     return ORUN_OK;
 }
@@ -166,10 +166,11 @@ static orun_status search_member(const struct search *search, const struct graph
                  : ORUN_OK;
 }
 
-/* The module itself has the main graph's doc string. */
+/* A graph may come in several messages. The module itself has the main graph's doc string. */
 static orun_status search_graph(const struct search *search, const struct graph *graph, struct span message) {
+    const struct remark *earlier = remarks_find(search->module, REMARK_GRAPH, graph->id);
     TRY(keep(search, message, GRAPH_REMARKS | (graph->owner ? FIELD(GRAPH_DOC) : 0),
-             ABOUT(REMARK_GRAPH, graph->id), false));
+             earlier ? *earlier : ABOUT(REMARK_GRAPH, graph->id), false));
     for (struct span field; message.size;) {
         TRY(take_field(search, &message, &field));
         TRY(search_member(search, graph, field));
@@ -196,7 +197,7 @@ orun_status remarks_read(struct module *module, struct source *source, struct po
     for (struct span model = {.size = source->size}, field; model.size;) {
         TRY(take_field(&search, &model, &field));
         if (field.field == MODEL_GRAPH)
-            return search_graph(&search, module->main, field);
+            TRY(search_graph(&search, module->main, field));
     }
     return ORUN_OK;
 }

@@ -7,23 +7,6 @@
 
 #include <string.h>
 
-bool buffer_reserve(struct buffer *buffer, size_t size) {
-    if (size <= buffer->capacity - buffer->size)
-        return true;
-    size_t capacity;
-    if (__builtin_add_overflow(2 * buffer->size + SOURCE_WINDOW, size, &capacity))
-        return false;
-    uint8_t *data = memory_allocate(buffer->allocator, capacity);
-    if (!data)
-        return false;
-    if (buffer->size)
-        memcpy(data, buffer->data, buffer->size);
-    memory_release(buffer->allocator, buffer->data);
-    buffer->data = data;
-    buffer->capacity = capacity;
-    return true;
-}
-
 struct source source_from_memory(const void *bytes, size_t size, bool lent) {
     return (struct source){
         .size = size, .file = -1, .lent = lent, .window = size ? bytes : "", .window_end = size};

@@ -37,14 +37,4 @@ static inline orun_status source_view(struct source *source, uint64_t offset, si
     return ORUN_OK;
 }
 
-/* Bytes that grow at their end. Start it as {.allocator = ...}, and release `data`. */
-struct buffer {
-    const orun_allocator *allocator;
-    uint8_t *data;
-    size_t size, capacity;
-};
-
-/* Makes room for `size` more bytes. Returns whether there was memory for them. */
-bool buffer_reserve(struct buffer *buffer, size_t size);
-
 #endif

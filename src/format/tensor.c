@@ -26,10 +26,15 @@ orun_status read_element_type(int32_t number, orun_type *type, orun_error *error
     return ORUN_OK;
 }
 
-static orun_status read_shape(const int64_t *dims, size_t rank, orun_value *tensor, orun_error *error) {
+orun_status read_rank(size_t rank, orun_shape *shape, orun_error *error) {
     if (rank > MAX_RANK)
         return FAIL(error, ORUN_ERROR_LIMIT, "its rank is %zu, but the limit is %d", rank, MAX_RANK);
-    tensor->shape.rank = (int)rank;
+    shape->rank = (int)rank;
+    return ORUN_OK;
+}
+
+static orun_status read_shape(const int64_t *dims, size_t rank, orun_value *tensor, orun_error *error) {
+    TRY(read_rank(rank, &tensor->shape, error));
     for (size_t axis = 0; axis < rank; axis++) {
         if (dims[axis] < 0)
             return FAIL(error, ORUN_ERROR_MODEL, "dimension %zu is negative: %" PRId64, axis, dims[axis]);
@@ -124,9 +129,14 @@ static const void *borrowed_elements(const struct payload *payload, orun_type ty
     return (uintptr_t)elements % alignment == 0 ? elements : NULL;
 }
 
+static orun_status count_bytes(struct tensor_reader *reader, const orun_value *tensor) {
+    TRY(CHECK_BYTES(reader->limits, tensor_bytes, "it", tensor_bytes(tensor), reader->error));
+    reader->total += tensor_bytes(tensor);
+    return CHECK_BYTES(reader->limits, total_bytes, "with it, the weights", reader->total, reader->error);
+}
+
 static orun_status allocate_elements(struct tensor_reader *reader, struct value *holder, orun_value *tensor,
                                      void **elements) {
-    TRY(CHECK_BYTES(reader->limits, tensor_bytes, "it", tensor_bytes(tensor), reader->error));
     *elements = holder ? value_make_constant(holder, tensor->type, &tensor->shape)
                        : pool_allocate(reader->pool, tensor_bytes(tensor), 1);
     tensor->data = *elements;
@@ -219,6 +229,7 @@ orun_status read_tensor(struct tensor_reader *reader, const Onnx__TensorProto *p
     TRY(read_shape(proto->dims, proto->n_dims, tensor, reader->error));
     struct payload payload;
     TRY(find_payload(reader, proto, tensor, &payload));
+    TRY(count_bytes(reader, tensor));
     enum { SMALLEST_PACKED = 4096 }; /* inference reads the elements of small constants */
     if (holder && reader->may_stay_packed && type_in(tensor->type, INT4S) &&
         tensor_bytes(tensor) >= SMALLEST_PACKED)
@@ -288,10 +299,12 @@ orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseT
     /* The parts are needed only until they are scattered, but the bytes of strings stay. */
     struct tensor_reader parts = *reader;
     parts.pool = reader->scratch;
+    parts.total = 0;
     orun_value values, indices = {.type = ORUN_INT64, .shape = {1, {0}}};
     TRY(read_tensor(proto->values->data_type == ORUN_STRING ? reader : &parts, proto->values, NULL, &values));
     if (proto->indices)
         TRY(read_tensor(&parts, proto->indices, NULL, &indices));
+    reader->total += parts.total;
 
     *tensor = (orun_value){.type = values.type};
     TRY(read_shape(proto->dims, proto->n_dims, tensor, reader->error));
@@ -299,6 +312,7 @@ orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseT
     reader->densified += tensor_bytes(tensor);
     TRY(CHECK_BYTES(reader->limits, expanded_bytes, "made dense, the sparse tensors", reader->densified,
                     reader->error));
+    TRY(count_bytes(reader, tensor));
     void *elements;
     TRY(allocate_elements(reader, holder, tensor, &elements));
     return scatter(&values, &indices, tensor, elements, reader->error);

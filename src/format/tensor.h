@@ -11,8 +11,8 @@ struct tensor_reader {
     struct pool *pool;         /* owns the bytes of strings, and tensors that have no holder */
     struct pool *scratch;
     const orun_limits *limits;
-    uint64_t densified;   /* bytes so far */
-    bool may_stay_packed; /* if the next tensor is large and of 4 bits; its holder is then `packed` */
+    uint64_t total, densified; /* bytes so far: of all tensors, and of those that were sparse */
+    bool may_stay_packed;      /* if the next tensor is large and of 4 bits; its holder is then `packed` */
     orun_error *error;
 };
 
@@ -25,7 +25,8 @@ orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseT
 /* What a tensor would take in memory; 0 if its type or shape is bad. */
 size_t tensor_claimed_bytes(const Onnx__TensorProto *proto);
 
-/* Checks the number of an element type. */
+/* These check a number from a file. */
+orun_status read_rank(size_t rank, orun_shape *shape, orun_error *error);
 orun_status read_element_type(int32_t number, orun_type *type, orun_error *error);
 
 /* Makes terminated copies in the pool. Returns whether there was memory for them. */

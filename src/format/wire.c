@@ -3,8 +3,8 @@
  * protobuf-c copies every `bytes` field, recurses without limit, and does not say what is wrong with a
  * message. So one pass, led by the generated descriptors, first copies a message to a skeleton that is safe
  * and cheap to parse. It bounds the depth, drops the fields that proto/onnx.proto does not list, packs runs
- * of numbers, and puts a `struct span` in place of a large payload. A span is the skeleton's only unknown
- * field. */
+ * of numbers, joins a message that comes in pieces, and puts a `struct span` in place of a large payload. A
+ * span is the skeleton's only unknown field. */
 #include "format/wire.h"
 
 #include "base/tensor.h"
@@ -26,9 +26,11 @@ enum {
 
 struct skim {
     struct source *source;
-    struct buffer skeleton;
+    struct pool *pool;
+    struct block skeleton;
+    size_t used; /* of the skeleton */
     const orun_limits *limits;
-    uint64_t nodes, messages; /* so far */
+    uint64_t nodes, parts; /* so far */
     orun_error *error;
 };
 
@@ -95,16 +97,21 @@ orun_status wire_take_span(struct source *source, struct span *rest, struct span
     return ORUN_OK;
 }
 
+static uint8_t *skeleton_at(const struct skim *skim, size_t position) {
+    return (uint8_t *)skim->skeleton.data + position;
+}
+
 /* Makes the skeleton longer by `size` bytes, which the caller fills in. */
 static inline orun_status extend(struct skim *skim, uint64_t size, uint8_t **bytes) {
-    struct buffer *skeleton = &skim->skeleton;
-    if (size > MIB(MAX_STRUCTURE_MIB) - skeleton->size)
+    if (size > MIB(MAX_STRUCTURE_MIB) - skim->used)
         return FAIL(skim->error, ORUN_ERROR_LIMIT,
                     "without its weights, the model is larger than the limit of %d MiB", MAX_STRUCTURE_MIB);
-    if (size >= skeleton->capacity - skeleton->size && !buffer_reserve(skeleton, size + 1))
+    size_t end = skim->used + size;
+    if (end >= skim->skeleton.size &&
+        !block_extend(&skim->skeleton, &skim->pool->allocator, end + SOURCE_WINDOW, skim->used))
         return FAIL_MEMORY(skim->error);
-    *bytes = skeleton->data + skeleton->size;
-    skeleton->size += size;
+    *bytes = skeleton_at(skim, skim->used);
+    skim->used = end;
     return ORUN_OK;
 }
 
@@ -125,12 +132,12 @@ static orun_status open_field(struct skim *skim, uint32_t number, size_t *value)
     uint8_t *bytes;
     TRY(extend(skim, TAG_BYTES + LENGTH_BYTES, &bytes));
     write_padded(bytes, TAG_BYTES, number << 3 | DELIMITED);
-    *value = skim->skeleton.size;
+    *value = skim->used;
     return ORUN_OK;
 }
 
 static void close_field(struct skim *skim, size_t value) {
-    write_padded(skim->skeleton.data + value - LENGTH_BYTES, LENGTH_BYTES, skim->skeleton.size - value);
+    write_padded(skeleton_at(skim, value - LENGTH_BYTES), LENGTH_BYTES, skim->used - value);
 }
 
 static orun_status write_span(struct skim *skim, const struct field *field) {
@@ -197,39 +204,83 @@ static orun_status check_field(const struct skim *skim, const ProtobufCFieldDesc
                 field->end);
 }
 
+/* A message of two bytes takes a hundred times that once it is parsed, so they are counted first. */
+static orun_status count_part(struct skim *skim) {
+    enum { PARTS_PER_NODE = 4, SPARE_PARTS = 1 << 16 };
+    uint64_t most = skim->limits->nodes;
+    if (skim->nodes <= most && ++skim->parts <= PARTS_PER_NODE * most + SPARE_PARTS)
+        return ORUN_OK;
+    return FAIL(skim->error, ORUN_ERROR_LIMIT,
+                "the file has more %s than the limit `nodes`, %" PRIu64 ", allows",
+                skim->nodes > most ? "nodes" : "parts", most);
+}
+
+/* A field that holds one message may occur several times. Together they mean what their bytes mean in a row.
+ */
+struct piece {
+    uint64_t start, end;
+    struct piece *next;
+};
+
 /* A message, while its fields are skimmed. */
 struct message {
     const ProtobufCMessageDescriptor *type;
-    uint64_t start, end;
+    const struct piece *piece; /* that is being read */
     int depth;
     uint64_t seen; /* a bit for each field number; the schema's are all below 64 */
-    bool copy_payloads;
+    bool is_metadata, copy_payloads;
 };
 
 static const uint64_t payload_fields = 1 << FIELD_FLOAT_DATA | 1 << FIELD_RAW_DATA | 1 << FIELD_DOUBLE_DATA;
 
+/* Appends the later occurrences of a field to `last`. A field that is bad is refused when its turn comes. */
+static orun_status find_pieces(struct skim *skim, const struct piece *within, uint32_t number,
+                               struct piece *last) {
+    for (uint64_t at = last->end; within; within = within->next, at = within ? within->start : 0) {
+        for (struct field field; at < within->end; at = field.end) {
+            TRY(read_field(skim, at, within->end, &field));
+            if (field.number != number || field.wire_type != DELIMITED || field.end > within->end)
+                continue;
+            TRY(count_part(skim));
+            last = last->next =
+                pool_copy(skim->pool, &(struct piece){.start = field.value, .end = field.end}, sizeof *last);
+            if (!last)
+                return FAIL_MEMORY(skim->error);
+        }
+    }
+    return ORUN_OK;
+}
+
 static orun_status skim_message(struct skim *skim, struct message message);
 
+/* protobuf-c would join pieces in quadratic time, and lose their spans. */
 static orun_status skim_member(struct skim *skim, const struct message *message,
                                const ProtobufCFieldDescriptor *known, const struct field *field) {
-    /* Protobuf would merge the two, which no exporter relies on and protobuf-c does in quadratic time. */
-    if (known->label != PROTOBUF_C_LABEL_REPEATED && message->seen >> field->number & 1)
-        return fail_at(skim, field->start, "a field is repeated");
+    struct piece first = {.start = field->value, .end = field->end};
+    if (known->label != PROTOBUF_C_LABEL_REPEATED) {
+        uint64_t bit = (uint64_t)1 << field->number;
+        if (known->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && message->seen & ~bit)
+            return fail_at(skim, field->start, "a type is of two kinds");
+        if (message->seen & bit)
+            return ORUN_OK;
+        TRY(find_pieces(skim, message->piece, field->number, &first));
+    }
     size_t value;
     TRY(open_field(skim, field->number, &value));
     TRY(skim_message(skim, (struct message){.type = known->descriptor,
-                                            .start = field->value,
-                                            .end = field->end,
-                                            .depth = message->depth + 1}));
+                                            .piece = &first,
+                                            .depth = message->depth + 1,
+                                            .is_metadata = message->depth == 0 &&
+                                                           strcmp(known->name, "metadata_props") == 0}));
     close_field(skim, value);
     return ORUN_OK;
 }
 
-/* A name is a C string from here on, so a zero byte would make it a different name. */
+/* A name or a path is a C string from here on, so a zero byte would make it a different one. */
 static orun_status copy_name(struct skim *skim, const struct field *field) {
     TRY(copy_range(skim, field->start, field->end));
     size_t size = field->end - field->value;
-    if (memchr(skim->skeleton.data + skim->skeleton.size - size, 0, size))
+    if (memchr(skeleton_at(skim, skim->used - size), 0, size))
         return fail_at(skim, field->start, "a name holds a zero byte");
     return ORUN_OK;
 }
@@ -242,52 +293,49 @@ static orun_status skim_field(struct skim *skim, const struct message *message,
                               const ProtobufCFieldDescriptor *known, struct field *field) {
     if (known->type == PROTOBUF_C_TYPE_MESSAGE)
         return skim_member(skim, message, known, field);
-    if (known->type == PROTOBUF_C_TYPE_STRING && strcmp(known->name, "doc_string") != 0 &&
-        message->type != &onnx__string_string_entry_proto__descriptor)
+    if (known->type == PROTOBUF_C_TYPE_STRING && !message->is_metadata &&
+        strcmp(known->name, "doc_string") != 0)
         return copy_name(skim, field);
     if (known->label == PROTOBUF_C_LABEL_REPEATED && field->wire_type != DELIMITED)
-        return pack_numbers(skim, field, message->end);
+        return pack_numbers(skim, field, message->piece->end);
     if (is_payload(message, field) && !message->copy_payloads && field->end - field->value >= SMALLEST_SPAN)
         return write_span(skim, field);
     return copy_range(skim, field->start, field->end);
 }
 
-/* A message of two bytes takes a hundred times that once it is parsed, so they are counted first. A subgraph
- * is three messages deep: a node, its attribute and the graph. */
+/* A subgraph is three messages deep: a node, its attribute and the graph. */
 static orun_status count_message(struct skim *skim, const struct message *message) {
-    enum { SPARE_DEPTH = 16, MESSAGES_PER_NODE = 4, SPARE_MESSAGES = 1 << 16 };
-    const orun_limits *limits = skim->limits;
-    if ((uint64_t)message->depth > 3 * limits->nesting + SPARE_DEPTH)
+    enum { SPARE_DEPTH = 16 };
+    uint64_t nesting = skim->limits->nesting;
+    if ((uint64_t)message->depth > 3 * nesting + SPARE_DEPTH)
         return FAIL(skim->error, ORUN_ERROR_LIMIT,
-                    "graphs or types are nested deeper than the limit `nesting`, %" PRIu64, limits->nesting);
+                    "graphs or types are nested deeper than the limit `nesting`, %" PRIu64, nesting);
     skim->nodes += message->type == &onnx__node_proto__descriptor;
-    if (skim->nodes > limits->nodes || ++skim->messages > MESSAGES_PER_NODE * limits->nodes + SPARE_MESSAGES)
-        return FAIL(skim->error, ORUN_ERROR_LIMIT,
-                    "the file has more %s than the limit `nodes`, %" PRIu64 ", allows",
-                    skim->nodes > limits->nodes ? "nodes" : "parts", limits->nodes);
-    return ORUN_OK;
+    return count_part(skim);
 }
 
 static orun_status skim_message(struct skim *skim, struct message message) {
     TRY(count_message(skim, &message));
-    size_t skeleton_start = skim->skeleton.size;
-    struct field field;
-    for (uint64_t at = message.start; at < message.end; at = field.end) {
-        TRY(read_field(skim, at, message.end, &field));
-        const ProtobufCFieldDescriptor *known =
-            protobuf_c_message_descriptor_get_field(message.type, field.number);
-        TRY(check_field(skim, known, &field, message.end, message.depth));
-        if (!known)
-            continue;
-        if (is_payload(&message, &field) && message.seen & payload_fields && !message.copy_payloads) {
-            /* The elements come in pieces, which no one span describes. Start again, and copy them. */
-            skim->skeleton.size = skeleton_start;
-            message.seen = 0;
-            message.copy_payloads = true;
-            return skim_message(skim, message);
+    const struct piece *first = message.piece;
+    size_t skeleton_start = skim->used;
+    for (; message.piece; message.piece = message.piece->next) {
+        struct field field;
+        for (uint64_t at = message.piece->start, end = message.piece->end; at < end; at = field.end) {
+            TRY(read_field(skim, at, end, &field));
+            const ProtobufCFieldDescriptor *known =
+                protobuf_c_message_descriptor_get_field(message.type, field.number);
+            TRY(check_field(skim, known, &field, end, message.depth));
+            if (!known)
+                continue;
+            if (is_payload(&message, &field) && message.seen & payload_fields && !message.copy_payloads) {
+                /* No one span describes elements that are in several fields. Start again, and copy them. */
+                skim->used = skeleton_start;
+                return skim_message(
+                    skim, (struct message){message.type, first, message.depth, .copy_payloads = true});
+            }
+            TRY(skim_field(skim, &message, known, &field));
+            message.seen |= (uint64_t)1 << field.number;
         }
-        TRY(skim_field(skim, &message, known, &field));
-        message.seen |= (uint64_t)1 << field.number;
     }
     return ORUN_OK;
 }
@@ -309,26 +357,27 @@ static void parse_release(void *context, void *block) {
     (void)context, (void)block;
 }
 
-static orun_status unpack(const struct buffer *skeleton, const ProtobufCMessageDescriptor *type,
-                          struct pool *pool, ProtobufCMessage **message, orun_error *error) {
-    struct parse_memory memory = {.pool = pool};
+static orun_status unpack(const struct skim *skim, const ProtobufCMessageDescriptor *type,
+                          ProtobufCMessage **message) {
+    struct parse_memory memory = {.pool = skim->pool};
     ProtobufCAllocator allocator = {parse_allocate, parse_release, &memory};
-    *message = protobuf_c_message_unpack(type, &allocator, skeleton->size, skeleton->data);
+    *message = protobuf_c_message_unpack(type, &allocator, skim->used, skim->skeleton.data);
     if (memory.exhausted)
-        return FAIL_MEMORY(error);
+        return FAIL_MEMORY(skim->error);
     if (!*message)
-        return FAIL(error, ORUN_ERROR_FORMAT, "the data is damaged or is not ONNX: a number is malformed");
+        return FAIL(skim->error, ORUN_ERROR_FORMAT,
+                    "the data is damaged or is not ONNX: a number is malformed");
     return ORUN_OK;
 }
 
 orun_status wire_parse(struct source *source, const ProtobufCMessageDescriptor *type,
                        const orun_limits *limits, struct pool *pool, ProtobufCMessage **message,
                        orun_error *error) {
-    struct skim skim = {
-        .source = source, .limits = limits, .skeleton.allocator = &pool->allocator, .error = error};
-    orun_status status = skim_message(&skim, (struct message){.type = type, .end = source->size});
+    struct skim skim = {.source = source, .pool = pool, .limits = limits, .error = error};
+    orun_status status =
+        skim_message(&skim, (struct message){.type = type, .piece = &(struct piece){.end = source->size}});
     if (status == ORUN_OK)
-        status = unpack(&skim.skeleton, type, pool, message, error);
-    memory_release(&pool->allocator, skim.skeleton.data);
+        status = unpack(&skim, type, message);
+    block_release(&skim.skeleton, &pool->allocator);
     return status;
 }
