@@ -40,7 +40,7 @@ struct description {
 };
 
 const struct isa *describe_target(struct job *job, const struct target *target, bool frugal) {
-#define FORM(...) {ROLLING_FIELDS(target->registers, __VA_ARGS__), NULL},
+#define FORM(...) {ROLLING_FIELDS(target->lanes, __VA_ARGS__), NULL},
     const struct rolling_form forms[] = {ROLLING_FORMS(FORM)}; /* NOLINT(bugprone-branch-clone) */
     struct description *d = JOB_NEW(job, struct description, 1);
     *d = (struct description){isa_scalar,

@@ -26,7 +26,8 @@ struct rolling_form {
     void (*roll)(const struct rolling_band *band);
 };
 
-/* Operation, kernel, stride, rows with 32 registers and with 16, and whether channels repeat. */
+/* Operation, kernel, stride, rows with AVX-512 and with the rest, and whether channels repeat. AVX2 has half
+ * the registers, and NEON's multiply-add needs spare ones, as it overwrites its addend. */
 #define ROLLING_FORMS(FORM)              \
     FORM(WINDOW_WEIGHTED, 3, 1, 4, 2, 0) \
     FORM(WINDOW_WEIGHTED, 3, 1, 4, 1, 1) \
@@ -40,8 +41,8 @@ struct rolling_form {
     FORM(WINDOW_MAX, 3, 2, 2, 2, 0)
 
 /* The fields of a rolling_form but the last, from a line of that list. */
-#define ROLLING_FIELDS(registers, op, kernel, stride, many, few, repeats) \
-    op, kernel, stride, (registers) == 32 ? (many) : (few), repeats
+#define ROLLING_FIELDS(lanes, op, kernel, stride, many, few, repeats) \
+    op, kernel, stride, (lanes) == 16 ? (many) : (few), repeats
 
 struct rolling_functions {
     const struct rolling_form *forms;

@@ -29,6 +29,11 @@ ALWAYS_INLINE void add_step(ivec *sum, const uint8_t *const *a, int64_t k, const
         int i = rows >= vectors ? n / vectors : n % rows, v = rows >= vectors ? n % vectors : n / rows;
         ivec x = apart ? ivec_load(a[i] + k + v * VECTOR_BYTES) : spread_quad(a[i] + k);
         sum[i * vectors + v] = ivec_dot(sum[i * vectors + v], x, ivec_load(b + v * VECTOR_BYTES));
+#ifdef __aarch64__
+        /* Or else GCC loads all of A first, and the fullest tiles spill. */
+        if (apart && (DOTS_ARE_NATIVE || vectors == BYTE_PANEL_VECTORS) && n + 1 == TILE_SUMS / 2)
+            __asm__ volatile("");
+#endif
     }
 }
 

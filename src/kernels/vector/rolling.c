@@ -49,6 +49,15 @@ ALWAYS_INLINE void add_column(open_windows sums, const struct lane *lane, int64_
     }
 }
 
+/* One pointer goes down the rows, where the compiler would spend a register on each. */
+ALWAYS_INLINE void fetch_column(const float *pixel, int64_t row_floats, int rows) {
+    UNROLLED_FOR (row, rows) {
+        KEEP_IN_REGISTER(pixel);
+        PREFETCH_FAR(pixel);
+        pixel += row_floats;
+    }
+}
+
 /* Does the outputs that are a multiple of the dilation past `first`. */
 ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane *lane, int64_t first,
                              struct rolling_form form) {
@@ -68,24 +77,25 @@ ALWAYS_INLINE void roll_lane(const struct rolling_band *band, const struct lane 
         UNROLLED_FOR (phase, form.stride) {
             if (__builtin_expect((uint64_t)at < (uint64_t)x_end, 1))
                 add_column(sums, lane, at, phase, form);
-            if (fetches) {
-                UNROLLED_FOR (line, form.rows * form.stride)
-                    PREFETCH_FAR(lane->later + at + line * x_end);
-            }
+            if (fetches)
+                fetch_column(lane->later + at, x_end, form.rows * form.stride);
             at += x_step;
         }
+        int64_t place = to;
         UNROLLED_FOR (row, form.rows) {
+            KEEP_IN_REGISTER(place);
             vec oldest = sums[ages - 1][row];
             if (form.op == WINDOW_WEIGHTED)
                 oldest = vec_clamp(oldest, bounds.low, bounds.high);
             if (__builtin_expect(to >= 0 && (row == 0 || row < rows), 1))
-                vec_store_if(lane->y + row * y_row + to, oldest, WHOLE, lane->part);
-            if (fetches)
-                PREFETCH_FAR(lane->y + (form.rows + row) * y_row + to);
+                vec_store_if(lane->y + place, oldest, WHOLE, lane->part);
+            place += y_row;
             UNROLLED_FOR (i, ages - 1)
                 sums[ages - 1 - i][row] = sums[ages - 2 - i][row];
             sums[0][row] = lane->initial;
         }
+        if (fetches)
+            fetch_column(lane->y + place, y_row, form.rows);
     }
 }
 
@@ -143,18 +153,18 @@ static void fill_padding(float *padding, const struct window_parameters *p) {
 #define NAME(prefix, op, kernel, stride, many, few, repeats) \
     prefix##_##op##_##kernel##_##stride##_##many##_##repeats
 
-/* NOLINTBEGIN(bugprone-branch-clone): a form may have as many rows with few registers as with many */
-#define DEFINE(...)                                                                      \
-    static void NAME(roll, __VA_ARGS__)(const struct rolling_band *band) {               \
-        roll(band, (struct rolling_form){ROLLING_FIELDS(REGISTERS, __VA_ARGS__), NULL}); \
+/* NOLINTBEGIN(bugprone-branch-clone): a form may have as many rows with narrow vectors as with wide */
+#define DEFINE(...)                                                                  \
+    static void NAME(roll, __VA_ARGS__)(const struct rolling_band *band) {           \
+        roll(band, (struct rolling_form){ROLLING_FIELDS(LANES, __VA_ARGS__), NULL}); \
     }
 ROLLING_FORMS(DEFINE)
 
 #define NUMBER(...) NAME(FORM, __VA_ARGS__),
 enum { ROLLING_FORMS(NUMBER) };
 
-#define LIST(...)                            \
-    {ROLLING_FIELDS(REGISTERS, __VA_ARGS__), \
+#define LIST(...)                        \
+    {ROLLING_FIELDS(LANES, __VA_ARGS__), \
      IF_REACHED(rolling_form, NAME(FORM, __VA_ARGS__), NAME(roll, __VA_ARGS__))},
 static const struct rolling_form forms[] = {ROLLING_FORMS(LIST)};
 /* NOLINTEND(bugprone-branch-clone) */
