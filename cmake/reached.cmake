@@ -67,6 +67,7 @@ read_source(${ROOT}/src/kernels/isa.h text)
 string(REGEX MATCHALL "\n +GROUP\\([a-z0-9_]+" groups "${text}")
 list(TRANSFORM groups REPLACE ".*\\(" "")
 set(trait_convert conversions) # without which a group's portable form will do
+set(trait_riffle conversions)
 set(trait_crossed large_products)
 foreach(group ${groups})
   if(DEFINED trait_${group} AND NOT "${trait_${group}}" IN_LIST chosen)

@@ -87,13 +87,29 @@ static void rows_may_repeat_or_run_backwards(void **state) {
     }
 }
 
-/* Into dense rows of two or three columns, it is an interleaving. */
+/* Into dense rows of two to four columns, it is an interleaving. */
 static void transpositions_of_every_size_are_whole(void **state) {
     (void)state;
     for (int64_t rows = 1; rows <= LONGEST; rows++)
         for (int64_t columns = 1; columns <= LONGEST; columns++)
             for (int64_t gap = 0; gap <= GAP; gap += GAP)
                 check((struct plane){rows, columns, columns + gap, 1, 1, rows + gap});
+}
+
+/* As pixels go to planes, all their channels or the first few. */
+static void dense_groups_are_dealt_out(void **state) {
+    (void)state;
+    for (int64_t ways = 2; ways <= 5; ways++)
+        for (int64_t rows = 1; rows <= ways + 1; rows++)
+            for (int64_t columns = 1; columns <= 2 * LONGEST; columns++)
+                check((struct plane){rows, columns, columns + GAP, 1, 1, ways});
+}
+
+static void each_element_may_fill_a_short_row(void **state) {
+    (void)state;
+    for (int64_t rows = 1; rows <= LONGEST; rows++)
+        for (int64_t columns = 2; columns <= 9; columns++)
+            check((struct plane){rows, columns, columns, 1, 1, 0});
 }
 
 static void scattering_leaves_the_gaps_alone(void **state) {
@@ -110,6 +126,8 @@ int main(void) {
         cmocka_unit_test(long_rows_are_whole),
         cmocka_unit_test(rows_may_repeat_or_run_backwards),
         cmocka_unit_test(transpositions_of_every_size_are_whole),
+        cmocka_unit_test(dense_groups_are_dealt_out),
+        cmocka_unit_test(each_element_may_fill_a_short_row),
         cmocka_unit_test(scattering_leaves_the_gaps_alone),
     };
     return cmocka_run_group_tests(tests, make_noise, NULL);

@@ -46,10 +46,14 @@ orun_status body_carry(struct body *body, int first_input, int first_output, int
         *input = *output;
         if (input->kind != ORUN_TENSOR)
             continue;
-        void *data = reserve_input(body, first_input + i);
-        if (!data)
+        /* The block that is given back fits this result too, so that the next run allocates nothing. */
+        if (!reserve_input(body, first_input + i))
             return FAIL_MEMORY(body->host->error);
-        memcpy(data, output->data, tensor_bytes(output));
+        struct block *result = host_result(body->host, body->graph, first_output + i),
+                     spare = body->blocks[first_input + i];
+        body->blocks[first_input + i] = *result;
+        *result = spare;
+        input->data = output->data;
     }
     return ORUN_OK;
 }

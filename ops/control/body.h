@@ -59,7 +59,7 @@ orun_status body_open(struct host *host, struct body *body);
 
 orun_status body_run(struct body *body, int64_t turn);
 
-/* Makes outputs the next turn's inputs. They are copied, so they may change shape and swap places. */
+/* Makes outputs the next turn's inputs. They take over the memory, and may change shape and swap places. */
 orun_status body_carry(struct body *body, int first_input, int first_output, int count);
 
 /* Makes an input one position of a tensor's axes [first, end), which count as one and are dropped. */

@@ -24,6 +24,8 @@ static const struct {
       &scatter_max_float64,
       &scatter_min_float64,
       &scatter_mean_float64}},
+    {ORUN_INT32,
+     {[ADD] = &scatter_add_uint32, &scatter_multiply_uint32, &scatter_max_int32, &scatter_min_int32}},
     {ORUN_INT64,
      {[ADD] = &scatter_add_uint64,
       &scatter_multiply_uint64,
@@ -49,6 +51,8 @@ static orun_status find_method(struct rule *rule, struct method *method) {
         return ORUN_OK;
     if (reduction == MEAN && type_in(type, FLOATS))
         method->type = ORUN_FLOAT64;
+    else if (reduction != MEAN && type_in(type, INTEGERS) && (orun_type_size(type) < 4 || type == ORUN_INT32))
+        method->type = ORUN_INT32;
     else if (type_in(type, FLOATS | INTEGERS) || (type == ORUN_BOOL && reduction != MEAN))
         method->type = type_for_compute(type);
     for (size_t i = 0; i < COUNT_OF(reducers); i++) {

@@ -1,4 +1,5 @@
-/* The loops of the Scatter operators, a row of updates at a time. */
+/* The loops of the Scatter operators. One driver checks the indices, and hands each reduction runs of
+ * updates. */
 #include "ops/index/scatter_kernel.h"
 
 #include "kernels/copy.h"
@@ -6,112 +7,137 @@
 #include <math.h>
 #include <string.h>
 
-enum { UPDATES, DATA, OFFSETS, TALLIES };
+enum { UPDATES, DATA, INDICES, TALLIES };
 
-struct row {
-    int64_t count;
-    int64_t update, place; /* the first of each, in elements */
-    const int64_t *offsets;
-    int64_t strides[3];
+/* In elements. */
+struct move {
+    int64_t update, place;
 };
 
-static inline int64_t update_at(struct row row, int64_t i) {
-    return row.update + i * row.strides[UPDATES];
+/* Does `count` moves, each of `length` neighbours on both sides. */
+typedef void mover(const struct task *task, const struct move *moves, int64_t count, int64_t length);
+
+/* Lists the moves [begin, end) of a row that starts at a cursor. Returns whether their indices are in range.
+ */
+static inline bool list_moves(const struct task *task, const struct cursor *cursor, int64_t begin,
+                              int64_t end, struct move *restrict moves) {
+    const struct move_parameters *p = task->parameters;
+    const int64_t *indices = task->buffers[INDICES], *starts = cursor->offsets,
+                  *strides = p->loop.axes[p->loop.rank - 1].strides;
+    for (int64_t i = begin, offset; i < end; i++, moves++) {
+        if (!find_offset(p->axis, indices[starts[INDICES] + i * strides[INDICES]], &offset))
+            return false;
+        moves->update = starts[UPDATES] + i * strides[UPDATES];
+        moves->place = starts[DATA] + i * strides[DATA] + offset;
+    }
+    return true;
 }
 
-static inline int64_t place_at(struct row row, int64_t i) {
-    return row.place + i * row.strides[DATA] + row.offsets[i * row.strides[OFFSETS]];
-}
-
-static inline bool is_dense(struct row row) {
-    return !row.strides[OFFSETS] && row.strides[DATA] == 1 && row.strides[UPDATES] == 1;
-}
-
-static enum fault scatter_rows(const struct task *task, void (*scatter)(const struct task *, struct row)) {
-    struct loop rows = ((const struct move_parameters *)task->parameters)->loop;
-    const struct loop_axis *last = &rows.axes[--rows.rank];
-    struct cursor cursor = {0};
-    for (int64_t left = loop_turns(&rows); left; left--, cursor_next(&cursor, &rows))
-        scatter(task, (struct row){last->size,
-                                   cursor.offsets[UPDATES],
-                                   cursor.offsets[DATA],
-                                   (const int64_t *)task->buffers[OFFSETS] + cursor.offsets[OFFSETS],
-                                   {last->strides[UPDATES], last->strides[DATA], last->strides[OFFSETS]}});
+static enum fault scatter_rows(const struct task *task, mover *move) {
+    enum { BATCH = 64, WORTH_A_RUN = 4 };
+    const struct move_parameters *p = task->parameters;
+    struct loop rows = p->loop;
+    struct loop_axis row = rows.axes[--rows.rank];
+    const bool dense = !row.strides[INDICES] && row.strides[DATA] == 1 && row.strides[UPDATES] == 1 &&
+                       row.size >= WORTH_A_RUN;
+    const int64_t length = dense ? row.size : 1, per_row = row.size / length;
+    struct move moves[BATCH];
+    struct cursor cursor;
+    int64_t listed = 0;
+    cursor_seek(&cursor, &rows, task->begin * p->unit_rows);
+    for (int64_t left = (task->end - task->begin) * p->unit_rows; left; left--, cursor_next(&cursor, &rows)) {
+        for (int64_t at = 0, count; at < per_row; at += count) {
+            count = min_i64(per_row - at, BATCH - listed);
+            if (!list_moves(task, &cursor, at, at + count, moves + listed))
+                return FAULT_INDEX;
+            listed = (listed + count) % BATCH;
+            if (!listed)
+                move(task, moves, BATCH, length);
+        }
+    }
+    move(task, moves, listed, length);
     return FAULT_NONE;
 }
 
-ALWAYS_INLINE void replace_elements(char *data, const char *updates, struct row row, int64_t size) {
-    for (int64_t i = 0; i < row.count; i++)
-        memcpy(data + place_at(row, i) * size, updates + update_at(row, i) * size, (size_t)size);
+ALWAYS_INLINE void replace_elements(char *data, const char *updates, const struct move *moves, int64_t count,
+                                    int64_t size) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(data + moves[i].place * size, updates + moves[i].update * size, (size_t)size);
 }
 
-static void replace_row(const struct task *task, struct row row) {
+static void replace(const struct task *task, const struct move *moves, int64_t count, int64_t length) {
     int64_t size = ((const struct move_parameters *)task->parameters)->size;
     char *data = task->buffers[DATA];
     const char *updates = task->buffers[UPDATES];
-    if (is_dense(row))
-        memcpy(data + place_at(row, 0) * size, updates + row.update * size, (size_t)(row.count * size));
-    else
-        WITH_ELEMENT_SIZE(size, replace_elements, data, updates, row);
+    if (length == 1)
+        WITH_ELEMENT_SIZE(size, replace_elements, data, updates, moves, count);
+    for (int64_t i = 0; length > 1 && i < count; i++)
+        memcpy(data + moves[i].place * size, updates + moves[i].update * size, (size_t)(length * size));
 }
 
 KERNEL(scatter_replace) {
-    return scatter_rows(task, replace_row);
+    return scatter_rows(task, replace);
 }
 
-/* The expression sees the element `a`, its `place`, and the update `b`. */
-#define SCATTER_ROW(name, type, ...)                                               \
-    static void name(const struct task *task, struct row row) {                    \
-        type *data = task->buffers[DATA]; /* NOLINT(bugprone-macro-parentheses) */ \
-        const type *updates = task->buffers[UPDATES];                              \
-        for (int64_t i = 0; i < row.count; i++) {                                  \
-            int64_t place = place_at(row, i);                                      \
-            type a = data[place], b = updates[update_at(row, i)];                  \
-            data[place] = __VA_ARGS__;                                             \
-        }                                                                          \
+/* The expression sees the element `a`, its `place`, and the update `b`. Graph networks reduce whole rows of
+ * features, so a `common` kernel has one loop for those, which vectors can do, and one for single elements.
+ */
+#define SCATTER_KERNEL(name, type, common, ...)                                                   \
+    static void name##_moves(const struct task *task, const struct move *moves, int64_t count,    \
+                             int64_t length) {                                                    \
+        type *restrict data = task->buffers[DATA]; /* NOLINT(bugprone-macro-parentheses) */       \
+        const type *restrict updates = task->buffers[UPDATES];                                    \
+        for (; (common) && length == 1 && count; count--, moves++) {                              \
+            int64_t place = moves->place;                                                         \
+            type a = data[place], b = updates[moves->update];                                     \
+            data[place] = __VA_ARGS__;                                                            \
+        }                                                                                         \
+        for (; count; count--, moves++) {                                                         \
+            const struct move first = *moves;                                                     \
+            if ((common) && count > 2)                                                            \
+                expect_row((const char *)(data + moves[2].place), length *(int64_t)sizeof(type)); \
+            for (int64_t i = 0; i < length; i++) {                                                \
+                int64_t place = first.place + i;                                                  \
+                type a = data[place], b = updates[first.update + i];                              \
+                data[place] = __VA_ARGS__;                                                        \
+            }                                                                                     \
+        }                                                                                         \
+    }                                                                                             \
+    KERNEL(name) {                                                                                \
+        return scatter_rows(task, name##_moves);                                                  \
     }
 
-#define SCATTER_KERNEL(name, type, ...)        \
-    SCATTER_ROW(name##_row, type, __VA_ARGS__) \
-    KERNEL(name) {                             \
-        return scatter_rows(task, name##_row); \
-    }
-
-SCATTER_ROW(add_elements, float, a + b)
-
-/* Graph networks sum whole rows of features, which vectors can do. */
-static void add_row(const struct task *task, struct row row) {
-    if (!is_dense(row)) {
-        add_elements(task, row);
-        return;
-    }
-    float *restrict data = (float *)task->buffers[DATA] + place_at(row, 0);
-    const float *updates = (const float *)task->buffers[UPDATES] + row.update;
-    for (int64_t i = 0; i < row.count; i++)
-        data[i] += updates[i];
+/* The choice is made first, so that it needs no branch. */
+static inline float unless_nan(float b, float choice) {
+    return isnan(b) ? b : choice;
 }
 
-KERNEL(scatter_add_float32) {
-    return scatter_rows(task, add_row);
+static inline double unless_nan_wide(double b, double choice) {
+    return isnan(b) ? b : choice;
 }
 
-SCATTER_KERNEL(scatter_add_float64, double, a + b)
-SCATTER_KERNEL(scatter_add_uint64, uint64_t, a + b)
-SCATTER_KERNEL(scatter_add_complex64, float _Complex, a + b)
-SCATTER_KERNEL(scatter_add_complex128, double _Complex, a + b)
-SCATTER_KERNEL(scatter_multiply_float32, float, (a * b))
-SCATTER_KERNEL(scatter_multiply_float64, double, (a * b))
-SCATTER_KERNEL(scatter_multiply_uint64, uint64_t, (a * b))
-SCATTER_KERNEL(scatter_multiply_complex64, float _Complex, (a * b))
-SCATTER_KERNEL(scatter_multiply_complex128, double _Complex, (a * b))
-SCATTER_KERNEL(scatter_max_float32, float, b > a || isnan(b) ? b : a)
-SCATTER_KERNEL(scatter_max_float64, double, b > a || isnan(b) ? b : a)
-SCATTER_KERNEL(scatter_max_int64, int64_t, b > a ? b : a)
-SCATTER_KERNEL(scatter_max_uint64, uint64_t, b > a ? b : a)
-SCATTER_KERNEL(scatter_min_float32, float, b < a || isnan(b) ? b : a)
-SCATTER_KERNEL(scatter_min_float64, double, b < a || isnan(b) ? b : a)
-SCATTER_KERNEL(scatter_min_int64, int64_t, b < a ? b : a)
-SCATTER_KERNEL(scatter_min_uint64, uint64_t, b < a ? b : a)
+SCATTER_KERNEL(scatter_add_float32, float, true, a + b)
+SCATTER_KERNEL(scatter_add_float64, double, true, a + b)
+SCATTER_KERNEL(scatter_add_uint32, uint32_t, true, a + b)
+SCATTER_KERNEL(scatter_add_uint64, uint64_t, true, a + b)
+SCATTER_KERNEL(scatter_add_complex64, float _Complex, false, a + b)
+SCATTER_KERNEL(scatter_add_complex128, double _Complex, false, a + b)
+SCATTER_KERNEL(scatter_multiply_float32, float, true, (a * b))
+SCATTER_KERNEL(scatter_multiply_float64, double, true, (a * b))
+SCATTER_KERNEL(scatter_multiply_uint32, uint32_t, true, (a * b))
+SCATTER_KERNEL(scatter_multiply_uint64, uint64_t, true, (a * b))
+SCATTER_KERNEL(scatter_multiply_complex64, float _Complex, false, (a * b))
+SCATTER_KERNEL(scatter_multiply_complex128, double _Complex, false, (a * b))
+SCATTER_KERNEL(scatter_max_float32, float, true, unless_nan(b, b > a ? b : a))
+SCATTER_KERNEL(scatter_max_float64, double, true, unless_nan_wide(b, b > a ? b : a))
+SCATTER_KERNEL(scatter_max_int32, int32_t, true, b > a ? b : a)
+SCATTER_KERNEL(scatter_max_int64, int64_t, true, b > a ? b : a)
+SCATTER_KERNEL(scatter_max_uint64, uint64_t, false, b > a ? b : a)
+SCATTER_KERNEL(scatter_min_float32, float, true, unless_nan(b, b < a ? b : a))
+SCATTER_KERNEL(scatter_min_float64, double, true, unless_nan_wide(b, b < a ? b : a))
+SCATTER_KERNEL(scatter_min_int32, int32_t, true, b < a ? b : a)
+SCATTER_KERNEL(scatter_min_int64, int64_t, true, b < a ? b : a)
+SCATTER_KERNEL(scatter_min_uint64, uint64_t, false, b < a ? b : a)
 
 /* Once the sum has overflowed, the mean goes on as a weighted average, which does not. */
 static double next_real_mean(double mean, double update, struct mean_tally *tally) {
@@ -133,6 +159,6 @@ static uint64_t next_whole_mean(uint64_t mean, uint64_t update, bool is_below, s
 
 #define TALLY ((struct mean_tally *)task->buffers[TALLIES] + place)
 
-SCATTER_KERNEL(scatter_mean_float64, double, next_real_mean(a, b, TALLY))
-SCATTER_KERNEL(scatter_mean_int64, uint64_t, next_whole_mean(a, b, (int64_t)b < (int64_t)a, TALLY))
-SCATTER_KERNEL(scatter_mean_uint64, uint64_t, next_whole_mean(a, b, b < a, TALLY))
+SCATTER_KERNEL(scatter_mean_float64, double, false, next_real_mean(a, b, TALLY))
+SCATTER_KERNEL(scatter_mean_int64, uint64_t, false, next_whole_mean(a, b, (int64_t)b < (int64_t)a, TALLY))
+SCATTER_KERNEL(scatter_mean_uint64, uint64_t, false, next_whole_mean(a, b, b < a, TALLY))

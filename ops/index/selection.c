@@ -1,8 +1,5 @@
-/* The three ways of indexing, each brought to one form: a view, plus a table of offsets where need be. */
+/* The three ways of indexing, each brought to one form: a view, plus indices where need be. */
 #include "ops/index/selection.h"
-
-#include "kernels/copy.h"
-#include "ops/index/selection_kernel.h"
 
 #include <stdlib.h>
 
@@ -24,16 +21,18 @@ static bool is_evenly_spaced(const int64_t *offsets, const struct view *table, i
     return true;
 }
 
+static struct indexed_axis axis_of(const struct view *data, int axis) {
+    return (struct indexed_axis){data->shape.dims[axis], data->strides[axis], data->shape.dims[axis]};
+}
+
 static struct locate_parameters plan_locating(const struct view *data, const struct indexing *indexing,
                                               const struct view *table) {
     enum { TILE = 2048 };
     struct locate_parameters parameters = {.index_size = (int32_t)orun_type_size(indexing->tuples.type),
                                            .components = indexing->components,
                                            .component_stride = indexing->component_stride};
-    for (int i = 0; i < indexing->components; i++) {
-        parameters.sizes[i] = data->shape.dims[indexing->data_axis + i];
-        parameters.strides[i] = data->strides[indexing->data_axis + i];
-    }
+    for (int i = 0; i < indexing->components; i++)
+        parameters.axes[i] = axis_of(data, indexing->data_axis + i);
     loop_over_tiles(&parameters.loop, (const struct view *[]){table, &indexing->tuples}, 2, TILE);
     return parameters;
 }
@@ -41,27 +40,36 @@ static struct locate_parameters plan_locating(const struct view *data, const str
 /* Each axis of the table becomes a stride: of the places if `offsets` are known to allow that. */
 static void add_table(struct selection *selection, const struct view *table, const int64_t *offsets,
                       int picked_axis) {
-    selection->offsets = (struct view){ORUN_INT64, table->buffer, .shape = selection->places.shape};
-    selection->has_offsets = !offsets;
+    selection->indices =
+        (struct view){table->type, table->buffer, table->offset, .shape = selection->places.shape};
+    selection->constant = offsets;
+    selection->has_indices = !offsets;
     for (int axis = 0; axis < table->shape.rank; axis++) {
         if (table->shape.dims[axis] == 1)
             continue;
         if (offsets && is_evenly_spaced(offsets, table, axis)) {
             selection->places.strides[picked_axis + axis] += offsets[table->strides[axis]] - offsets[0];
         } else {
-            selection->offsets.strides[picked_axis + axis] = table->strides[axis];
-            selection->has_offsets = true;
+            selection->indices.strides[picked_axis + axis] = table->strides[axis];
+            selection->has_indices = true;
         }
     }
-    if (offsets && !selection->has_offsets)
+    if (offsets && !selection->has_indices)
         selection->places.offset += offsets[0];
 }
 
-/* Completes a selection whose `places` is set. Constant indices are located now, once. */
+/* Completes a selection whose `places` is set. Constant indices become offsets now, once, and tuples in a
+ * step. */
 static orun_status locate(struct lowering *lower, const struct view *data, const struct indexing *indexing,
                           struct selection *selection) {
     const struct view *tuples = &indexing->tuples;
     const void *constants = lower_constant_data(lower, tuples);
+    bool as_given = !constants && indexing->components == 1;
+    selection->axis = as_given ? axis_of(data, indexing->data_axis) : WHOLE_DATA;
+    if (as_given) {
+        add_table(selection, tuples, NULL, indexing->picked_axis);
+        return ORUN_OK;
+    }
     struct view table;
     int64_t *offsets = constants ? lower_table(lower, ORUN_INT64, &tuples->shape, &table) : NULL;
     if (!offsets)
@@ -104,15 +112,17 @@ orun_status select_slices(struct lowering *lower, const struct view *data, const
     return select_along(lower, data, lower_input(lower, 1), axis, shape, selection);
 }
 
+static struct view without_repeats(struct view view) {
+    for (int axis = 0; axis < view.shape.rank; axis++)
+        if (!view.strides[axis])
+            view.shape.dims[axis] = 1;
+    return view;
+}
+
 orun_status select_each(struct lowering *lower, const struct view *data, const struct view *indices, int axis,
                         const orun_shape *shape, struct selection *selection) {
-    /* What a broadcast repeats is located only once. */
-    struct view distinct = *indices;
-    for (int at = 0; at < distinct.shape.rank; at++)
-        if (!distinct.strides[at])
-            distinct.shape.dims[at] = 1;
     selection->places = keep_ends(data, shape, axis, data->shape.rank - 1 - axis);
-    return locate(lower, data, &(struct indexing){distinct, 0, 1, axis, 0}, selection);
+    return locate(lower, data, &(struct indexing){without_repeats(*indices), 0, 1, axis, 0}, selection);
 }
 
 orun_status select_elements(struct lowering *lower, const struct view *data, const orun_shape *shape,
@@ -142,36 +152,50 @@ bool selection_is_distinct(const struct selection *selection) {
             return false;
         reach += (size - 1) * stride;
     }
-    return !selection->has_offsets;
+    return !selection->has_indices;
 }
 
 struct view gather_selection(struct lowering *lower, const struct selection *selection,
                              struct layout layout) {
-    if (!selection->has_offsets)
+    if (!selection->has_indices)
         return selection->places;
     struct view y = lower_new_in(lower, selection->places.type, &selection->places.shape, layout);
-    struct move_parameters parameters = {.size = (int64_t)orun_type_size(y.type)};
+    struct move_parameters parameters = {.size = (int32_t)orun_type_size(y.type),
+                                         .index_size = (int32_t)orun_type_size(selection->indices.type),
+                                         .axis = selection->axis};
     struct step_request step = {&index_gather, PARAMETERS(parameters),
-                                .buffers = {&y, &selection->places, &selection->offsets},
+                                .buffers = {&y, &selection->places, &selection->indices},
                                 .bytes = 2.0 * (double)view_count(&y) * (double)parameters.size};
-    loop_over_tiles(&parameters.loop, step.buffers, 3, COPY_TILE);
+    loop_over_tiles(&parameters.loop, step.buffers, 3, GATHER_TILE);
     step.units = loop_turns(&parameters.loop);
     lower_step(lower, &step);
     return y;
 }
 
+/* With what a broadcast repeats converted only once. */
+static struct view wide_indices(struct lowering *lower, const struct selection *selection) {
+    struct view indices =
+        selection->has_indices ? without_repeats(selection->indices) : lower_scalar(lower, ORUN_INT64, 0);
+    indices = lower_as_type(lower, &indices, ORUN_INT64);
+    return view_broadcast(&indices, &selection->places.shape);
+}
+
 void scatter_selection(struct lowering *lower, const struct kernel *kernel, const struct selection *selection,
                        const struct view *updates, const struct view *tallies) {
-    struct view offsets = selection->offsets;
-    if (!selection->has_offsets) {
-        struct view zero = lower_scalar(lower, ORUN_INT64, 0);
-        offsets = view_broadcast(&zero, &updates->shape);
-    }
-    struct move_parameters parameters = {.size = (int64_t)orun_type_size(updates->type)};
-    struct step_request step = {
-        kernel, PARAMETERS(parameters), {updates, &selection->places, &offsets, tallies}, .units = 1};
-    loop_over(&parameters.loop, step.buffers, 3);
-    loop_pad(&parameters.loop, 1);
+    struct view indices = wide_indices(lower, selection);
+    struct move_parameters parameters = {.size = (int32_t)orun_type_size(updates->type),
+                                         .index_size = sizeof(int64_t),
+                                         .axis = selection->axis};
+    struct step_request step = {kernel,
+                                PARAMETERS(parameters),
+                                {updates, &selection->places, &indices, tallies},
+                                .flops = 16.0 * (double)view_count(updates)};
+    struct loop *loop = &parameters.loop;
+    loop_over(loop, step.buffers, 3);
+    loop_pad(loop, 2);
+    /* Along an axis that is not indexed, no two updates meet. */
+    step.units = !selection->constant && loop->axes[0].strides[1] ? loop->axes[0].size : 1;
+    parameters.unit_rows = loop_turns(loop) / loop->axes[loop->rank - 1].size / step.units;
     lower_step(lower, &step);
 }
 

@@ -3,12 +3,14 @@
 #define OPS_INDEX_SELECTION_H
 
 #include "lower/lower.h"
+#include "ops/index/selection_kernel.h"
 
-/* The place of each picked element is that in `places`, plus the one in `offsets`. Both have the shape of
- * what is picked. Constant indices that are evenly spaced need no offsets. */
+/* The place of each picked element is that in `places`, moved along `axis` by the one in `indices`. Both have
+ * the shape of what is picked. Constant indices that are evenly spaced become strides of `places`. */
 struct selection {
-    struct view places, offsets;
-    bool has_offsets;
+    struct view places, indices;
+    struct indexed_axis axis;
+    bool has_indices, constant;
 };
 
 /* A way of indexing, for the node being lowered, whose indices are its input 1. `shape` is that of what is

@@ -1,4 +1,4 @@
-/* Turns indices into offsets, and gathers by them. */
+/* Turns tuples of indices into offsets, and gathers. */
 #include "ops/index/selection_kernel.h"
 
 #include "kernels/copy.h"
@@ -9,15 +9,12 @@
 ALWAYS_INLINE bool locate_component(const struct locate_parameters *p, int component, int64_t *offsets,
                                     const char *indices, int64_t count, int64_t index_size) {
     int64_t stride = p->loop.axes[p->loop.rank - 1].strides[1] * index_size;
-    uint64_t size = (uint64_t)p->sizes[component], step = (uint64_t)p->strides[component];
+    const struct indexed_axis axis = p->axes[component];
     const char *from = indices + component * p->component_stride * index_size;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t index =
-            index_size == 4 ? *(const int32_t *)(from + i * stride) : *(const int64_t *)(from + i * stride);
-        uint64_t position = (uint64_t)index + (index < 0 ? size : 0);
-        if (position >= size)
+    for (int64_t i = 0, offset; i < count; i++) {
+        if (!find_offset(axis, read_index(from + i * stride, index_size), &offset))
             return false;
-        offsets[i] = (component ? offsets[i] : 0) + (int64_t)(position * step);
+        offsets[i] = (component ? offsets[i] : 0) + offset;
     }
     return true;
 }
@@ -54,49 +51,89 @@ KERNEL(index_locate) {
     return FAULT_NONE;
 }
 
-/* A tile of the result, whose rows are dense. */
+/* A tile of the result, whose rows are dense. Strides are in bytes, the axis's too. */
 struct tile {
     char *to;
-    const char *from;
-    const int64_t *offsets;
+    const char *from, *indices;
     int64_t rows, columns;
-    int64_t row_strides[3], from_column, offsets_column;
+    int64_t to_row, from_row, index_row, from_column, index_column;
+    struct indexed_axis axis;
 };
 
-ALWAYS_INLINE void gather_tile(struct tile tile, int64_t size) {
-    enum { WORTH_A_CALL = 16 /* bytes */ };
-    bool whole_rows = !tile.offsets_column && tile.from_column == 1 && tile.columns * size >= WORTH_A_CALL;
+ALWAYS_INLINE bool gather_elements(struct tile tile, int64_t index_size, int64_t size) {
     for (int64_t row = 0; row < tile.rows; row++) {
-        char *to = tile.to + row * tile.row_strides[0] * size;
-        const char *from = tile.from + row * tile.row_strides[1] * size;
-        const int64_t *offsets = tile.offsets + row * tile.row_strides[2];
-        if (whole_rows) {
-            memcpy(to, from + *offsets * size, (size_t)(tile.columns * size));
-            continue;
+        char *to = tile.to + row * tile.to_row;
+        const char *from = tile.from + row * tile.from_row, *indices = tile.indices + row * tile.index_row;
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < tile.columns; i++) {
+            int64_t offset;
+            if (!find_offset(tile.axis, read_index(indices + i * tile.index_column, index_size), &offset))
+                return false;
+            memcpy(to + i * size, from + i * tile.from_column + offset, (size_t)size);
         }
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < tile.columns; i++)
-            memcpy(to + i * size, from + (i * tile.from_column + offsets[i * tile.offsets_column]) * size,
-                   (size_t)size);
     }
+    return true;
+}
+
+/* Picking within dense rows by dense indices is common, and faster with those strides as constants. */
+ALWAYS_INLINE bool gather_sized(struct tile tile, int64_t index_size, int64_t size) {
+    if (size > 8 || tile.from_column || tile.axis.stride != size || tile.index_column != index_size)
+        return gather_elements(tile, index_size, size);
+    tile.from_column = 0;
+    tile.axis.stride = size;
+    tile.index_column = index_size;
+    return gather_elements(tile, index_size, size);
+}
+
+/* Dense rows of `piece` to twice that many bytes are two moves that overlap. With no piece they are a call.
+ */
+ALWAYS_INLINE bool gather_rows(struct tile tile, int64_t index_size, int64_t bytes, int64_t piece) {
+    for (int64_t row = 0, offset; row < tile.rows; row++) {
+        if (!find_offset(tile.axis, read_index(tile.indices + row * tile.index_row, index_size), &offset))
+            return false;
+        char *to = tile.to + row * tile.to_row;
+        const char *from = tile.from + row * tile.from_row + offset;
+        if (!piece && row + 1 < tile.rows &&
+            find_offset(tile.axis, read_index(tile.indices + (row + 1) * tile.index_row, index_size),
+                        &offset))
+            expect_row(tile.from + (row + 1) * tile.from_row + offset, bytes);
+        memcpy(to, from, (size_t)(piece ? piece : bytes));
+        if (piece)
+            memcpy(to + bytes - piece, from + bytes - piece, (size_t)piece);
+    }
+    return true;
+}
+
+static bool gather_tile(const struct tile *tile, int64_t index_size, int64_t size) {
+    int64_t bytes = tile->columns * size;
+    if (tile->index_column || tile->from_column != size)
+        return index_size == 4 ? WITH_ELEMENT_SIZE(size, gather_sized, *tile, 4)
+                               : WITH_ELEMENT_SIZE(size, gather_sized, *tile, 8);
+    if (bytes > TWO_MOVES)
+        return gather_rows(*tile, index_size, bytes, 0);
+    return WITH_ELEMENT_SIZE(piece_for_two_moves(bytes), gather_rows, *tile, index_size, bytes);
 }
 
 KERNEL(index_gather) {
     const struct move_parameters *p = task->parameters;
     const struct loop *loop = &p->loop;
     const int64_t *rows = loop->axes[loop->rank - 2].strides, *columns = loop->axes[loop->rank - 1].strides;
+    struct tile tile = {.to_row = rows[0] * p->size,
+                        .from_row = rows[1] * p->size,
+                        .index_row = rows[2] * p->index_size,
+                        .from_column = columns[1] * p->size,
+                        .index_column = columns[2] * p->index_size,
+                        .axis = {p->axis.size, p->axis.stride * p->size, p->axis.wrap}};
     struct cursor cursor;
     cursor_seek(&cursor, loop, task->begin);
     for (int64_t unit = task->begin; unit < task->end; unit++, cursor_next(&cursor, loop)) {
-        struct tile tile = {.to = (char *)task->buffers[0] + cursor.offsets[0] * p->size,
-                            .from = (const char *)task->buffers[1] + cursor.offsets[1] * p->size,
-                            .offsets = (const int64_t *)task->buffers[2] + cursor.offsets[2],
-                            .rows = cursor_extent(&cursor, loop, loop->rank - 2),
-                            .columns = cursor_extent(&cursor, loop, loop->rank - 1),
-                            .row_strides = {rows[0], rows[1], rows[2]},
-                            .from_column = columns[1],
-                            .offsets_column = columns[2]};
-        WITH_ELEMENT_SIZE(p->size, gather_tile, tile);
+        tile.to = (char *)task->buffers[0] + cursor.offsets[0] * p->size;
+        tile.from = (const char *)task->buffers[1] + cursor.offsets[1] * p->size;
+        tile.indices = (const char *)task->buffers[2] + cursor.offsets[2] * p->index_size;
+        tile.rows = cursor_extent(&cursor, loop, loop->rank - 2);
+        tile.columns = cursor_extent(&cursor, loop, loop->rank - 1);
+        if (!gather_tile(&tile, p->index_size, p->size))
+            return FAULT_INDEX;
     }
     return FAULT_NONE;
 }

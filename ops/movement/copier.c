@@ -1,7 +1,7 @@
 /* Copies between views, as steps of a plan or on the spot. */
 #include "ops/movement/copier.h"
 
-#include "kernels/copy.h"
+#include "lower/copy.h"
 
 struct view copier_view(struct copier *copier, const orun_value *tensor) {
     struct view view = {.type = tensor->type, .buffer = copier->buffer_count++, .shape = tensor->shape};
@@ -25,8 +25,7 @@ void copier_copy(const struct copier *copier, const struct view *to, const struc
     } else if (view_count(to)) {
         struct view source = view_broadcast(from, &to->shape);
         struct copy_parameters parameters;
-        parameters.size = (int64_t)orun_type_size(to->type);
-        loop_over_tiles(&parameters.loop, (const struct view *[]){to, &source}, 2, COPY_TILE);
+        plan_copy(&parameters, to, &source);
         void *buffers[] = {copier->buffers[to->buffer] + to->offset * parameters.size,
                            copier->buffers[from->buffer] + from->offset * parameters.size};
         copy_strided.run(&(struct task){&parameters, buffers, .end = loop_turns(&parameters.loop),

@@ -1,7 +1,6 @@
 /* Keeps slices whose positions are found only in a run. */
 #include "ops/search/slices.h"
 
-#include "kernels/copy.h"
 #include "lower/view.h"
 #include "ops/index/selection_kernel.h"
 
@@ -25,7 +24,8 @@ orun_status rule_slices(struct rule *rule, struct slices *slices) {
     return rule_same_dims(rule, x, axis + 1, y, axis + 1, rank - axis - 1);
 }
 
-orun_status keep_slices(struct host *host, const struct slices *slices, int64_t *positions, int64_t kept) {
+orun_status keep_slices(struct host *host, const struct slices *slices, const int64_t *positions,
+                        int64_t kept) {
     const orun_value *x = host_input(host, 0);
     orun_shape shape = host->rule->outputs[0]->shape;
     shape.dims[slices->axis] = kept;
@@ -34,15 +34,15 @@ orun_status keep_slices(struct host *host, const struct slices *slices, int64_t 
     if (!shape_count(&shape))
         return ORUN_OK;
     int64_t inner = slices->inner;
-    for (int64_t i = 0; inner > 1 && i < kept; i++)
-        positions[i] *= inner;
     orun_shape nest = {3, {slices->outer, kept, inner}};
     const struct view to = {.shape = nest, .strides = {kept * inner, inner, 1}};
     const struct view from = {.shape = nest, .strides = {slices->count * inner, 0, 1}};
-    const struct view offsets = {.shape = nest, .strides = {0, 1, 0}};
-    struct move_parameters parameters = {.size = (int64_t)orun_type_size(x->type)};
-    loop_over_tiles(&parameters.loop, (const struct view *[]){&to, &from, &offsets}, 3, COPY_TILE);
-    index_gather.run(&(struct task){&parameters, (void *[]){y, (void *)x->data, positions},
+    const struct view indices = {.shape = nest, .strides = {0, 1, 0}};
+    struct move_parameters parameters = {.size = (int32_t)orun_type_size(x->type),
+                                         .index_size = sizeof *positions,
+                                         .axis = {.size = slices->count, .stride = inner}};
+    loop_over_tiles(&parameters.loop, (const struct view *[]){&to, &from, &indices}, 3, GATHER_TILE);
+    index_gather.run(&(struct task){&parameters, (void *[]){y, (void *)x->data, (void *)positions},
                                     .end = loop_turns(&parameters.loop), .isa = host->isa});
     return ORUN_OK;
 }

@@ -14,7 +14,8 @@ struct slices {
 /* States the shape of the first output, but for the number of slices that it keeps. */
 orun_status rule_slices(struct rule *rule, struct slices *slices);
 
-/* Makes the first output of the slices at `kept` positions, which it overwrites. */
-orun_status keep_slices(struct host *host, const struct slices *slices, int64_t *positions, int64_t kept);
+/* Makes the first output of the slices at `kept` positions. */
+orun_status keep_slices(struct host *host, const struct slices *slices, const int64_t *positions,
+                        int64_t kept);
 
 #endif

@@ -1,6 +1,6 @@
 /* Optional, OptionalHasElement and OptionalGetElement. An optional that holds a value is just that value. */
-#include "graph/host.h"
 #include "lower/lower.h"
+#include "ops/sequence/sequence.h"
 
 #define OPTIONAL_TYPES TYPES({'T', CLASSIC_TYPES, 15}, {'T', ALL_TYPES, 28})
 
@@ -27,7 +27,10 @@ static orun_status infer_optional(struct rule *rule) {
 
 static orun_status run_optional(struct host *host) {
     const orun_value *held = host_input(host, 0);
-    return host_output(host, 0, held ? held : &(orun_value){.kind = ORUN_NONE});
+    if (!held || !input_outlasts_containers(host, 0))
+        return host_output(host, 0, held ? held : &(orun_value){.kind = ORUN_NONE});
+    host_share(host, 0, held);
+    return ORUN_OK;
 }
 
 const struct op op_optional = {

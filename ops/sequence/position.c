@@ -102,7 +102,7 @@ static orun_status run_insert(struct host *host) {
     orun_value *member = widen(&sequence, position);
     if (!member && !(member = reshelve(host->pool, &sequence, position)))
         return FAIL_MEMORY(host->error);
-    TRY(member_copy(host, host->inputs[1], member));
+    TRY(member_of_input(host, 1, member));
     sequence.type = member->type;
     sequence.count++;
     return host_output(host, 0, &sequence);

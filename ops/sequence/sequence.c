@@ -24,6 +24,19 @@ orun_status member_copy(struct host *host, const orun_value *tensor, orun_value 
     return member->data ? ORUN_OK : FAIL_MEMORY(host->error);
 }
 
+bool input_outlasts_containers(const struct host *host, int input) {
+    const struct graph *main = host->node->graph->module->main;
+    for (size_t i = 0; i < main->outputs.count; i++)
+        if (main->outputs.items[i]->fact.kind != ORUN_TENSOR || main->outputs.items[i]->fact.optional)
+            return false;
+    return host->node->inputs[input]->graph == main;
+}
+
+orun_status member_of_input(struct host *host, int input, orun_value *member) {
+    *member = *host->inputs[input];
+    return input_outlasts_containers(host, input) ? ORUN_OK : member_copy(host, host->inputs[input], member);
+}
+
 static orun_status infer_empty(struct rule *rule) {
     TRY(rule_dtype(rule, rule->outputs[0], "dtype", ORUN_FLOAT32));
     return rule_sequence(rule, rule->outputs[0]);
@@ -44,7 +57,7 @@ static orun_status run_construct(struct host *host) {
     orun_value *members;
     TRY(sequence_output(host, 0, host->rule->outputs[0]->type, (size_t)host->node->input_count, &members));
     for (int i = 0; i < host->node->input_count; i++)
-        TRY(member_copy(host, host->inputs[i], &members[i]));
+        TRY(member_of_input(host, i, &members[i]));
     return ORUN_OK;
 }
 

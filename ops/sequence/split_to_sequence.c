@@ -74,13 +74,15 @@ static orun_status run(struct host *host) {
     int64_t count = listed ? split->shape.dims[0] : divide_up(slabs.length, usual);
     orun_value *parts;
     TRY(sequence_output(host, 0, x->type, (size_t)count, &parts));
-    char *data = pool_allocate(host->pool, 1, tensor_bytes(x));
-    if (!data)
+    bool borrows = slabs.outer == 1 && input_outlasts_containers(host, 0);
+    char *data = borrows ? slabs.data : pool_take(host->pool, tensor_bytes(x));
+    if (!borrows && !data)
         return FAIL_MEMORY(host->error);
     for (int64_t i = 0, start = 0; i < count; i++) {
         int64_t size = listed ? tensor_int(split, i) : min_i64(usual, slabs.length - start);
         parts[i] = (orun_value){.type = x->type, .shape = part_shape(host->rule, axis, size), .data = data};
-        slab_read(&slabs, start, size, data);
+        if (!borrows)
+            slab_read(&slabs, start, size, data);
         data += slab_bytes(&slabs, size);
         start += size;
     }

@@ -110,7 +110,7 @@ static bool pool_grow(struct pool *pool, size_t size) {
     return pool_add_chunk(pool, size > usual ? size : usual);
 }
 
-static void *pool_take(struct pool *pool, size_t size) {
+void *pool_take(struct pool *pool, size_t size) {
     if (size > PTRDIFF_MAX)
         return NULL;
 #ifdef POOL_OBJECTS_APART /* for fuzzing: AddressSanitizer sees only the ends of chunks */

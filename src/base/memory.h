@@ -60,6 +60,9 @@ struct pool {
 void *pool_allocate(struct pool *pool, size_t count, size_t size);
 #define POOL_NEW(pool, type, count) ((type *)pool_allocate(pool, count, sizeof(type)))
 
+/* The same, but not zeroed. */
+void *pool_take(struct pool *pool, size_t size);
+
 void *pool_copy(struct pool *pool, const void *bytes, size_t size);
 
 /* A terminated copy of `size` bytes. */

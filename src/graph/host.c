@@ -5,12 +5,12 @@
 
 orun_status host_output(struct host *host, int index, const orun_value *value) {
     if (value->kind != ORUN_TENSOR) {
-        host->calls->container(host, index, value);
+        host_share(host, index, value);
         return ORUN_OK;
     }
     void *data;
     TRY(host_tensor(host, index, value->type, &value->shape, &data));
-    if (tensor_bytes(value))
+    if (tensor_bytes(value) && data != value->data)
         memmove(data, value->data, tensor_bytes(value));
     return ORUN_OK;
 }

@@ -24,6 +24,7 @@ struct host_calls {
     struct fact (*inferred)(const struct host *host, int index);
     orun_status (*call)(struct host *host, const struct graph *graph, const orun_value *inputs,
                         const orun_value **outputs);
+    struct block *(*result)(const struct host *host, const struct graph *graph, int index);
 };
 
 #define HOST_FAIL(host, ...) FAIL((host)->error, ORUN_ERROR_INPUT, __VA_ARGS__)
@@ -43,6 +44,12 @@ static inline orun_status host_tensor(struct host *host, int index, orun_type ty
  * in the pool; so are the bytes of strings. */
 orun_status host_output(struct host *host, int index, const orun_value *value);
 
+/* The same, but a tensor's elements are shared too. They must last the run, and the model must not give this
+ * output out. */
+static inline void host_share(struct host *host, int index, const orun_value *value) {
+    host->calls->container(host, index, value);
+}
+
 /* Working memory, not zeroed, valid until `run` returns. It is reused, so a later run allocates nothing. */
 static inline orun_status host_scratch(struct host *host, size_t size, void **data) {
     return host->calls->scratch(host, size, data);
@@ -59,10 +66,16 @@ static inline struct fact host_inferred(const struct host *host, int index) {
 }
 
 /* Runs a subgraph. Its inputs are read in place. Its outputs are its own, and are overwritten by its next
- * run, so copy those that are to be fed back. For an If, a cache that grew is NULL: it is in its place. */
+ * run, so copy those that are to be fed back. A branch, whose `inputs` is NULL, makes them in the
+ * memory of the node's own; a cache that grew is then NULL. */
 static inline orun_status host_call(struct host *host, const struct graph *graph, const orun_value *inputs,
                                     const orun_value **outputs) {
     return host->calls->call(host, graph, inputs, outputs);
+}
+
+/* The memory of a tensor that a body gave. Trading another block for it keeps the tensor without a copy. */
+static inline struct block *host_result(const struct host *host, const struct graph *graph, int index) {
+    return host->calls->result(host, graph, index);
 }
 
 #endif

@@ -2,6 +2,7 @@
 #include "kernels/copy.h"
 
 #include "kernels/isa.h"
+#include "kernels/riffle.h"
 
 #include <string.h>
 
@@ -16,8 +17,6 @@ ALWAYS_INLINE void copy_elements(char *to, const char *from, struct plane plane,
     }
 }
 
-enum { TWO_MOVES = 32 /* bytes */ };
-
 /* Rows of `piece` to twice that many bytes, each as two moves that overlap. */
 ALWAYS_INLINE void copy_short_rows(char *to, const char *from, struct plane bytes, int64_t piece) {
     for (int64_t row = 0, last = bytes.columns - piece; row < bytes.rows; row++) {
@@ -30,26 +29,29 @@ static void copy_dense_rows(char *to, const char *from, const struct plane *plan
     struct plane bytes = {plane->rows, plane->columns * size, .to_row = plane->to_row * size,
                           .from_row = plane->from_row * size};
     if (bytes.columns <= TWO_MOVES) {
-        int64_t piece = (int64_t)1 << (63 - __builtin_clzll((uint64_t)bytes.columns));
-        WITH_ELEMENT_SIZE(piece, copy_short_rows, to, from, bytes);
+        WITH_ELEMENT_SIZE(piece_for_two_moves(bytes.columns), copy_short_rows, to, from, bytes);
         return;
     }
     for (int64_t row = 0; row < bytes.rows; row++)
         memcpy(to + row * bytes.to_row, from + row * bytes.from_row, (size_t)bytes.columns);
 }
 
-/* Rows of at least a word, each of which repeats one element that is no larger. */
-static void fill_rows(char *to, const char *from, struct plane plane, int64_t size) {
-    enum { WORD = sizeof(uint64_t) };
-    for (int64_t row = 0, bytes = plane.columns * size; row < plane.rows; row++) {
-        char *to_row = to + row * plane.to_row * size;
-        uint64_t word = 0;
-        for (int64_t at = 0; at < WORD; at++)
-            word |= (uint64_t)(uint8_t)from[row * plane.from_row * size + (at & (size - 1))] << 8 * at;
-        for (int64_t at = 0; at < bytes - WORD; at += WORD)
-            memcpy(to_row + at, &word, WORD);
-        memcpy(to_row + bytes - WORD, &word, WORD);
+/* A row of at least a word, which repeats one element that is no larger. The C library has wider stores. */
+static void fill_row(char *to, const char *element, int64_t bytes, int64_t size) {
+    enum { WORD = sizeof(uint64_t), BY_WORDS = 256, BY_COPY = 2048 /* bytes */ };
+    uint64_t word = 0;
+    for (int64_t at = 0; at < WORD; at++)
+        word |= (uint64_t)(uint8_t)element[at & (size - 1)] << 8 * at;
+    if (word == (uint8_t)word * (UINT64_MAX / UINT8_MAX)) {
+        memset(to, (uint8_t)word, (size_t)bytes);
+        return;
     }
+    int64_t done = min_i64(bytes, BY_WORDS);
+    for (int64_t at = 0; at < done - WORD; at += WORD)
+        memcpy(to + at, &word, WORD);
+    memcpy(to + done - WORD, &word, WORD);
+    for (; done < bytes; done += min_i64(done, BY_COPY))
+        memcpy(to + done, to, (size_t)min_i64(min_i64(done, BY_COPY), bytes - done));
 }
 
 enum { SQUARE = 8 /* bytes along a side */ };
@@ -97,13 +99,18 @@ void copy_plane(const struct isa *isa, void *to, const void *from, const struct 
     int64_t bytes = plane->columns * size;
     bool writes_rows = plane->to_column == 1 && plane->columns > 1,
          dense = writes_rows && plane->from_column == 1;
+    bool fills = writes_rows && !plane->from_column && size <= 8 && bytes >= WORTH_A_FILL;
+    if (writes_rows && !dense && !fills && isa->riffle->plane(to, from, plane, size))
+        return;
     if (writes_rows && size == 4 && !(dense && (bytes >= LONG_ROW || bytes <= TWO_MOVES)) &&
         isa->copy->plane(to, from, plane))
         return;
     if (dense)
         copy_dense_rows(to, from, plane, size);
-    else if (writes_rows && !plane->from_column && size <= 8 && bytes >= WORTH_A_FILL)
-        fill_rows(to, from, *plane, size);
+    else if (fills)
+        for (int64_t row = 0; row < plane->rows; row++)
+            fill_row((char *)to + row * plane->to_row * size,
+                     (const char *)from + row * plane->from_row * size, bytes, size);
     else if (writes_rows && IS_REACHED(element_size, size, 1) && plane->from_row == 1 &&
              min_i64(plane->rows, plane->columns) >= SQUARE)
         transpose_bytes(to, from, *plane);

@@ -19,10 +19,22 @@ struct plane {
      : (size) == 8 ? function(__VA_ARGS__, 8)  \
                    : function(__VA_ARGS__, 16))
 
+enum { TWO_MOVES = 32 /* bytes */ };
+
+/* A row of up to that many is two pieces that overlap, of this size as WITH_ELEMENT_SIZE takes it. */
+static inline int64_t piece_for_two_moves(int64_t bytes) {
+    return (int64_t)1 << (63 - __builtin_clzll((uint64_t)bytes));
+}
+
 /* `size` is 1, 2, 4, 8 or 16. */
 void copy_plane(const struct isa *isa, void *to, const void *from, const struct plane *plane, int64_t size);
 
-enum { COPY_TILE = 4096 /* elements */ };
+/* The start of the next block of a row that has room for one. The last overlaps the one before it. */
+static inline int64_t next_block(int64_t at, int64_t block, int64_t count) {
+    return at + block == count ? count : min_i64(at + block, count - block);
+}
+
+enum { COPY_TILE = 16384 /* bytes */ };
 
 /* The last two axes of the loop are tiled, and a unit is a tile. Buffers: to, from. */
 struct copy_parameters {

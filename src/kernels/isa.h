@@ -19,6 +19,8 @@
     GROUP(recurrent)      \
     GROUP(attention)      \
     GROUP(copy)           \
+    GROUP(riffle)         \
+    GROUP(sieve)          \
     GROUP(reduce)         \
     GROUP(normalize)      \
     GROUP(resample)       \

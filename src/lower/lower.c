@@ -1,6 +1,6 @@
 /* The calls with which operators add buffers and steps to a draft. */
 #include "kernels/convert.h"
-#include "kernels/copy.h"
+#include "lower/copy.h"
 #include "lower/draft.h"
 #include "lower/elementwise.h"
 
@@ -112,8 +112,8 @@ void lower_copy(struct lowering *lower, const struct view *to, const struct view
         return;
     }
     struct view source = view_broadcast(from, &to->shape);
-    struct copy_parameters parameters = {.size = (int64_t)orun_type_size(to->type)};
-    loop_over_tiles(&parameters.loop, (const struct view *[]){to, &source}, 2, COPY_TILE);
+    struct copy_parameters parameters = {0};
+    plan_copy(&parameters, to, &source);
     lower_step(lower, &(struct step_request){
                           &copy_strided, &parameters, bytes_through_loop(&parameters, &parameters.loop),
                           .buffers = {to, &source}, .units = loop_turns(&parameters.loop)});

@@ -116,6 +116,20 @@ static struct fact give_inferred(const struct host *host, int index) {
     return fact;
 }
 
+/* Swaps the memory of an If's outputs with that of its branch's. */
+static void trade_memory(struct slot *slots, const struct node *node, const struct graph *branch) {
+    for (int i = 0; i < node->output_count; i++) {
+        if (!node->outputs[i] || slots[node->outputs[i]->id].inherits)
+            continue;
+        struct slot *outer = &slots[node->outputs[i]->id], *inner = &slots[branch->outputs.items[i]->id];
+        struct block storage = outer->storage, callers = outer->callers;
+        outer->storage = inner->storage;
+        outer->callers = inner->callers;
+        inner->storage = storage;
+        inner->callers = callers;
+    }
+}
+
 static orun_status call_subgraph(struct host *host, const struct graph *graph, const orun_value *inputs,
                                  const orun_value **outputs) {
     struct direct *direct = host->context;
@@ -130,7 +144,11 @@ static orun_status call_subgraph(struct host *host, const struct graph *graph, c
     }
     for (size_t i = 0; i < graph->outputs.count; i++)
         outputs[i] = &slots[graph->outputs.items[i]->id].value;
+    if (!inputs)
+        trade_memory(slots, host->node, graph);
     orun_status status = executor_run(direct->executor, graph, host->error);
+    if (!inputs)
+        trade_memory(slots, host->node, graph);
     direct->explained = status != ORUN_OK;
     for (int i = 0; status == ORUN_OK && i < host->node->output_count; i++) {
         const struct value *output = host->node->outputs[i];
@@ -142,8 +160,13 @@ static orun_status call_subgraph(struct host *host, const struct graph *graph, c
     return status;
 }
 
-static const struct host_calls calls = {give_tensor, give_container, give_scratch,
-                                        give_blocks, give_inferred,  call_subgraph};
+static struct block *give_result(const struct host *host, const struct graph *graph, int index) {
+    const struct direct *direct = host->context;
+    return &direct->executor->slots[graph->outputs.items[index]->id].storage;
+}
+
+static const struct host_calls calls = {give_tensor,   give_container, give_scratch, give_blocks,
+                                        give_inferred, call_subgraph,  give_result};
 
 static struct direct *direct_create(struct executor *executor, const struct node *node) {
     size_t places = (size_t)node->input_count + (size_t)node->output_count;

@@ -57,6 +57,20 @@ def test_scatter_reductions(reduction, dtype, first, updates, expected):
     model.check(np.array([expected, 1], dtype))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int16])
+def test_scatter_reduces_many_rows_and_elements_in_any_thread(dtype):
+    data, updates = rand(300, 37, dtype=dtype), rand(300, 37, dtype=dtype, seed=1)
+    rows, columns = rand(300, 1, dtype=np.int64), rand(300, 37, dtype=np.int32, low=-37, high=37)
+    nodes, expected = [], []
+    for name, function in {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}.items():
+        nodes.append(node("ScatterND", "data rows updates", f"{name}_rows", reduction=name))
+        nodes.append(node("ScatterElements", "data columns updates", name, axis=1, reduction=name))
+        for places in rows[:, 0], (np.arange(300)[:, None], columns):
+            expected.append(data.copy())
+            function.at(expected[-1], places, updates)
+    Model(nodes, {"data": data, "rows": rows, "columns": columns, "updates": updates}).check(*expected)
+
+
 def test_tuples_may_be_int32_from_opset_29():
     op("GatherND", TABLE, np.int32([[1, -1]]), opset=29).check(TABLE[1, -1:])
     op("GatherND", TABLE, np.int32([[1, -1]]), opset=28).refuses("int32")

@@ -37,6 +37,31 @@ def test_top_k_tells_large_integers_apart(x):
     op("TopK", x, [3], outputs=2).check(x[[2, 0, 1]], [2, 0, 1])
 
 
+NEAR = rand(5, 700, dtype=np.int64, low=-40, high=40)
+ALIKE_AS_FLOAT32 = {
+    "int32": (NEAR + 2**30).astype(np.int32),
+    "int64": NEAR - 2**60,
+    "float64": 1 + NEAR * 1e-12,
+    "beyond its range": NEAR * 1e300,
+    "bytes": NEAR.astype(np.int8),
+    "mostly masked": np.where(NEAR > 38, NEAR, -INF).astype(np.float32),
+    "mostly NaN": np.where(NEAR > 30, NEAR, NAN).astype(np.float32),
+}
+
+
+@pytest.mark.parametrize("kind", ALIKE_AS_FLOAT32)
+def test_top_k_is_exact_where_its_sieve_sees_ties(kind):
+    x = ALIKE_AS_FLOAT32[kind]
+    nodes, values, expected = [], {"x": x}, []
+    order = np.unique(x, return_inverse=True)[1].reshape(x.shape)
+    for i, (k, largest) in enumerate([(1, 0), (1, 1), (7, 0), (7, 1), (90, 0), (90, 1)]):
+        nodes.append(node("TopK", f"x k{i}", f"values{i} indices{i}", largest=largest))
+        values[f"k{i}"] = Const([k])
+        indices = np.argsort(-order if largest else order, kind="stable")[:, :k]
+        expected += [np.take_along_axis(x, indices, 1), indices]
+    Model(nodes, values).check(*expected, rtol=0, atol=0)
+
+
 def test_top_k_of_none():
     op("TopK", rand(2, 3), [0], outputs=2).check(rand(2, 0), rand(2, 0, dtype=np.int64))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
-from harness import UNRANKED, Const, Maybe, Model, node, op, rand
+from harness import UNRANKED, Const, Maybe, Model, node, op, rand, subgraph
 
 A, B, C, D = rand(2, 3), rand(1, 3), rand(0, 3), rand(4)
 MEMBERS = [A, B, C]
@@ -130,6 +130,15 @@ def test_optionals(held):
     op("OptionalHasElement", Maybe(held)).check(True, sets=[({"x0": Maybe(None)}, [False])])
     op("OptionalGetElement", Maybe(held)).check(held)
     assert fact(op("Optional", held).check(Maybe(held))).startswith("optional<")
+
+
+def test_a_member_keeps_the_value_of_its_turn():
+    nodes = [node("Add", "v v", "w"), node("SequenceInsert", "list w", "more")]
+    nodes.append(node("SequenceInsert", "more x", "most"))
+    body = subgraph("i go v list", "go w most", *nodes)
+    nodes = [node("SequenceEmpty", "", "none"), node("Loop", ["n", "", "x", "none"], "last all", body=body)]
+    nodes.append(node("ConcatFromSequence", "all", "y", axis=0))
+    Model(nodes, {"n": 3, "x": A}, "y").check(np.concatenate([2 * A, A, 4 * A, A, 8 * A, A]))
 
 
 def test_an_empty_optional_has_the_type_of_its_attribute():

@@ -132,6 +132,9 @@ ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) {
 ALWAYS_INLINE vec_mask vec_either_nan(vec a, vec b) {
     return _mm256_cmp_ps(a, b, _CMP_UNORD_Q);
 }
+ALWAYS_INLINE uint32_t vec_bits(vec_mask mask) {
+    return (uint32_t)_mm256_movemask_ps(mask);
+}
 ALWAYS_INLINE bool vec_any(vec_mask mask) {
     return _mm256_movemask_ps(mask) != 0;
 }

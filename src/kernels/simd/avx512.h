@@ -109,6 +109,9 @@ ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) {
 ALWAYS_INLINE vec_mask vec_either_nan(vec a, vec b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q);
 }
+ALWAYS_INLINE uint32_t vec_bits(vec_mask mask) {
+    return mask;
+}
 ALWAYS_INLINE bool vec_any(vec_mask mask) {
     return mask != 0;
 }

@@ -152,6 +152,9 @@ ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) {
 ALWAYS_INLINE vec_mask vec_either_nan(vec a, vec b) {
     return ~(vec_equal(a, a) & vec_equal(b, b));
 }
+ALWAYS_INLINE uint32_t vec_bits(vec_mask mask) {
+    return (uint32_t)((mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8));
+}
 ALWAYS_INLINE bool vec_any(vec_mask mask) {
     return mask[0] | mask[1] | mask[2] | mask[3];
 }

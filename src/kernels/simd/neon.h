@@ -131,6 +131,10 @@ ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) {
 ALWAYS_INLINE vec_mask vec_either_nan(vec a, vec b) {
     return ~(vec_equal(a, a) & vec_equal(b, b));
 }
+ALWAYS_INLINE uint32_t vec_bits(vec_mask mask) {
+    uint32x4_t bits = mask & (uint32x4_t){1, 2, 4, 8};
+    return vget_lane_u32(vpadd_u32(vget_low_u32(bits) | vget_high_u32(bits), vdup_n_u32(0)), 0);
+}
 ALWAYS_INLINE bool vec_any(vec_mask mask) {
     return vget_lane_u64((uint64x1_t)vmovn_u32(mask), 0) != 0;
 }

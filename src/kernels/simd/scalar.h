@@ -145,6 +145,10 @@ ALWAYS_INLINE vec_mask vec_equal(vec a, vec b) {
 ALWAYS_INLINE vec_mask vec_either_nan(vec a, vec b) {
     return isunordered(a, b);
 }
+/* A bit for each lane, the first lowest. */
+ALWAYS_INLINE uint32_t vec_bits(vec_mask mask) {
+    return mask;
+}
 ALWAYS_INLINE bool vec_any(vec_mask mask) {
     return mask;
 }

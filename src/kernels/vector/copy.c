@@ -61,14 +61,9 @@ ALWAYS_INLINE vec load_stepping(const float *from, int step) {
     return vec_thirds((vec[]){vec_load(from), vec_load(from + LANES), last}, 0);
 }
 
-/* The start of the next vector of a row of at least LANES. The last one overlaps the one before it. */
-ALWAYS_INLINE int64_t next_vector(int64_t at, int64_t count) {
-    return at + LANES == count ? count : min_i64(at + LANES, count - LANES);
-}
-
 ALWAYS_INLINE void copy_stepping(float *to, const float *from, struct plane plane, int step) {
     for (int64_t row = 0; row < plane.rows; row++)
-        for (int64_t at = 0; at < plane.columns; at = next_vector(at, plane.columns))
+        for (int64_t at = 0; at < plane.columns; at = next_block(at, LANES, plane.columns))
             vec_store(to + row * plane.to_row + at,
                       load_stepping(from + row * plane.from_row + at * step, step));
 }
@@ -93,7 +88,7 @@ enum { MOST_WAYS = 3 };
 
 /* A transposition into dense rows of `ways` columns. */
 ALWAYS_INLINE void interleave(float *to, const float *from, struct plane plane, int ways) {
-    for (int64_t row = 0; row < plane.rows; row = next_vector(row, plane.rows)) {
+    for (int64_t row = 0; row < plane.rows; row = next_block(row, LANES, plane.rows)) {
         vec sources[MOST_WAYS];
         UNROLLED_FOR (way, ways)
             sources[way] = vec_load(from + row + way * plane.from_column);
@@ -110,8 +105,6 @@ static bool copy_words(float *to, const float *from, const struct plane *plane) 
     bool interleaves = plane->from_row == 1 && plane->to_row == plane->columns && plane->rows >= LANES;
     if (plane->from_column == 1)
         copy_rows(to, from, *plane, false);
-    else if (plane->from_column == 0)
-        copy_rows(to, from, *plane, true);
     else if (long_rows && plane->from_column == -1)
         copy_stepping(to, from, *plane, -1);
     else if (long_rows && plane->from_column == 2)
@@ -122,6 +115,8 @@ static bool copy_words(float *to, const float *from, const struct plane *plane) 
         interleave(to, from, *plane, 2);
     else if (interleaves && plane->columns == 3)
         interleave(to, from, *plane, 3);
+    else if (plane->from_column == 0)
+        copy_rows(to, from, *plane, true);
     else if (plane->from_row == 1 && min_i64(plane->rows, plane->columns) >= WORTH_A_SQUARE)
         transpose(to, from, *plane);
     else
