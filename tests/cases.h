@@ -70,6 +70,14 @@ static inline void case_close(struct test_case *test) {
             orun_stored_value_free(test->sets[set].inputs[i]);
 }
 
+/* An orun_writer that hashes into the uint64_t at `context`. */
+static inline bool digest_bytes(void *context, const void *bytes, size_t size) {
+    uint64_t *digest = context;
+    for (size_t i = 0; i < size; i++)
+        *digest = (*digest ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
+    return true;
+}
+
 /* NULL if the model has no such entry. */
 static inline const char *metadata_of(const orun_model *model, const char *key) {
     orun_model_info info = orun_model_describe(model);

@@ -1,7 +1,7 @@
 /* run_embedded CASE... runs each folder's model twice: plainly, and with every resource supplied by the
  * caller. The bits must agree, and the second way must leave the C library's heap alone. External weights are
  * in CASE/weights. It prints a line for each case that fails. */
-#include <onnxrun/onnxrun.h>
+#include "cases.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_INPUTS = 32, THREADS = 3, PAGE = 1 << 16 /* a multiple of any page size */ };
+enum { THREADS = 3, PAGE = 1 << 16 /* a multiple of any page size */ };
 
 static size_t heap_calls;
 
@@ -82,13 +82,6 @@ static orun_data_file map_file(const char *folder, const char *name) {
     void *bytes = mmap(NULL, size + 1, PROT_READ, MAP_PRIVATE, file, 0);
     close(file);
     return (orun_data_file){name, bytes, size};
-}
-
-static bool digest_bytes(void *context, const void *bytes, size_t size) {
-    uint64_t *digest = context;
-    for (size_t i = 0; i < size; i++)
-        *digest = (*digest ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-    return true;
 }
 
 static orun_error error;

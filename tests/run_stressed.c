@@ -101,13 +101,6 @@ static bool was_sabotaged(void) {
 /* A call may fail only for want of memory or of a thread, and must then succeed when it is made again. */
 #define INSIST(call) expect((call) == ORUN_OK || (was_sabotaged() && (call) == ORUN_OK), #call)
 
-static bool digest_bytes(void *context, const void *bytes, size_t size) {
-    uint64_t *digest = context;
-    for (size_t i = 0; i < size; i++)
-        *digest = (*digest ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-    return true;
-}
-
 static orun_model *load(void) {
     orun_model *model = NULL;
     INSIST(orun_model_load(test.model, &options, &model, &error));

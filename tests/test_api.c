@@ -129,6 +129,8 @@ static void bad_inputs_are_explained_and_do_no_harm(void **state) {
     char expected[32];
     orun_fact_print(orun_model_inputs(f->model, &(size_t){0})[0].fact, expected, sizeof expected);
     assert_non_null(strstr(f->error.message, expected));
+    orun_value hollow = {.type = ORUN_STRING, .data = &(orun_string){NULL, 3}};
+    fails(f, orun_set_input(f->session, "x", &hollow, &f->error), ORUN_ERROR_ARGUMENT, "strings is NULL");
     succeeds(f, set_rows(f, ramp, 3));
     run_gives(f, sums, 3);
     assert_null(orun_output(f->session, 1));

@@ -89,7 +89,9 @@ static void a_bad_node_is_reported_at_its_call(void **state) {
     REFUSES(fact, "expected a literal", ORUN_NODE(b, "Flatten", x, orun_named("axis", x)));
     REFUSES(fact, "no output 1 among 1", ORUN_NODE(b, "Abs", orun_nth(x, 1)));
     REFUSES(fact, "0 outputs", ORUN_NODE(b, "Abs", x, orun_outputs(0)));
-    REFUSES(fact, "no valid type, shape or data", ORUN_NODE(b, "Add", x, orun_ints(NULL, 3)));
+    REFUSES(fact, "its data is NULL", ORUN_NODE(b, "Add", x, orun_ints(NULL, 3)));
+    const orun_value hollow = {ORUN_STRING, .data = &(orun_string){NULL, 3}};
+    REFUSES(fact, "one of its strings is NULL", ORUN_NODE(b, "Identity", orun_tensor(&hollow)));
 }
 
 static void bad_ports_and_subgraphs_are_reported_at_their_call(void **state) {

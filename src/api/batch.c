@@ -39,7 +39,7 @@ static orun_status check_list(const orun_value *list, orun_error *error) {
         return BAD_BATCH(error, "a listed batch must be a sequence of tensors");
     for (size_t i = 0; i < list->count; i++) {
         orun_value item = list->items[i];
-        if (!tensor_valid(&item) || !item.shape.rank)
+        if (tensor_flaw(&item) || !item.shape.rank)
             return BAD_BATCH(error, "sequence %zu is not a valid tensor of rows", i);
         item.shape.dims[0] = list->items->shape.dims[0];
         if (item.type == list->items->type && shape_equal(&item.shape, &list->items->shape))
@@ -56,7 +56,7 @@ static orun_status check_form(const orun_batch *batch, orun_error *error) {
         return BAD_BATCH(error, "the batch has no valid form");
     if (batch->form == ORUN_LISTED)
         return check_list(&batch->value, error);
-    if (!tensor_valid(&batch->value) || batch->value.shape.rank < 1 + is_padded(batch->form))
+    if (tensor_flaw(&batch->value) || batch->value.shape.rank < 1 + is_padded(batch->form))
         return BAD_BATCH(error, "the batch is not a valid tensor of rank %d or more",
                          1 + is_padded(batch->form));
     if (batch->form != ORUN_PLAIN && batch->count && !batch->lengths)

@@ -3,16 +3,10 @@
 
 /* What is wrong with a value in itself, or NULL. */
 static const char *flaw(const orun_value *value, orun_kind holder) {
-    size_t bytes;
     if (value->kind == ORUN_NONE && holder == ORUN_NONE)
         return NULL;
-    if (value->kind == ORUN_TENSOR) {
-        if (!type_valid(value->type))
-            return "its element type is not set";
-        if (!tensor_checked_bytes(value->type, &value->shape, &bytes))
-            return "its rank or a dimension is negative or too large";
-        return bytes && !value->data ? "its data is NULL" : NULL;
-    }
+    if (value->kind == ORUN_TENSOR)
+        return tensor_flaw(value);
     bool may_nest = holder == ORUN_NONE || (holder == ORUN_SEQUENCE && value->kind == ORUN_MAP);
     if (!may_nest || (value->kind != ORUN_SEQUENCE && value->kind != ORUN_MAP))
         return "its kind is not one that can stand there";

@@ -37,6 +37,23 @@ bool tensor_checked_bytes(orun_type type, const orun_shape *shape, size_t *bytes
     return true;
 }
 
+const char *tensor_flaw(const orun_value *tensor) {
+    size_t bytes;
+    if (tensor->kind != ORUN_TENSOR)
+        return "it is not a tensor";
+    if (!type_valid(tensor->type))
+        return "its element type is not set";
+    if (!tensor_checked_bytes(tensor->type, &tensor->shape, &bytes))
+        return "its rank or a dimension is negative or too large";
+    if (bytes && !tensor->data)
+        return "its data is NULL";
+    const orun_string *strings = tensor->data;
+    for (size_t i = 0; tensor->type == ORUN_STRING && i < bytes / sizeof *strings; i++)
+        if (strings[i].size && !strings[i].data)
+            return "the data of one of its strings is NULL";
+    return NULL;
+}
+
 bool shape_equal(const orun_shape *a, const orun_shape *b) {
     if (a->rank != b->rank)
         return false;

@@ -12,12 +12,8 @@ enum { MAX_RANK = ORUN_MAX_RANK };
  * large to address were the zeros left out. So no product of a checked shape's dimensions overflows. */
 bool tensor_checked_bytes(orun_type type, const orun_shape *shape, size_t *bytes);
 
-/* Whether it is a tensor with a type, a shape that can be addressed, and the data that this needs. */
-static inline bool tensor_valid(const orun_value *tensor) {
-    size_t bytes;
-    return tensor->kind == ORUN_TENSOR && type_valid(tensor->type) &&
-           tensor_checked_bytes(tensor->type, &tensor->shape, &bytes) && (tensor->data || !bytes);
-}
+/* What keeps a caller's value from being a tensor that can be read, or NULL. */
+const char *tensor_flaw(const orun_value *tensor);
 
 /* The rest take checked shapes. The product of the dimensions in [first, end): */
 static inline int64_t shape_product(const orun_shape *shape, int first, int end) {

@@ -82,7 +82,8 @@ static orun_status read_literal(orun_builder *builder, const orun_term *term, st
         *tensor = term->data ? *(const orun_value *)term->data : (orun_value){0};
         literal->type = tensor->type;
     }
-    return tensor_valid(tensor) ? ORUN_OK : BUILD_FAIL(builder, "a literal has no valid type, shape or data");
+    const char *flaw = tensor_flaw(tensor);
+    return flaw ? BUILD_FAIL(builder, "a literal is not valid: %s", flaw) : ORUN_OK;
 }
 
 static orun_status check_fit(orun_builder *builder, const orun_value *given, const orun_value *converted) {

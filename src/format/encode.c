@@ -33,9 +33,8 @@ static ProtobufCBinaryData pack_elements(struct encoder *encoder, const orun_val
 }
 
 static orun_status check_tensor(const orun_value *tensor, orun_error *error) {
-    if (tensor_valid(tensor))
-        return ORUN_OK;
-    return FAIL(error, ORUN_ERROR_ARGUMENT, "a tensor to encode has no valid type, shape or data");
+    const char *flaw = tensor_flaw(tensor);
+    return flaw ? FAIL(error, ORUN_ERROR_ARGUMENT, "a tensor to encode is not valid: %s", flaw) : ORUN_OK;
 }
 
 orun_status encoder_tensor(struct encoder *encoder, const orun_value *tensor, Onnx__TensorProto **built) {
