@@ -3,7 +3,6 @@
 
 #include "kernels/copy.h"
 #include "kernels/gemm.h"
-#include "kernels/prefetch.h"
 
 #include <string.h>
 
@@ -27,14 +26,6 @@ static void copy_pixels(const struct reader *reader, uint8_t *to, const uint8_t 
                    reader->size);
 }
 
-/* The rows of planes are too short for the hardware to see the next band coming. */
-static void fetch_planes(const struct reader *reader, const uint8_t *slice, int64_t first, int64_t end) {
-    const struct bands *b = reader->bands;
-    for (int64_t plane = 0; plane < b->channels; plane++)
-        for (int64_t at = first * reader->row_bytes; at < end * reader->row_bytes; at += CACHE_LINE)
-            PREFETCH_FAR(slice + plane * b->x_channel * reader->size + at);
-}
-
 /* Copies the rows of a band from row `first` of a slice, and returns the end of the copy. Rows outside the
  * slice are padding, as all are if it is NULL. */
 static uint8_t *copy_padded_rows(const struct reader *reader, uint8_t *to, const uint8_t *slice,
@@ -52,9 +43,6 @@ static uint8_t *copy_padded_rows(const struct reader *reader, uint8_t *to, const
             memset(gap, reader->padding, (size_t)(start - gap));
         copy_pixels(reader, start, slice + row * reader->row_bytes, kept * together);
         gap = start + kept * together * pixel;
-        int64_t later = row + b->rows * height->stride;
-        if (b->x_channel > 1)
-            fetch_planes(reader, slice, max_i64(later, end), min_i64(later + together, height->input));
     }
     to += b->padded_rows * b->padded_width * pixel;
     memset(gap, reader->padding, (size_t)(to - gap));

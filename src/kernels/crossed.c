@@ -22,8 +22,7 @@ bool crossing_suits(const struct isa *isa, int64_t depth, int64_t columns) {
 /* So many rows are staged at a time that they stay in the second-level cache, beside a panel. */
 static int64_t rows_at_once(int64_t rows, int64_t depth) {
     enum { STAGED_FLOATS = 112 << 10, FEWEST = 60, MULTIPLE = CROSSED_ROW_MULTIPLE };
-    int64_t blocks = divide_up(rows, max_i64(FEWEST, STAGED_FLOATS / depth / MULTIPLE * MULTIPLE));
-    return divide_up(divide_up(rows, blocks), MULTIPLE) * MULTIPLE;
+    return even_blocks(rows, max_i64(FEWEST, STAGED_FLOATS / depth / MULTIPLE * MULTIPLE), MULTIPLE);
 }
 
 size_t staging_bytes(const struct isa *isa, int64_t rows, int64_t depth) {

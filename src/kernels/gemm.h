@@ -54,6 +54,11 @@ struct product {
 /* Rows that are a multiple of this leave no tile part empty, on any instruction set. */
 enum { GEMM_ROW_MULTIPLE = 24 };
 
+/* The rows of each block, a multiple of `multiple`, when they are cut evenly into blocks of about `most`. */
+static inline int64_t even_blocks(int64_t rows, int64_t most, int64_t multiple) {
+    return divide_up(divide_up(rows, divide_up(rows, most)), multiple) * multiple;
+}
+
 enum { CACHE_LINE = 64 };
 
 /* While each of some tiles passes over one panel, the next panel is fetched, a little at each step along the

@@ -61,8 +61,8 @@ int64_t block_rows(int64_t rows, int64_t row_floats, int64_t weight_floats) {
      * suits threads and the first-level cache. Larger ones should go by as seldom as possible. */
     enum { CACHED_WEIGHTS = 64 << 10, SMALL_BLOCK = 4 << 10, LARGE_BLOCK = 80 << 10, MOST_ROWS = 480 };
     int64_t budget = weight_floats <= CACHED_WEIGHTS ? SMALL_BLOCK : LARGE_BLOCK;
-    int64_t blocks = divide_up(rows, max_i64(GEMM_ROW_MULTIPLE, min_i64(budget / row_floats, MOST_ROWS)));
-    return divide_up(divide_up(rows, blocks), GEMM_ROW_MULTIPLE) * GEMM_ROW_MULTIPLE;
+    return even_blocks(rows, max_i64(GEMM_ROW_MULTIPLE, min_i64(budget / row_floats, MOST_ROWS)),
+                       GEMM_ROW_MULTIPLE);
 }
 
 bool weights_are_cold(int64_t rows, int64_t weight_floats) {
@@ -176,8 +176,7 @@ struct view lower_matmul_into(struct lowering *lower, const struct view *c, cons
     blocks->step = block_rows(blocks->size, depth, depth * columns);
     parameters.ahead = weights_are_cold(blocks->size, depth * columns);
     if (parameters.form == PRODUCT_CROSSED) {
-        int64_t even = divide_up(blocks->size, divide_up(blocks->size, blocks->step));
-        blocks->step = divide_up(even, CROSSED_ROW_MULTIPLE) * CROSSED_ROW_MULTIPLE;
+        blocks->step = even_blocks(blocks->size, blocks->step, CROSSED_ROW_MULTIPLE);
         step.scratch_bytes = staging_bytes(lower->isa, blocks->step, depth);
     }
     step.units = loop_turns(&parameters.loop) * parameters.panels;
