@@ -1,5 +1,6 @@
 """Each limit refuses by name before it takes the memory, and can be changed. Runs can be timed out."""
 
+import json
 import resource
 
 import numpy as np
@@ -125,6 +126,18 @@ def test_what_is_past_the_limit_of_folding_is_left_to_the_run():
     assert model.operators() == ["Mul"]
     assert len(model.operators("--limit", "folding_work=100K")) == 2
     np.testing.assert_allclose(model.run("--limit", "folding_work=100K")[0], a @ a, atol=1e-5)
+
+
+def test_a_crowd_of_results_keeps_its_values_and_shares_its_room(tmp_path):
+    """600 results stay alive, and between each two is one that does not."""
+    count, x = 600, rand(4, 16)
+    nodes = [node("Concat", [f"y{i + 1}" for i in range(count)], "y", axis=0)]
+    for i in range(count):
+        nodes += [node("Softmax", f"y{i}", f"t{i}"), node("MatMul", f"t{i} w", f"y{i + 1}")]
+    model = Model(nodes, {"y0": x, "w": Const(rand(16, 16, low=-8, high=8) / 4)})
+    model.check(atol=1e-4)
+    timing = json.loads(cli("bench", model.save(tmp_path), "--seconds", 0, "--threads", 1, "--json").stdout)
+    assert timing["arena_bytes"] < 1.2 * count * x.nbytes
 
 
 @pytest.mark.parametrize(

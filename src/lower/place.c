@@ -9,6 +9,8 @@
 struct live {
     struct buffer **buffers;
     size_t count;
+    size_t resume;        /* where the search for a gap starts */
+    uint64_t added_bytes; /* since the dead were last taken out */
 };
 
 static size_t end_of(const struct buffer *buffer) {
@@ -16,14 +18,21 @@ static size_t end_of(const struct buffer *buffer) {
 }
 
 static void admit(struct live *live, struct buffer *buffer) {
-    size_t at = 0;
-    for (buffer->offset = 0; at < live->count && live->buffers[at]->offset < end_of(buffer); at++)
+    size_t at = live->resume;
+    buffer->offset = at ? end_of(live->buffers[at - 1]) : 0;
+    for (; at < live->count && live->buffers[at]->offset < end_of(buffer); at++)
         buffer->offset = end_of(live->buffers[at]);
     memmove(live->buffers + at + 1, live->buffers + at, (live->count++ - at) * sizeof *live->buffers);
-    live->buffers[at] = buffer;
+    live->buffers[live->resume = at] = buffer;
 }
 
+/* Among a crowd, this and a search from the bottom wait until enough bytes were added to pay for them.
+ * Planning would otherwise take quadratic time. */
 static void retire(struct live *live, int step) {
+    enum { CROWD = 128, BYTES_PER_LOOK = 8 };
+    if (live->count >= CROWD && live->added_bytes < BYTES_PER_LOOK * live->count)
+        return;
+    live->resume = live->added_bytes = 0;
     size_t kept = 0;
     for (size_t i = 0; i < live->count; i++)
         if (live->buffers[i]->last_step > step)
@@ -32,7 +41,7 @@ static void retire(struct live *live, int step) {
 }
 
 orun_status draft_place(struct draft *draft, size_t *arena_bytes, orun_error *error) {
-    struct live live = {POOL_NEW(draft->pool, struct buffer *, draft->buffers.count), 0};
+    struct live live = {.buffers = POOL_NEW(draft->pool, struct buffer *, draft->buffers.count)};
     bool *placed = POOL_NEW(draft->pool, bool, draft->buffers.count);
     if (!live.buffers || !placed)
         return FAIL_MEMORY(error);
@@ -45,6 +54,8 @@ orun_status draft_place(struct draft *draft, size_t *arena_bytes, orun_error *er
                 continue;
             struct buffer *buffer = &draft->buffers.items[index];
             placed[index] = true;
+            live.added_bytes += buffer->bytes;
+            retire(&live, at - 1);
             admit(&live, buffer);
             if (end_of(buffer) > PTRDIFF_MAX / 2)
                 return FAIL(error, ORUN_ERROR_LIMIT,
@@ -54,7 +65,6 @@ orun_status draft_place(struct draft *draft, size_t *arena_bytes, orun_error *er
             if (end_of(buffer) > *arena_bytes)
                 *arena_bytes = end_of(buffer);
         }
-        retire(&live, at);
     }
     return ORUN_OK;
 }
