@@ -19,9 +19,10 @@ enum {
     FIXED64 = PROTOBUF_C_WIRE_TYPE_64BIT,
     DELIMITED = PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
     LONGEST_VARINT = 10,
-    LENGTH_BYTES = 5,     /* a length is padded to this, so that it can be filled in afterwards */
-    SPAN_FIELD = 1000,    /* any number that TensorProto does not use */
-    SMALLEST_SPAN = 1024, /* bytes; a smaller payload is cheaper to copy than to fetch again */
+    LENGTH_BYTES = 5,      /* a length is padded to this, so that it can be filled in afterwards */
+    MANY_FIELDS = 1 << 16, /* of a graph that may well be past a limit */
+    SPAN_FIELD = 1000,     /* any number that TensorProto does not use */
+    SMALLEST_SPAN = 1024,  /* bytes; a smaller payload is cheaper to copy than to fetch again */
 };
 
 struct skim {
@@ -205,9 +206,10 @@ static orun_status check_field(const struct skim *skim, const ProtobufCFieldDesc
 }
 
 /* A message of two bytes takes a hundred times that once it is parsed, so they are counted first. */
-static orun_status count_part(struct skim *skim) {
+static orun_status count_part(struct skim *skim, const ProtobufCMessageDescriptor *type) {
     enum { PARTS_PER_NODE = 4, SPARE_PARTS = 1 << 16 };
     uint64_t most = skim->limits->nodes;
+    skim->nodes += type == &onnx__node_proto__descriptor;
     if (skim->nodes <= most && ++skim->parts <= PARTS_PER_NODE * most + SPARE_PARTS)
         return ORUN_OK;
     return FAIL(skim->error, ORUN_ERROR_LIMIT,
@@ -241,12 +243,25 @@ static orun_status find_pieces(struct skim *skim, const struct piece *within, ui
             TRY(read_field(skim, at, within->end, &field));
             if (field.number != number || field.wire_type != DELIMITED || field.end > within->end)
                 continue;
-            TRY(count_part(skim));
+            TRY(count_part(skim, NULL));
             last = last->next =
                 pool_copy(skim->pool, &(struct piece){.start = field.value, .end = field.end}, sizeof *last);
             if (!last)
                 return FAIL_MEMORY(skim->error);
         }
+    }
+    return ORUN_OK;
+}
+
+/* Counts, on a copy of the skim, the rest of a long message's members from their outsides, which is many
+ * times quicker than skimming them. */
+static orun_status count_ahead(struct skim skim, const struct message *message, uint64_t at) {
+    for (struct field field; at < message->piece->end; at = field.end) {
+        TRY(read_field(&skim, at, message->piece->end, &field));
+        const ProtobufCFieldDescriptor *known =
+            protobuf_c_message_descriptor_get_field(message->type, field.number);
+        if (known && known->type == PROTOBUF_C_TYPE_MESSAGE)
+            TRY(count_part(&skim, known->descriptor));
     }
     return ORUN_OK;
 }
@@ -277,11 +292,15 @@ static orun_status skim_member(struct skim *skim, const struct message *message,
 }
 
 /* A name or a path is a C string from here on, so a zero byte would make it a different one. */
-static orun_status copy_name(struct skim *skim, const struct field *field) {
-    TRY(copy_range(skim, field->start, field->end));
-    size_t size = field->end - field->value;
-    if (memchr(skeleton_at(skim, skim->used - size), 0, size))
-        return fail_at(skim, field->start, "a name holds a zero byte");
+static orun_status check_text(struct skim *skim, const struct message *message,
+                              const ProtobufCFieldDescriptor *known, const struct field *field) {
+    for (uint64_t at = field->value; at < field->end; at += SOURCE_WINDOW) {
+        size_t size = min_i64(field->end - at, SOURCE_WINDOW);
+        const uint8_t *bytes;
+        TRY(source_view(skim->source, at, size, &bytes, skim->error));
+        if (memchr(bytes, 0, size) && !message->is_metadata && strcmp(known->name, "doc_string") != 0)
+            return fail_at(skim, field->start, "a name holds a zero byte");
+    }
     return ORUN_OK;
 }
 
@@ -293,14 +312,12 @@ static orun_status skim_field(struct skim *skim, const struct message *message,
                               const ProtobufCFieldDescriptor *known, struct field *field) {
     if (known->type == PROTOBUF_C_TYPE_MESSAGE)
         return skim_member(skim, message, known, field);
-    if (known->type == PROTOBUF_C_TYPE_STRING && !message->is_metadata &&
-        strcmp(known->name, "doc_string") != 0)
-        return copy_name(skim, field);
     if (known->label == PROTOBUF_C_LABEL_REPEATED && field->wire_type != DELIMITED)
         return pack_numbers(skim, field, message->piece->end);
     if (is_payload(message, field) && !message->copy_payloads && field->end - field->value >= SMALLEST_SPAN)
         return write_span(skim, field);
-    return copy_range(skim, field->start, field->end);
+    TRY(copy_range(skim, field->start, field->end));
+    return known->type == PROTOBUF_C_TYPE_STRING ? check_text(skim, message, known, field) : ORUN_OK;
 }
 
 /* A subgraph is three messages deep: a node, its attribute and the graph. */
@@ -310,14 +327,13 @@ static orun_status count_message(struct skim *skim, const struct message *messag
     if ((uint64_t)message->depth > 3 * nesting + SPARE_DEPTH)
         return FAIL(skim->error, ORUN_ERROR_LIMIT,
                     "graphs or types are nested deeper than the limit `nesting`, %" PRIu64, nesting);
-    skim->nodes += message->type == &onnx__node_proto__descriptor;
-    return count_part(skim);
+    return count_part(skim, message->type);
 }
 
 static orun_status skim_message(struct skim *skim, struct message message) {
     TRY(count_message(skim, &message));
     const struct piece *first = message.piece;
-    size_t skeleton_start = skim->used;
+    size_t skeleton_start = skim->used, field_count = 0;
     for (; message.piece; message.piece = message.piece->next) {
         struct field field;
         for (uint64_t at = message.piece->start, end = message.piece->end; at < end; at = field.end) {
@@ -325,6 +341,8 @@ static orun_status skim_message(struct skim *skim, struct message message) {
             const ProtobufCFieldDescriptor *known =
                 protobuf_c_message_descriptor_get_field(message.type, field.number);
             TRY(check_field(skim, known, &field, end, message.depth));
+            if (++field_count == MANY_FIELDS && message.type == &onnx__graph_proto__descriptor)
+                TRY(count_ahead(*skim, &message, at));
             if (!known)
                 continue;
             if (is_payload(&message, &field) && message.seen & payload_fields && !message.copy_payloads) {

@@ -54,7 +54,8 @@ static orun_status time_runs(struct task *task, orun_session *session, double se
     while (now() - start < seconds * 1e6 / 10) /* caches and the CPU's clock settle */
         TRY(orun_run(session, &task->error));
 
-    float *times = allocate(task, MOST_RUNS, sizeof *times); /* only the pages that are written cost memory */
+    /* Not zeroed, so that only the pages that are written cost memory. */
+    float *times = own(task, malloc(MOST_RUNS * sizeof *times), free);
     size_t runs = 0;
     double before = now(), deadline = before + seconds * 1e6;
     while (runs < FEWEST_RUNS || (runs < MOST_RUNS && before < deadline)) {
