@@ -60,7 +60,7 @@ file(GLOB seldom CONFIGURE_DEPENDS
      ops/window/col2im.c ops/window/conv_gather.c ops/window/conv_transpose*.c ops/window/deform_conv.c
      src/api/build.c src/api/compose.c src/api/custom.c src/api/facts.c src/api/graph.c src/api/save.c
      src/build/*.c src/codegen/*.c src/format/encode*.c src/format/external.c src/format/foreign.c src/format/remarks.c
-     src/graph/*_text.c src/infer/explain.c
+     src/graph/*_text.c src/infer/explain.c src/infer/rows.c
      src/optimize/*_bytes.c src/optimize/keep_narrow.c src/optimize/recognize_*.c src/optimize/share_heads.c)
 list(FILTER seldom EXCLUDE REGEX "_kernel.c$")
 set_source_files_properties(${seldom} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

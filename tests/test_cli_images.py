@@ -146,6 +146,16 @@ def test_an_image_that_is_cut_short_is_refused(tmp_path, echo, name):
     assert "damaged" in cli(echo(rand(1, 3, 4, 4)), "-i", path, code=1).stderr
 
 
+def test_a_harmless_warning_does_not_hide_that_a_jpeg_is_cut_short(tmp_path, echo):
+    path, model = tmp_path / "x.jpg", echo(rand(1, 3, 4, 4))
+    scene(64, 64).save(path)
+    padded = path.read_bytes().replace(b"\xff\xdb", b"\0\0\xff\xdb", 1)
+    path.write_bytes(padded)
+    assert "extraneous" in cli(model, "-i", path).stderr
+    path.write_bytes(padded[:-200])
+    assert "cut short" in cli(model, "-i", path, code=1).stderr
+
+
 def test_an_image_that_does_not_suit_is_refused(tmp_path, echo):
     path = tmp_path / "x.png"
     Image.fromarray(PIXELS).save(path)
@@ -154,6 +164,7 @@ def test_an_image_that_does_not_suit_is_refused(tmp_path, echo):
     for data, message in [
         (b"P2 2 2 255 1 2", "damaged"),
         (b"P5 99999 99999 255 ", "pixels"),
+        (b"GIF89a\x00\x50\x00\x50\0\0\0;", "pixels"),
         (b"", "not a PNG"),
     ]:
         path.write_bytes(data)

@@ -4,8 +4,11 @@ import csv
 import io
 import json
 import os
+import re
 
 import numpy as np
+import onnx.parser
+import onnxruntime
 import pytest
 
 from harness import Const, Model, cli, node, rand
@@ -204,20 +207,59 @@ def long_table(tmp_path):
     return tmp_path / "long.csv"
 
 
+def parse(body):
+    return onnx.parser.parse_model(
+        f'<ir_version: 10, opset_import: ["" : 21]> g (float[N,3] x) => (y) {{ {body} }}'
+    )
+
+
+def ints(name, *numbers):
+    return f"{name} = Constant <value_ints = {[*numbers]}> () "
+
+
+COUNT = "n = Shape <end = 1> (x) "
+DISTANCES = """w = Constant <value = float[2,3] {1, 2, 3, 4, 5, 6}> ()
+    same, d = Scan (x, w) <num_scan_inputs = 1, body = b (float[] rows, float[] point) => (next, far)
+        { next = Identity (rows)  gap = Sub (rows, point)  far = %s }>  y = Transpose <perm = [1, 0]> (d)"""
+
+
 @pytest.mark.parametrize(
-    ("nodes", "expected", "at_once"),
+    ("body", "mixer"),
     [
-        ([node("Softmax", "x", "y", axis=1)], np.exp(LONG) / np.exp(LONG).sum(1, keepdims=True), False),
-        ([node("Softmax", "x", "y", axis=0)], np.exp(LONG) / np.exp(np.float64(LONG)).sum(0), True),
-        ([node("CumSum", "x zero", "y")], np.cumsum(np.float64(LONG), 0), True),
-        ([node("Transpose", "x", "y")], LONG.T, True),
+        ("y = Softmax (x)", None),
+        ("t = Transpose (x)  s = Mul (t, t)  y = Transpose (s)", None),
+        (ints("k", 3, 1) + COUNT + "s = Concat <axis = 0> (n, k)  y = Reshape (x, s)", None),
+        (ints("a", -1) + ints("b", -1, 3) + "f = Reshape (x, a)  r = Relu (f)  y = Reshape (r, b)", None),
+        (
+            COUNT + "z = ConstantOfShape (n)  m = ArgMax <axis = 1, keepdims = 0> (x)  y = CastLike (m, z)",
+            None,
+        ),
+        (ints("one", 1) + DISTANCES % "ReduceSum <keepdims = 0> (gap, one)", None),
+        ("y = Softmax <axis = 0> (x)", "Softmax"),
+        ("y = Transpose (x)", "output 'y'"),
+        ("zero = Constant <value_int = 0> ()  y = CumSum (x, zero)", "CumSum"),
+        ("m = ReduceMax (x)  y = Min (x, m)", "ReduceMax"),  # no sample of rows would show it
+        (ints("a", -1, 3) + "t = Transpose (x)  y = Reshape (t, a)", "Reshape"),
+        (ints("a", -1) + ints("b", -(2**63)) + ints("c", 0) + "y = Slice (x, a, b, c, a)", "Slice"),
+        (ints("p", 1, 0, -1, 0) + "y = Pad (x, p)", "Pad"),
+        (ints("a", -1, 6) + "c = Concat <axis = 0> (x, x)  y = Reshape (c, a)", "Concat"),
+        ("i = ArgMax <axis = 1, keepdims = 0> (x)  y = Gather (x, i)", "Gather"),
+        (COUNT + "c = CastLike (n, x)  y = Div (x, c)", "Div"),
+        ("t = Transpose (x)  g = MatMul (t, x)  y = MatMul (x, g)", "MatMul"),
+        (
+            ints("one", 1)
+            + DISTANCES.replace("gap = Sub (rows, point)", "gap = Softmax <axis = 0> (rows)")
+            % "ReduceSum <keepdims = 0> (gap, one)",
+            "Scan",
+        ),
     ],
 )
-def test_a_long_table_runs_in_parts_only_if_that_gives_the_same(
-    tmp_path, long_table, nodes, expected, at_once
-):
-    model = Model(nodes, {"x": LONG, "zero": Const(0)}, dims="N,3").save(tmp_path)
-    assert ("at once" in cli(model, "-i", long_table, "-o", tmp_path).stderr) == at_once
+def test_a_long_table_runs_in_parts_only_if_the_graph_keeps_rows_apart(tmp_path, long_table, body, mixer):
+    model = parse(body)
+    onnx.save(model, tmp_path / "model.onnx")
+    said = cli(tmp_path / "model.onnx", "-i", long_table, "-o", tmp_path).stderr
+    assert re.search(f"at once, since the {mixer}", said) if mixer else "at once" not in said, said
+    (expected,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": LONG})
     np.testing.assert_allclose(
         np.load(tmp_path / "output_0.npy"), expected, atol=1e-5 * np.abs(expected).max()
     )

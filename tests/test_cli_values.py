@@ -183,6 +183,19 @@ def test_a_damaged_npz_file_is_refused(tmp_path, echo):
     assert "cut short" in cli(model, "-i", path, code=1).stderr
 
 
+def test_an_npz_file_cannot_expand_without_bound(tmp_path, echo):
+    path, model = tmp_path / "x.npz", echo(rand(1), "N")
+    np.savez_compressed(path, x=np.zeros(5000, np.float32), unused=np.zeros(5000, np.float32))
+    cli(model, "-i", path, "--limit", "expanded_bytes=40K")
+    assert "`expanded_bytes`" in cli(model, "-i", path, "--limit", "expanded_bytes=30K", code=1).stderr
+    for stated, message in (2**31, "`expanded_bytes`"), (200, "damaged"), (30000, "damaged"):
+        data = bytearray(path.read_bytes())
+        at = data.index(b"PK\1\2") + 24  # the first member's size in the directory
+        data[at : at + 4] = stated.to_bytes(4, "little")
+        (tmp_path / "false.npz").write_bytes(data)
+        assert message in cli(model, "-i", tmp_path / "false.npz", code=1).stderr
+
+
 def test_a_json_object_feeds_inputs_by_name(subtract):
     assert result(subtract, "-i", '{"right": [1, 2], "left": [5, 5]}')["data"] == [4, 3]
     assert "did you mean 'left'?" in cli(subtract, "-i", '{"right": [1, 2], "Left": [5, 5]}', code=1).stderr
@@ -224,6 +237,18 @@ def test_raw_bytes_take_the_type_and_shape_of_the_input(tmp_path, echo):
     assert "--input-format" in cli(echo(array), "-i", path.rename(tmp_path / "x.dat"), code=1).stderr
 
 
+def test_doubles_are_printed_with_the_fewest_digits_that_read_back(tmp_path, echo):
+    short = [
+        float(f"{x:.{1 + i % 16}g}")
+        for i, x in enumerate(10 ** np.random.default_rng(0).uniform(-9, 17, 3000))
+    ]
+    array = np.array([*short, 1e-7, 999999999999998.9, 1e15, 0.1 + 0.2, -0.5])
+    np.save(tmp_path / "x.npy", array)
+    cli(echo(array), "-i", tmp_path / "x.npy", "-o", tmp_path, "--format", "csv")
+    for text, value in zip((tmp_path / "output_0.csv").read_text().strip().split(","), array, strict=True):
+        assert text == next(form for digits in (15, 16, 17) if float(form := f"{value:.{digits}g}") == value)
+
+
 def test_floats_are_printed_with_the_fewest_digits_that_read_back(tmp_path, echo):
     bits = np.random.default_rng(0).integers(0, 0x7F800000, 3000, np.uint32)
     short = [0.1, 1e-4, 1e-5, 999999, 1e6, 1234567, 16777216, 0.001, 100, 99999.99, 0.00009999999]
@@ -249,6 +274,16 @@ def test_an_npy_file_that_would_be_misread_is_refused(tmp_path, echo, array, kee
     np.save(path, array)
     path.write_bytes(path.read_bytes()[:keep])
     assert message in cli(echo(rand(3, 2)), "-i", path, code=1).stderr
+
+
+def test_an_npy_header_is_any_python_dict(tmp_path, echo):
+    def read(header, code=0):
+        start = b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode()
+        (tmp_path / "x.npy").write_bytes(start + np.float32([1, 2, 3, 4]).tobytes())
+        return cli(echo(rand(2, 2)), "-i", tmp_path / "x.npy", code=code)
+
+    assert "1  3\n  2  4" in read('{"shape":(2,\t2L),"fortran_order" :True,"descr":"f4"}\n').stdout
+    assert "which order" in read("{'shape': (2, 2), 'descr': '<f4'}\n", code=1).stderr
 
 
 def test_any_byte_but_zero_is_true_in_an_npy_file(tmp_path, echo):

@@ -62,6 +62,12 @@ ORUN_API void orun_graph_free(orun_graph *graph);
  * the graph can only be freed. */
 ORUN_API orun_status orun_graph_optimize(orun_graph *graph, orun_error *error);
 
+/* Succeeds if the graph's structure proves that rows may be run in any groups, with the same results: row i
+ * of each output depends on row i of the inputs alone. The rows are the first axis of the inputs that have
+ * the named symbol there; all other sizes must be numbers. ORUN_ERROR_MODEL means "not proven", and says why.
+ */
+ORUN_API orun_status orun_graph_check_rows(const orun_graph *graph, const char *symbol, orun_error *error);
+
 ORUN_API orun_status orun_graph_describe(orun_graph *graph, const orun_graph_info **info, orun_error *error);
 
 #endif

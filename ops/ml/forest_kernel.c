@@ -2,11 +2,14 @@
  * overlap, and a block of rows shares each tree while it is in the cache. */
 #include "ops/ml/forest_kernel.h"
 
+#include "kernels/prefetch.h"
 #include "kernels/real.h"
 
 #define FOR_EACH_LANE(lane) _Pragma("GCC unroll 8") for (int(lane) = 0; (lane) < FOREST_LANES; (lane)++)
 
-enum { FETCHED_BYTES_PER_TREE = 1024 };
+/* Walks that make keys on demand would wait for each line of a row in turn, so rows that they read much of
+ * are fetched ahead. */
+enum { FETCHED_BYTES_PER_TREE = 1024, LINE_BYTES = 64 };
 
 struct walking {
     struct forest_parameters forest;
@@ -36,12 +39,10 @@ static void start_group(const struct task *task, int64_t first, int64_t rows, un
             record[FOREST_LANES + row].key = negated_if(key, true);
         }
     }
-    /* Walks would wait for each line in turn. */
     const int64_t row_bytes = forest.features * (forest.wide_x ? 8 : 4);
-    for (int64_t at = 0; forest.keys_on_demand &&
-                         row_bytes < FETCHED_BYTES_PER_TREE * (int64_t)forest.trees && at < rows * row_bytes;
-         at += 64)
-        __builtin_prefetch((const char *)x + first * row_bytes + at);
+    if (forest.keys_on_demand && row_bytes < FETCHED_BYTES_PER_TREE * (int64_t)forest.trees)
+        for (int64_t at = first * row_bytes; at < (first + rows) * row_bytes; at += LINE_BYTES)
+            PREFETCH_NEAR((const char *)x + at);
     for (int64_t i = 0; i < (forest.targets + 1) * FOREST_LANES; i++)
         record[i].total = forest.aggregate <= AGGREGATE_SUM ? 0 : NAN;
 }

@@ -75,7 +75,7 @@ static bool describe_strings(PyObject *object, PyObject *held, orun_value *value
     size_t count = value->shape.rank <= ORUN_MAX_RANK ? (size_t)orun_shape_count(&value->shape) : 0;
     orun_string *strings = hold_memory(held, count, sizeof *strings);
     for (size_t i = 0; strings && i < count; i++)
-        if (!describe_string(elements[i], held, &strings[i]))
+        if (!describe_string(elements[i] ? elements[i] : Py_None, held, &strings[i]))
             return false;
     value->data = strings;
     return strings != NULL;

@@ -2,7 +2,7 @@
 #include "api/graph.h"
 
 #include "api/load.h"
-#include "infer/infer.h"
+#include "infer/rows.h"
 #include "optimize/optimize.h"
 #include "runtime/evaluate.h"
 
@@ -93,6 +93,17 @@ orun_status orun_graph_optimize(orun_graph *graph, orun_error *error) {
     TRY(infer_module(module, TRUST_DECLARED, evaluate_node, error));
     module->warnings.count = warning_count; /* loading has already found these */
     return ORUN_OK;
+}
+
+orun_status orun_graph_check_rows(const orun_graph *graph, const char *symbol, orun_error *error) {
+    const struct module *source;
+    TRY(graph_module(graph, &source, error));
+    struct module *module = module_clone(source);
+    if (!module)
+        return FAIL_MEMORY(error);
+    orun_status status = infer_separate_rows(module, symbol, evaluate_node, error);
+    module_free(module);
+    return status;
 }
 
 /* Describing goes on when memory runs out, and fails at the end. */

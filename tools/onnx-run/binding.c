@@ -2,7 +2,6 @@
 #include "binding.h"
 
 #include "suggest.h"
-#include "text.h"
 #include "value.h"
 
 #include <stdlib.h>
@@ -128,13 +127,7 @@ static orun_status bind_bytes(struct task *task, struct runner *runner, struct r
 
 static orun_status bind_file(struct task *task, struct runner *runner, struct request request,
                              struct queue *queue) {
-    struct source *source = &request.source;
-    TRY(open_file(task, source->path, &source->file));
-    TRY(choose_format(task, source, &request.format));
-    if (request.format->content == TENSOR_TEXT)
-        TRY(read_text(task, source->file, source->options->encoding, &source->bytes));
-    else if (request.format->read)
-        TRY(read_stream(task, source->file, source->path, &source->bytes));
+    TRY(open_source(task, &request.source, &request.format));
     if (request.format->read)
         return bind_bytes(task, runner, request);
     if (request.named || request.format->content == SOUND)
@@ -167,10 +160,6 @@ static bool looks_like_json(const char *text) {
     return *text && (strchr("[{\"", *text) || !text[strspn(text, "0123456789+-.eE ")]);
 }
 
-static bool is_file(const char *text) {
-    return strcmp(text, "-") == 0 || file_exists(text);
-}
-
 /* Names, paths and literals may all hold `=`, so the longest name of an input that fits decides. */
 static struct request split_argument(const struct runner *runner, const char *argument) {
     struct request request = {.source = {argument, .options = runner->options, .quiet = runner->quiet}};
@@ -189,7 +178,7 @@ static struct request split_argument(const struct runner *runner, const char *ar
 orun_status argument_value(struct task *task, const struct runner *runner, const char *argument,
                            const char **value) {
     const char *text = *value = split_argument(runner, argument).source.path;
-    if (is_file(text) || looks_like_json(text))
+    if (names_file(text) || looks_like_json(text))
         return ORUN_OK;
     if (text == argument && strchr(text, '='))
         return fail_no_input(task, runner, format(task, "%.*s", (int)strcspn(text, "="), text));
@@ -201,7 +190,7 @@ static orun_status bind_argument(struct task *task, struct runner *runner, struc
     const char *text = request.source.path;
     if (!request.named)
         request.port = first_free_port(runner);
-    if (is_file(text))
+    if (names_file(text))
         return within(task, file_text(task, text), bind_file(task, runner, request, queue));
     request.format = find_format("json");
     request.source.path =

@@ -86,7 +86,7 @@ static void print_timing(struct task *task, const struct timing *timing, orun_se
     printf("load       %s\n", duration_text(task, timing->load));
     printf("arena      %s\n", amount_text(task, (double)session.arena_bytes, "B"));
     printf("runs       %zu, on %s with %d thread%s\n", timing->runs, session.isa, session.threads,
-           session.threads == 1 ? "" : "s");
+           plural((size_t)session.threads));
 }
 
 static void print_idling(struct task *task, const struct timing *timing) {

@@ -48,7 +48,9 @@ static void print_footprint(struct task *task, const orun_compiled *compiled, co
     orun_footprint needs = orun_compiled_footprint(compiled);
     printf("wrote  %s.c and %s.h\n", escape(task, stem), escape(task, stem));
     printf("flash  %zu bytes of weights and %zu of parameters for %zu step%s, plus the code\n",
-           needs.weight_bytes, needs.parameter_bytes, needs.step_count, needs.step_count == 1 ? "" : "s");
+           needs.weight_bytes, needs.parameter_bytes, needs.step_count, plural(needs.step_count));
+    printf("       to see it all, build %s.c with the device's flags and -c, and run `size` on the object\n",
+           escape(task, stem));
     printf("RAM    %zu bytes of arena, plus the inputs, the outputs and the stack\n", needs.arena_bytes);
     for (size_t i = 0; orun_compiled_fixed_input(compiled, i); i++)
         printf("fixed  input %s; a run with other elements in it fails\n",

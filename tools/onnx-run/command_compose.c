@@ -26,10 +26,6 @@ orun_status check_compose(struct task *task, const struct options *options) {
     return options->compose.file ? ORUN_OK : FAIL(task, "say where the model goes, with -o FILE");
 }
 
-static void free_graph(void *graph) {
-    orun_graph_free(graph);
-}
-
 static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
@@ -78,7 +74,7 @@ orun_status command_compose(struct task *task, const struct options *options) {
     TRY(read_samples(task, options, options->compose.sample_outputs, &composing.sample_outputs,
                      &composing.sample_output_count));
     TRY(orun_compose(find_combinator(options->operands[0]), models, count, &composing, &graph, &task->error));
-    own(task, graph, free_graph);
+    own_graph(task, graph);
     const orun_graph_info *info;
     TRY(orun_graph_describe(graph, &info, &task->error));
     TRY(orun_graph_save(graph, options->compose.file, &options->compose.save, &task->error));

@@ -113,7 +113,7 @@ static const char **choose_folders(struct task *task, const char *root, struct w
 
 static orun_status run_file(struct task *task, struct runner *runner, struct reporter *reporter,
                             const struct series *series, const char *file, const char *folder) {
-    if (!file_exists(file) && strcmp(file, "-") != 0)
+    if (!names_file(file))
         return FAIL(task, "cannot read %s: %s", quote(task, file), strerror(errno));
     series->inputs.items[0] = format(task, "%s%s", series->prefix, file);
     TRY(unset_inputs(task, runner));

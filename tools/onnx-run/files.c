@@ -18,6 +18,15 @@ bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
+bool names_file(const char *text) {
+    return strcmp(text, "-") == 0 || file_exists(text);
+}
+
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);

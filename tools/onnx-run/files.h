@@ -11,8 +11,12 @@ struct bytes {
 };
 
 bool file_exists(const char *path);
+bool is_regular_file(const char *path);
 bool is_folder(const char *path);
 orun_status read_file(struct task *task, const char *path, struct bytes *bytes);
+
+/* Whether open_file would find it. */
+bool names_file(const char *text);
 
 /* Opens a file, or stdin for "-", so that it can seek: a pipe is copied to a temporary file. */
 orun_status open_file(struct task *task, const char *path, FILE **file);

@@ -1,6 +1,8 @@
 /* The table of file formats, and how a file's format is known. */
 #include "formats.h"
 
+#include "text.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -50,7 +52,9 @@ static const struct format *format_of_content(FILE *file) {
     return first == '[' || first == '{' ? find_format("json") : NULL;
 }
 
-orun_status choose_format(struct task *task, const struct source *source, const struct format **chosen) {
+/* By --input-format, else by the extension, else by the first bytes. */
+static orun_status choose_format(struct task *task, const struct source *source,
+                                 const struct format **chosen) {
     *chosen = format_of_path(source->path);
     if (source->options->input_format && (!*chosen || (*chosen)->content >= OTHER_BYTES))
         *chosen = find_format(source->options->input_format);
@@ -64,6 +68,14 @@ orun_status choose_format(struct task *task, const struct source *source, const 
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         known = format(task, "%s %s", known, formats[i].extensions);
     return FAIL(task, "its format is none of%s; if it is, say which with --input-format", known);
+}
+
+orun_status open_source(struct task *task, struct source *source, const struct format **chosen) {
+    TRY(open_file(task, source->path, &source->file));
+    TRY(choose_format(task, source, chosen));
+    if ((*chosen)->content == TENSOR_TEXT)
+        return read_text(task, source->file, source->options->encoding, &source->bytes);
+    return (*chosen)->read ? read_stream(task, source->file, source->path, &source->bytes) : ORUN_OK;
 }
 
 void tell(struct task *task, const struct source *source, const char *done) {

@@ -60,8 +60,8 @@ const struct format *find_format(const char *extension);
 /* The format that a path's extension names, or NULL. */
 const struct format *format_of_path(const char *path);
 
-/* By --input-format, else by the extension, else by the first bytes. */
-orun_status choose_format(struct task *task, const struct source *source, const struct format **chosen);
+/* Opens the file at the source's path, and finds its format. If that has a reader, it reads the bytes too. */
+orun_status open_source(struct task *task, struct source *source, const struct format **chosen);
 
 /* The name stored in a .pb file, read as the kind of value that `fact` describes. NULL if it is not one. */
 const char *pb_name(struct task *task, struct bytes bytes, const orun_fact *fact);

@@ -3,7 +3,6 @@
 
 #include "formats.h"
 #include "formats/table.h"
-#include "text.h"
 
 #include <string.h>
 
@@ -21,22 +20,18 @@ static orun_status read_whole_table(struct task *task, const struct source *sour
 static orun_status read_from_file(struct task *task, struct source *source, orun_port port,
                                   orun_value *value) {
     const struct format *chosen;
-    TRY(open_file(task, source->path, &source->file));
-    TRY(choose_format(task, source, &chosen));
+    TRY(open_source(task, source, &chosen));
     if (chosen->content == TABLE)
         return read_whole_table(task, source, port, value);
     if (!chosen->read || (chosen->unpack && chosen->content != TENSOR_TEXT))
         return FAIL(task, "expected a file that holds one tensor or one table");
-    TRY(chosen->content == TENSOR_TEXT
-            ? read_text(task, source->file, source->options->encoding, &source->bytes)
-            : read_stream(task, source->file, source->path, &source->bytes));
     return chosen->read(task, source, value);
 }
 
 orun_status read_loose_value(struct task *task, const struct options *options, const char *text,
                              orun_port port, orun_value *value) {
     struct source source = {text, .fact = port.fact, .options = options};
-    if (file_exists(text) || strcmp(text, "-") == 0) {
+    if (names_file(text)) {
         orun_status status = read_from_file(task, &source, port, value);
         if (source.file && source.file != stdin) /* there may be more files than can be open at once */
             release_early(task, source.file);

@@ -15,19 +15,34 @@ static void release_session(void *session) {
     orun_session_free(session);
 }
 
-orun_status load_model(struct task *task, const char *path, const orun_options *options, orun_model **model) {
-    TRY(orun_model_load(path, options, model, &task->error));
-    own(task, *model, release_model);
-    return ORUN_OK;
-}
-
 static void release_graph(void *graph) {
     orun_graph_free(graph);
 }
 
+orun_model *own_model(struct task *task, orun_model *model) {
+    return own(task, model, release_model);
+}
+
+orun_graph *own_graph(struct task *task, orun_graph *graph) {
+    return own(task, graph, release_graph);
+}
+
+orun_status load_model(struct task *task, const char *path, const orun_options *options, orun_model **model) {
+    TRY(orun_model_load(path, options, model, &task->error));
+    own_model(task, *model);
+    return ORUN_OK;
+}
+
 orun_status load_graph(struct task *task, const char *path, const orun_options *options, orun_graph **graph) {
     TRY(orun_graph_load(path, options, graph, &task->error));
-    own(task, *graph, release_graph);
+    own_graph(task, *graph);
+    return ORUN_OK;
+}
+
+orun_status open_session(struct task *task, const orun_model *model, const orun_session_options *options,
+                         orun_session **session) {
+    TRY(orun_session_create(model, options, session, &task->error));
+    own(task, *session, release_session);
     return ORUN_OK;
 }
 
@@ -86,14 +101,13 @@ static orun_status tie(struct task *task, struct runner *runner, const char *pai
 
 orun_status runner_open(struct task *task, const char *path, const struct options *options,
                         struct runner *runner) {
-    *runner = (struct runner){.options = options};
+    *runner = (struct runner){.options = options, .path = path};
     orun_options load = options->load;
     if (options->dumps.count || options->check_nan)
         TRY(open_watch(task, path, options, &load, &runner->watch));
     TRY(load_model(task, path, &load, &runner->model));
     orun_session_options session_options = {.timeout = options->timeout, .threads = options->threads};
-    TRY(orun_session_create(runner->model, &session_options, &runner->session, &task->error));
-    own(task, runner->session, release_session);
+    TRY(open_session(task, runner->model, &session_options, &runner->session));
 
     size_t needed, default_count;
     const orun_port *inputs = orun_model_inputs(runner->model, &needed);

@@ -6,6 +6,7 @@
 
 struct runner {
     const struct options *options;
+    const char *path;
     orun_model *model;
     orun_session *session;
     orun_port *ports;   /* the inputs that a run needs, then those with defaults */
@@ -24,7 +25,13 @@ struct runner {
     size_t track_count;
 };
 
-/* What these load belongs to the task. */
+/* These give an object to the task, and return it. */
+orun_model *own_model(struct task *task, orun_model *model);
+orun_graph *own_graph(struct task *task, orun_graph *graph);
+
+/* What these make belongs to the task. */
+orun_status open_session(struct task *task, const orun_model *model, const orun_session_options *options,
+                         orun_session **session);
 orun_status load_model(struct task *task, const char *path, const orun_options *options, orun_model **model);
 orun_status load_graph(struct task *task, const char *path, const orun_options *options, orun_graph **graph);
 orun_status runner_open(struct task *task, const char *path, const struct options *options,

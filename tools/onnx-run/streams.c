@@ -1,17 +1,17 @@
 /* Binds tables and recordings, and runs a model over their rows and frames. */
 #include "binding.h"
-#include "compare.h"
 #include "formats/sound.h"
 #include "formats/table.h"
 #include "progress.h"
 #include "suggest.h"
 #include "value.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
 
-enum { CELLS_AT_ONCE = 1 << 17, FEWEST_ROWS = 64, MOST_ROWS = 4096, PROBED_ROWS = 8 };
+enum { CELLS_AT_ONCE = 1 << 17, FEWEST_ROWS = 64, MOST_ROWS = 4096 };
 
 struct track {
     size_t port;
@@ -219,54 +219,45 @@ static orun_status run_frames(struct task *task, struct runner *runner, size_t c
     return finish_results(task, results, count);
 }
 
-/* Sums in another order differ by a share of their largest terms. */
-static struct tolerance rounding_of(const orun_value *value) {
-    double largest = value->kind == ORUN_TENSOR ? 0 : 1;
-    for (size_t i = 0; value->kind == ORUN_TENSOR && is_float(value->type) && i < element_count(value); i++)
-        if (isfinite(number_at(value, i)))
-            largest = fmax(largest, fabs(number_at(value, i)));
-    double share = orun_type_size(value->type) < sizeof(float) ? 1e-2 : 1e-5;
-    return (struct tolerance){share, share * largest};
-}
-
-/* Runs all the rows that were read, if they are independent: a few from the middle must give the same results
- * alone as they do among the others. */
-static bool run_if_independent(struct task *task, struct runner *runner, size_t count) {
-    size_t probed = count > PROBED_ROWS ? PROBED_ROWS : count, first = (count - probed + 1) / 2;
-    orun_value *alone = allocate(task, runner->output_count, sizeof *alone);
-    if (bind_rows(task, runner, runner->table, first, probed) != ORUN_OK ||
-        orun_run(runner->session, NULL) != ORUN_OK)
-        return false;
-    for (size_t i = 0; i < runner->output_count; i++)
-        if (copy_value(task, orun_output(runner->session, i), runner->outputs[i].fact, &alone[i]) != ORUN_OK)
-            return false;
-    if (bind_rows(task, runner, runner->table, 0, count) != ORUN_OK || run_once(task, runner) != ORUN_OK)
-        return false;
-    for (size_t i = 0; i < runner->output_count; i++) {
-        const orun_value *together = orun_output(runner->session, i);
-        if (row_count(together) != (int64_t)count)
-            return false;
-        orun_value same_rows = some_rows(together, first, probed);
-        if (compare_values(task, &same_rows, &alone[i], rounding_of(&alone[i])) != ORUN_OK)
-            return false;
+/* Asks the graph, with a symbol for the number of the table's rows and the sizes of all else as they are. */
+static orun_status prove_rows_separate(struct task *task, const struct runner *runner) {
+    const struct table *table = runner->table;
+    orun_shape_option *shapes = allocate(task, runner->port_count, sizeof *shapes);
+    orun_options load = runner->options->load;
+    load.shapes = shapes;
+    load.shape_count = 0;
+    load.extra_outputs = runner->options->dumps.items;
+    load.extra_output_count = runner->options->dumps.count;
+    for (size_t port = 0; port < runner->port_count; port++) {
+        const char *name = runner->ports[port].name;
+        if (port >= runner->needed_count && runner->bound[port])
+            return FAIL(task, "the default of %s is overridden", quote(task, name));
+        if (port >= runner->needed_count)
+            continue;
+        const struct field *field = table->fields, *end = field + table->input_count;
+        while (field < end && field->port.name != name)
+            field++;
+        const orun_shape *shape = field < end ? &field->value.shape : &runner->values[port].shape;
+        const char *dims = field < end ? "table_rows" : "";
+        for (int axis = field < end; axis < shape->rank; axis++)
+            dims = format(task, "%s%s%" PRId64, dims, axis ? "," : "", shape->dims[axis]);
+        shapes[load.shape_count++] = (orun_shape_option){name, dims};
     }
-    return true;
+    if (!is_regular_file(runner->path))
+        return FAIL(task, "the model cannot be read again to see whether it mixes the rows");
+    orun_graph *graph;
+    TRY(load_graph(task, runner->path, &load, &graph));
+    return orun_graph_check_rows(graph, "table_rows", &task->error);
 }
 
-static orun_status run_rows(struct task *task, struct runner *runner, size_t count, bool *independent,
-                            struct results *results) {
+static orun_status run_rows(struct task *task, struct runner *runner, size_t count, struct results *results) {
     const struct table *table = runner->table;
     size_t step = table->pace == ONE_ROW ? 1 : count;
     for (size_t first = 0; first < count; first += step) {
-        if (table->pace == ONE_ROW || runner->options->table.rows) {
-            TRY(bind_rows(task, runner, table, first, step));
-            if (run_once(task, runner) != ORUN_OK)
-                return FAIL(task, "from data row %zu: %s", table->rows.count - count + first + 1,
-                            task->error.message);
-        } else if (!run_if_independent(task, runner, count)) {
-            *independent = false;
-            return ORUN_OK;
-        }
+        TRY(bind_rows(task, runner, table, first, step));
+        if (run_once(task, runner) != ORUN_OK)
+            return FAIL(task, "from data row %zu: %s", table->rows.count - count + first + 1,
+                        task->error.message);
         TRY(add_outputs(task, runner, results, step));
         for (size_t i = 0; i < results->kept_count; i++) {
             orun_value rows = some_rows(&table->fields[table->input_count + i].value, first, step);
@@ -280,11 +271,11 @@ static orun_status read_table(struct task *task, struct table *table, size_t mos
     return within(task, file_text(task, table->source.path), read_rows(task, table, most, count));
 }
 
-static orun_status read_and_run(struct task *task, struct runner *runner, size_t most, bool *independent,
+static orun_status read_and_run(struct task *task, struct runner *runner, size_t most,
                                 struct results *results) {
     size_t count;
     TRY(read_table(task, runner->table, most, &count));
-    return run_rows(task, runner, count, independent, results);
+    return run_rows(task, runner, count, results);
 }
 
 /* The table has just read all of its rows. */
@@ -310,6 +301,19 @@ static size_t rows_at_once(const struct table *table) {
     return rows < FEWEST_ROWS ? FEWEST_ROWS : rows > MOST_ROWS ? MOST_ROWS : rows;
 }
 
+static bool may_run_in_parts(const struct runner *runner) {
+    if (runner->table->pace == ONE_ROW || runner->options->table.rows)
+        return true;
+    struct task task = {0};
+    bool proven = prove_rows_separate(&task, runner) == ORUN_OK;
+    if (!proven)
+        tell(&task, &runner->table->source,
+             format(&task, "all rows are run at once, since %s; --rows N runs N at a time",
+                    task.error.message));
+    task_end(&task);
+    return proven;
+}
+
 static orun_status run_table(struct task *task, struct runner *runner, struct results *results) {
     struct table *table = runner->table;
     if (table->pace == ANY_ROWS && runner->options->ties.count && !runner->options->table.rows)
@@ -318,25 +322,23 @@ static orun_status run_table(struct task *task, struct runner *runner, struct re
     TRY(read_table(task, table, most, &count));
     if (table->ended && (table->pace != ONE_ROW || count == 1))
         return run_whole_table(task, runner, results);
+    if (!may_run_in_parts(runner)) {
+        TRY(rewind_table(task, table));
+        TRY(read_table(task, table, SIZE_MAX, &count));
+        return run_whole_table(task, runner, results);
+    }
     TRY(start_results(task, runner, true, results));
-    bool independent = true;
-    TRY(run_rows(task, runner, count, &independent, results));
-    for (double size = (double)file_size(table->source.file); independent && !table->ended;) {
+    TRY(run_rows(task, runner, count, results));
+    for (double size = (double)file_size(table->source.file); !table->ended;) {
         struct task part = {0};
-        TRY(end_part(task, &part, read_and_run(&part, runner, most, &independent, results)));
+        TRY(end_part(task, &part, read_and_run(&part, runner, most, results)));
         if (!runner->quiet)
             show_progress((double)ftello(table->source.file) / size, table->rows.count, "rows");
     }
-    if (independent) {
-        describe_table(task, table);
-        if (table->pace == ONE_ROW)
-            tell(task, &table->source, "ran one row at a time");
-        return finish_results(task, results, table->rows.count);
-    }
-    tell(task, &table->source, "its rows do not run in parts with the same results, so all are run at once");
-    TRY(rewind_table(task, table));
-    TRY(read_table(task, table, SIZE_MAX, &count));
-    return run_whole_table(task, runner, results);
+    describe_table(task, table);
+    if (table->pace == ONE_ROW)
+        tell(task, &table->source, "ran one row at a time");
+    return finish_results(task, results, table->rows.count);
 }
 
 orun_status run_inputs(struct task *task, struct runner *runner, struct results *results) {

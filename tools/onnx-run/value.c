@@ -77,12 +77,10 @@ struct number_text number_text(const orun_value *tensor, size_t index) {
                  imaginary.chars[0] == '-' ? "" : "+", imaginary.chars);
     } else if (tensor->type == ORUN_BOOL) {
         snprintf(text.chars, sizeof text.chars, number_at(tensor, index) != 0 ? "true" : "false");
-    } else if (tensor->type == ORUN_INT64) {
-        snprintf(text.chars, sizeof text.chars, "%" PRId64, ((const int64_t *)tensor->data)[index]);
-    } else if (tensor->type == ORUN_UINT64) {
-        snprintf(text.chars, sizeof text.chars, "%" PRIu64, ((const uint64_t *)tensor->data)[index]);
+    } else if (tensor->type == ORUN_INT64 || tensor->type == ORUN_UINT64) {
+        text = integer_text(((const uint64_t *)tensor->data)[index], tensor->type == ORUN_INT64);
     } else {
-        snprintf(text.chars, sizeof text.chars, "%.0f", number_at(tensor, index));
+        text = integer_text((uint64_t)(int64_t)number_at(tensor, index), true);
     }
     return text;
 }

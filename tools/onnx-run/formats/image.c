@@ -66,19 +66,18 @@ static orun_status fit(struct task *task, const struct picture_layout *layout,
     double crop = options->crop ? options->crop : options->imagenet && !fits ? IMAGENET_CROP : 0;
     if (fits && (!crop || crop == 1))
         return ORUN_OK;
-    int crop_height = picture->height, crop_width = picture->width;
     if (crop) {
         double ratio = crop * fmin((double)picture->height / height, (double)picture->width / width);
-        crop_height = round_side(ratio * height, picture->height);
-        crop_width = round_side(ratio * width, picture->width);
+        int crop_height = round_side(ratio * height, picture->height);
+        int crop_width = round_side(ratio * width, picture->width);
         *done = format(task, "%s, cropped to the middle %.3g%% by %.3g%%", *done,
                        100.0 * crop_width / picture->width, 100.0 * crop_height / picture->height);
+        crop_picture(picture, crop_height, crop_width);
     }
-    if (layout->height < 0 && layout->width < 0)
-        height = crop_height, width = crop_width;
-    if (height != crop_height || width != crop_width)
-        *done = format(task, "%s, resized to %dx%d", *done, width, height);
-    return resize_picture(task, picture, crop_height, crop_width, height, width);
+    if ((layout->height < 0 && layout->width < 0) || (height == picture->height && width == picture->width))
+        return ORUN_OK;
+    *done = format(task, "%s, resized to %dx%d", *done, width, height);
+    return resize_picture(task, picture, height, width);
 }
 
 /* Gives each channel its own number, and describes the step if it was asked for. */
@@ -162,13 +161,16 @@ static orun_status lay_out(struct task *task, const struct source *source,
     TRY(plan_channels(task, source->options->image, floats, layout, channels, done));
     float *data = new_tensor(task, ORUN_FLOAT32, layout_shape(layout), value);
     bool rounded = !floats && unit != 1;
+    float *elements = allocate(task, picture.white + 1, sizeof *elements); /* for each value of a sample */
     for (int c = 0, count = (int)layout->channels; c < count; c++) {
         const struct channel channel = channels[c];
-        for (size_t i = 0; i < (size_t)picture.height * (size_t)picture.width; i++) {
-            double pixel = colour_at(&picture, i, c, count) * unit;
+        for (unsigned sample = 0; sample <= picture.white; sample++)
+            elements[sample] =
+                (float)((rounded ? round(sample * unit) : sample * unit) * channel.gain + channel.offset);
+        for (size_t i = 0; i < (size_t)picture.height * (size_t)picture.width; i++)
             data[channel.start + i * channel.stride] =
-                (float)((rounded ? round(pixel) : pixel) * channel.gain + channel.offset);
-        }
+                elements[count == picture.channels ? sample_at(&picture, i * (size_t)count + (size_t)c)
+                                                   : colour_at(&picture, i, c, count)];
     }
     return ORUN_OK;
 }

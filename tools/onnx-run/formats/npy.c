@@ -10,7 +10,7 @@
 #include <wchar.h>
 
 static const char magic[6] = "\x93NUMPY";
-enum { VERSION_END = sizeof magic + 2, ALIGNMENT = 64 };
+enum { VERSION_END = sizeof magic + 2, ALIGNMENT = 64, LAST_CHARACTER = 0x10FFFF };
 
 _Static_assert(sizeof(wchar_t) == 4, "NumPy's strings are UTF-32");
 
@@ -30,28 +30,35 @@ struct header {
     struct bytes elements;
 };
 
-/* The text of a key's value, and all that follows it. */
-static const char *field(const char *dict, const char *quoted_key) {
-    const char *found = strstr(dict, quoted_key);
-    if (!found)
-        return "";
-    found += strlen(quoted_key);
-    return found + strspn(found, ": ");
+#define SPACES " \t\r\n"
+
+/* The text of a key's value, and all that follows it. Python has two kinds of quotes. */
+static const char *field(const char *dict, const char *key) {
+    size_t length = strlen(key);
+    for (const char *at = dict; *at && (at = strstr(at + 1, key));)
+        if (strchr("'\"", at[-1]) && at[length] == at[-1])
+            return at + length + 1 + strspn(at + length + 1, ":" SPACES);
+    return "";
 }
 
 static bool parse_shape(const char *text, orun_shape *shape) {
     if (*text++ != '(')
         return false;
-    text += strspn(text, " ");
+    text += strspn(text, SPACES);
     for (shape->rank = 0; isdigit((unsigned char)*text) && shape->rank < ORUN_MAX_RANK; shape->rank++) {
         char *end;
         shape->dims[shape->rank] = strtoll(text, &end, 10);
-        text = end + strspn(end, "L, ");
+        text = end + strspn(end, "L," SPACES);
     }
     return *text == ')' && orun_shape_count(shape) >= 0;
 }
 
-static bool parse_type(struct header *header) {
+static bool parse_type(const char *text, struct header *header) {
+    if (!*text || !strchr("'\"", *text++))
+        return false;
+    header->order = *text && strchr("<>|=", *text) ? *text++ : '=';
+    if (sscanf(text, "%15[^'\"]", header->code) != 1)
+        return false;
     if (header->code[0] == 'U' || header->code[0] == 'S') {
         unsigned long length = strtoul(header->code + 1, NULL, 10);
         header->type = ORUN_STRING;
@@ -69,41 +76,42 @@ static bool parse_type(struct header *header) {
 static orun_status parse_header(struct task *task, struct bytes file, struct header *header) {
     if (file.size < VERSION_END + 4 || memcmp(file.data, magic, sizeof magic) != 0)
         return FAIL(task, "not a .npy file");
-    if (file.data[sizeof magic] < 1 || file.data[sizeof magic] > 3)
-        return FAIL(task, "its version is %d, but only 1 to 3 are known",
-                    (unsigned char)file.data[sizeof magic]);
+    const uint8_t *version = (const uint8_t *)file.data + sizeof magic;
+    if (version[0] < 1 || version[0] > 3 || version[1])
+        return FAIL(task, "its version is %d.%d, but only 1.0, 2.0 and 3.0 are known", version[0],
+                    version[1]);
     uint32_t length = 0;
-    size_t start = VERSION_END + (file.data[sizeof magic] == 1 ? 2 : 4);
+    size_t start = VERSION_END + (version[0] == 1 ? 2 : 4);
     memcpy(&length, file.data + VERSION_END, start - VERSION_END);
     if (length > file.size - start || length > INT_MAX)
         return FAIL(task, "the file is cut short in its header");
     header->elements = (struct bytes){file.data + start + length, file.size - start - length};
     const char *dict = format(task, "%.*s", (int)length, file.data + start);
-    header->fortran = field(dict, "'fortran_order'")[0] == 'T';
-    if (!parse_shape(field(dict, "'shape'"), &header->shape))
-        return FAIL(task, "the shape is damaged, or has more than %d axes", ORUN_MAX_RANK);
-    if (sscanf(field(dict, "'descr'"), "'%c%15[^']", &header->order, header->code) != 2 ||
-        !parse_type(header))
+    if (!parse_type(field(dict, "descr"), header))
         return FAIL(task, "the array holds objects, records or another type that ONNX lacks");
+    const char *order = field(dict, "fortran_order");
+    header->fortran = strncmp(order, "True", strlen("True")) == 0;
+    if (!header->fortran && strncmp(order, "False", strlen("False")) != 0)
+        return FAIL(task, "the header does not say in which order the elements are");
+    if (!parse_shape(field(dict, "shape"), &header->shape))
+        return FAIL(task, "the shape is damaged, or has more than %d axes", ORUN_MAX_RANK);
     return ORUN_OK;
 }
 
-/* NumPy pads each string with zeros. */
+/* NumPy pads each string with zeros. No character is longer in UTF-8, so the text is converted in place. */
 static orun_status read_string(struct task *task, const struct header *header, size_t index,
                                orun_string *string) {
-    const char *element = header->elements.data + index * header->element_size;
-    *string = (orun_string){element, header->element_size};
-    if (header->code[0] == 'U') {
-        char *text = allocate(task, header->element_size + MB_LEN_MAX, 1);
-        *string = (orun_string){text, 0};
-        for (size_t at = 0; at < header->element_size; at += sizeof(wchar_t)) {
-            wchar_t character;
-            memcpy(&character, element + at, sizeof character);
-            size_t length = wcrtomb(text + string->size, character, &(mbstate_t){0});
-            if (length > sizeof character)
-                return FAIL(task, "string %zu is not Unicode", index);
-            string->size += length;
-        }
+    char *element = header->elements.data + index * header->element_size;
+    *string = (orun_string){element, header->code[0] == 'U' ? 0 : header->element_size};
+    for (size_t at = 0; header->code[0] == 'U' && at < header->element_size; at += sizeof(wchar_t)) {
+        wchar_t character;
+        char bytes[MB_LEN_MAX];
+        memcpy(&character, element + at, sizeof character);
+        size_t length = wcrtomb(bytes, character, &(mbstate_t){0});
+        if (length > sizeof character || (uint32_t)character > LAST_CHARACTER)
+            return FAIL(task, "string %zu is not Unicode", index);
+        memcpy(element + string->size, bytes, length);
+        string->size += length;
     }
     while (string->size && !string->data[string->size - 1])
         string->size--;
@@ -150,11 +158,12 @@ orun_status npy_read(struct task *task, const struct source *source, orun_value 
     if (__builtin_mul_overflow(count, header.element_size, &size) || size > header.elements.size)
         return FAIL(task, "the file is cut short: %zu bytes cannot hold %" PRId64 " elements",
                     header.elements.size, count);
-    char *data = allocate(task, size, 1);
+    char *data = header.elements.data;
     if (header.fortran)
-        transpose(&header, data, (size_t)count);
-    else
-        memcpy(data, header.elements.data, size);
+        transpose(&header, data = allocate(task, size, 1), (size_t)count);
+    else if ((uintptr_t)data %
+             sizeof(double)) /* the format asks for padding, but NumPy reads files without */
+        data = memcpy(allocate(task, size, 1), data, size);
     if (header.order == '>')
         swap_bytes(&header, data, size);
     for (size_t i = 0; header.type == ORUN_BOOL && i < size; i++) /* NumPy takes any other byte for True */

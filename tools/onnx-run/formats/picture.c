@@ -1,17 +1,25 @@
-/* What the picture formats share: the choice of a decoder, EXIF through libexif, and resizing through stb. */
+/* What the picture formats share: the choice of a decoder, EXIF through libexif, and resizing. */
 #include "picture.h"
 
 #include "library.h"
+#include "runner.h"
+#include "value.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_PIXELS = 1 << 28 };
 
-orun_status allocate_samples(struct task *task, struct picture *picture) {
+static orun_status check_size(struct task *task, const struct picture *picture) {
     if (picture->height < 1 || picture->width < 1 || picture->height > MOST_PIXELS / picture->width)
         return FAIL(task, "an image must have from 1 to %d pixels, not %dx%d", MOST_PIXELS, picture->width,
                     picture->height);
+    return ORUN_OK;
+}
+
+orun_status allocate_samples(struct task *task, struct picture *picture) {
+    TRY(check_size(task, picture));
     picture->samples = allocate(task, (size_t)picture->height * (size_t)picture->width, pixel_bytes(picture));
     return ORUN_OK;
 }
@@ -57,29 +65,6 @@ orun_status read_orientation(struct task *task, struct bytes bytes, int *orienta
 #ifdef ORUN_STB
 #include <stb_image.h>
 
-#if __has_include(<stb_image_resize2.h>)
-#include <stb_image_resize2.h>
-#define STB_FILTER(type, channels)                                                             \
-    (channels) == 4 ? STBIR_4CHANNEL : (stbir_pixel_layout)(channels), type, STBIR_EDGE_CLAMP, \
-        STBIR_FILTER_TRIANGLE
-#else
-#include <stb_image_resize.h>
-#define STB_FILTER(type, channels)                                                                          \
-    type, channels, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP, STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, \
-        STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, NULL
-#endif
-
-/* The triangle filter is what Pillow and torchvision call bilinear, with which most models were trained. */
-static orun_status resample(struct task *task, const struct picture *from, size_t stride,
-                            const struct picture *to) {
-    stbir_datatype type = from->white > BYTE_WHITE ? STBIR_TYPE_UINT16 : STBIR_TYPE_UINT8;
-    if (stride > INT_MAX / (size_t)from->height ||
-        !stbir_resize(from->samples, from->width, from->height, (int)stride, to->samples, to->width,
-                      to->height, 0, STB_FILTER(type, from->channels)))
-        return FAIL(task, "cannot resize the image to %dx%d", to->width, to->height);
-    return ORUN_OK;
-}
-
 struct stb_input {
     FILE *file;
     bool starved; /* stb takes zeros for bytes that are missing */
@@ -102,6 +87,13 @@ static int ended_for_stb(void *context) {
 
 static orun_status decode_bmp_or_gif(struct task *task, struct bytes file, struct picture *picture) {
     static const stbi_io_callbacks callbacks = {read_for_stb, skip_for_stb, ended_for_stb};
+    if (stbi_info_from_memory((const stbi_uc *)file.data, (int)file.size, &picture->width, &picture->height,
+                              NULL)) {
+        picture->height = picture->height == INT_MIN
+                              ? 0
+                              : abs(picture->height); /* negative in a BMP that starts at the top */
+        TRY(check_size(task, picture));
+    }
     struct stb_input input = {open_bytes(task, file), false};
     void *samples = stbi_load_from_callbacks(&callbacks, &input, &picture->width, &picture->height,
                                              &picture->channels, 0);
@@ -113,12 +105,6 @@ static orun_status decode_bmp_or_gif(struct task *task, struct bytes file, struc
     return ORUN_OK;
 }
 #else
-static orun_status resample(struct task *task, const struct picture *from, size_t stride,
-                            const struct picture *to) {
-    (void)from, (void)stride, (void)to;
-    return FAIL_WITHOUT(task, "resizing", "stb", ORUN_STB);
-}
-
 static orun_status decode_bmp_or_gif(struct task *task, struct bytes file, struct picture *picture) {
     (void)file, (void)picture;
     return FAIL_WITHOUT(task, "BMP or GIF", "stb", ORUN_STB);
@@ -148,21 +134,48 @@ orun_status decode_picture(struct task *task, struct bytes file, int enough, str
     return ORUN_OK;
 }
 
-orun_status resize_picture(struct task *task, struct picture *picture, int crop_height, int crop_width,
-                           int height, int width) {
-    size_t pixel = pixel_bytes(picture), stride = (size_t)picture->width * pixel;
-    struct picture centre = *picture;
-    centre.height = crop_height;
-    centre.width = crop_width;
-    centre.samples = (char *)picture->samples + (size_t)(picture->height - crop_height) / 2 * stride +
-                     (size_t)(picture->width - crop_width) / 2 * pixel;
+void crop_picture(struct picture *picture, int height, int width) {
+    size_t pixel = pixel_bytes(picture), stride = (size_t)picture->width * pixel, row = (size_t)width * pixel;
+    char *samples = picture->samples;
+    const char *centre = samples + (size_t)(picture->height - height) / 2 * stride +
+                         (size_t)(picture->width - width) / 2 * pixel;
+    for (size_t y = 0; y < (size_t)height; y++)
+        memmove(samples + y * row, centre + y * stride, row);
     picture->height = height;
     picture->width = width;
-    TRY(allocate_samples(task, picture));
-    if (height != crop_height || width != crop_width)
-        return resample(task, &centre, stride, picture);
-    for (size_t y = 0, row = (size_t)width * pixel; y < (size_t)height; y++)
-        memcpy((char *)picture->samples + y * row, (char *)centre.samples + y * stride, row);
+}
+
+/* These attributes make Resize what Pillow and torchvision call bilinear, with which most models were
+ * trained. */
+static orun_status open_resizer(struct task *task, const orun_value *from, const struct picture *to,
+                                orun_session **session) {
+    orun_builder *b = orun_builder_create(NULL);
+    orun_term x = orun_build_input(b, "x", value_text(task, from));
+    x = ORUN_NODE(b, "Cast", x, orun_named("to", orun_int(ORUN_FLOAT32)));
+    x = ORUN_NODE(b, "Resize", x, orun_none(), orun_none(), ORUN_INTS(1, to->height, to->width, to->channels),
+                  orun_named("mode", orun_text("linear")), orun_named("antialias", orun_int(1)),
+                  orun_named("exclude_outside", orun_int(1)));
+    orun_build_output(b, "y",
+                      ORUN_NODE(b, "Cast", ORUN_NODE(b, "Round", x), orun_named("to", orun_int(from->type))));
+    orun_graph *graph;
+    orun_model *model;
+    TRY(orun_builder_finish(b, &graph, &task->error));
+    TRY(orun_model_from_graph(own_graph(task, graph), NULL, &model, &task->error));
+    return open_session(task, own_model(task, model), &(orun_session_options){.threads = 1}, session);
+}
+
+orun_status resize_picture(struct task *task, struct picture *picture, int height, int width) {
+    orun_value from = {picture->white > BYTE_WHITE ? ORUN_UINT16 : ORUN_UINT8,
+                       {4, {1, picture->height, picture->width, picture->channels}},
+                       .data = picture->samples};
+    picture->height = height;
+    picture->width = width;
+    TRY(check_size(task, picture));
+    orun_session *session;
+    TRY(within(task, "resizing", open_resizer(task, &from, picture, &session)));
+    TRY(orun_set_input(session, "x", &from, &task->error));
+    TRY(orun_run(session, &task->error));
+    picture->samples = (void *)orun_output(session, 0)->data;
     return ORUN_OK;
 }
 

@@ -45,9 +45,11 @@ orun_status encode_png(struct task *task, const struct picture *picture, FILE *s
 /* From a JPEG file, or from a block that starts with "Exif". */
 orun_status read_orientation(struct task *task, struct bytes bytes, int *orientation);
 
-/* Resizes the centre of a picture, which is `crop_height` by `crop_width`. */
-orun_status resize_picture(struct task *task, struct picture *picture, int crop_height, int crop_width,
-                           int height, int width);
+/* Keeps its centre. */
+void crop_picture(struct picture *picture, int height, int width);
+
+/* The new samples must not be written to. */
+orun_status resize_picture(struct task *task, struct picture *picture, int height, int width);
 
 /* How a shape holds a picture. A size is -1 where it is free. */
 struct picture_layout {

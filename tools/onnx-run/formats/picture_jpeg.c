@@ -36,6 +36,14 @@ static orun_status judge(struct task *task, tjhandle decoder, int result, struct
     return ORUN_OK;
 }
 
+/* The decoder reports only its first warning, so a harmless one hides that the last scan has no end. */
+static bool is_complete(struct bytes file) {
+    size_t at = file.size;
+    while (at >= 2 && memcmp(file.data + at - 2, "\xFF\xDA", 2) != 0)
+        at--;
+    return memmem(file.data + at, file.size - at, "\xFF\xD9", 2) != NULL;
+}
+
 orun_status decode_jpeg(struct task *task, struct bytes file, int enough, struct picture *picture) {
     tjhandle decoder = own(task, tjInitDecompress(), release_decoder);
     const unsigned char *bytes = (const unsigned char *)file.data;
@@ -57,8 +65,10 @@ orun_status decode_jpeg(struct task *task, struct bytes file, int enough, struct
     TRY(allocate_samples(task, picture));
     TRY(judge(task, decoder,
               tjDecompress2(decoder, bytes, file.size, picture->samples, picture->width, 0, picture->height,
-                            layout, 0),
+                            layout, TJFLAG_LIMITSCANS),
               picture));
+    if (picture->warning && !is_complete(file))
+        return FAIL(task, "the image is damaged: it is cut short");
     if (layout == TJPF_CMYK)
         inks_to_rgb(picture);
     const char *exif = memmem(file.data, file.size, "Exif\0", sizeof "Exif\0");
