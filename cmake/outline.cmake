@@ -5,9 +5,10 @@
 #   conversions         a Cast, or a type that kernels do not compute in
 #   dense_windows       a convolution that Winograd's method may suit
 #   wide_windows        a depthwise convolution whose kernel may be wider than 3
+#   planes              work on images that are not channels-last; no model gets it, as few have much of that
 #   large_products      weights that the crossed product may suit
 #   named_activations   an activation that is given as an attribute
-set(all_traits float16 bfloat16 conversions dense_windows wide_windows large_products named_activations)
+set(all_traits float16 bfloat16 conversions dense_windows wide_windows planes large_products named_activations)
 
 # The fields that matter, as in `op_type: "Conv" name: "group" i: 1 name: "strides" ints: 2 ints: 2 `.
 function(read_fields path variable)

@@ -165,7 +165,7 @@ foreach(kind operator rewrite)
   list(JOIN ${kind}_lines "\n" text)
   file(CONFIGURE OUTPUT ${generated}/chosen_${kind}s.inc CONTENT "${text}\n")
 endforeach()
-foreach(trait everything bfloat16 dense_windows wide_windows)
+foreach(trait everything bfloat16 conversions dense_windows wide_windows planes)
   string(TOUPPER HAS_${trait} flag)
   set(${flag} FALSE)
   if(trait IN_LIST chosen)
@@ -175,6 +175,8 @@ endforeach()
 file(CONFIGURE OUTPUT ${generated}/chosen.h CONTENT [[
 #cmakedefine01 HAS_EVERYTHING
 #cmakedefine01 HAS_BFLOAT16
+#cmakedefine01 HAS_CONVERSIONS
+#cmakedefine01 HAS_PLANES
 #cmakedefine01 HAS_DENSE_WINDOWS
 #cmakedefine01 HAS_WIDE_WINDOWS
 ]])

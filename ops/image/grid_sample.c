@@ -30,7 +30,7 @@ static orun_status infer(struct rule *rule) {
 }
 
 static orun_status lower(struct lowering *lower) {
-    enum { POINT_FLOPS = 1000, ELEMENT_FLOPS = 32 };
+    enum { POINT_FLOPS = 500, ELEMENT_FLOPS = 8 };
     const struct view *input = lower_input(lower, 0), *points = lower_input(lower, 1);
     const orun_shape *shape = lower_shape(lower, 0);
     int mode, padding;

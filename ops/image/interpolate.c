@@ -1,6 +1,7 @@
 /* Takes elements to the type that they are interpolated in, and back. */
 #include "ops/image/interpolate.h"
 
+#include "chosen.h"
 #include "lower/elementwise.h"
 #include "ops/image/interpolate_kernel.h"
 
@@ -13,7 +14,9 @@ orun_status rule_interpolates(struct rule *rule, const struct fact *fact) {
 }
 
 orun_type interpolated_type(orun_type type) {
-    return type_in(type, COMPLEXES) ? type : type_in(type, FLOATS) ? type_for_compute(type) : ORUN_FLOAT64;
+    if (type_in(type, FLOATS | COMPLEXES))
+        return type_in(type, FLOATS) ? type_for_compute(type) : type;
+    return orun_type_size(type) == 1 ? ORUN_FLOAT32 : ORUN_FLOAT64;
 }
 
 orun_type component_type(orun_type type) {
@@ -28,12 +31,19 @@ void output_interpolated(struct lowering *lower, const struct view *result) {
     }
     bool is_signed = type_in(type, SIGNED_INTEGERS);
     double limit = ldexp(1, type == ORUN_BOOL ? 1 : type_bits(type) - is_signed);
+    if (HAS_CONVERSIONS && result->type == ORUN_FLOAT32) {
+        struct view y = lower_vector(lower, ORUN_FLOAT32, VECTOR_CLAMP, result, NULL,
+                                     is_signed ? (float)-limit : 0, (float)limit - 1);
+        y = lower_vector(lower, type, VECTOR_ROUND, &y, NULL, 0, 0);
+        lower_output(lower, 0, &y);
+        return;
+    }
     struct view low = lower_scalar(lower, ORUN_FLOAT64, is_signed ? -limit : 0);
     struct view high = lower_scalar(lower, ORUN_FLOAT64, floor(nextafter(limit, 0)));
     struct view y = lower_new_like(lower, type, &result->shape, &result, 1);
     lower_map(lower,
               &(struct map_request){
                   &round_within,
-                  .operands = {{&y, ORUN_FLOAT64}, {.view = result}, {.view = &low}, {.view = &high}}});
+                  .operands = {{&y, ORUN_FLOAT64}, {result, ORUN_FLOAT64}, {.view = &low}, {.view = &high}}});
     lower_output(lower, 0, &y);
 }

@@ -7,7 +7,8 @@
 /* Fails for strings, which have nothing between them. */
 orun_status rule_interpolates(struct rule *rule, const struct fact *fact);
 
-/* Integers and bools are interpolated in float64, narrow floats in float32, and the rest as they are. */
+/* Bytes, bools and narrow floats are interpolated in float32, other integers in float64, and the rest as they
+ * are. */
 orun_type interpolated_type(orun_type type);
 
 /* The type of each of the one or two real numbers in an element of an interpolated type. */

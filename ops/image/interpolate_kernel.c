@@ -3,4 +3,4 @@
 
 #include <math.h>
 
-MAP_KERNEL(round_within, double, double, 3, (a < b ? b : a > c ? c : nearbyint(a)))
+MAP_KERNEL(round_within, double, double, 3, (a < b ? b : a > c ? c : rint(a)))

@@ -1,9 +1,11 @@
 /* Turns a resize into passes over one or two axes each. */
+#include "chosen.h"
 #include "kernels/clamp_size.h"
 #include "kernels/convert.h"
 #include "ops/image/interpolate.h"
 #include "ops/image/resize.h"
 #include "ops/quantize/quantize.h"
+#include "ops/window/window.h"
 
 struct passes {
     struct lowering *lower;
@@ -48,6 +50,49 @@ static struct sampling sample_place(struct passes *passes, int place, orun_type 
                sample_axis(passes->lower, passes->resize, &passes->resize->axes[axis], type);
 }
 
+/* The table of resample_words. Returns false if some vector draws on more than one. */
+static bool list_picks(struct lowering *lower, const struct sampling *columns, int64_t words,
+                       struct view *table) {
+    const struct span *spans = lower_constant_data(lower, &columns->spans);
+    int64_t lanes = lower->isa->lanes, from = columns->axis.from * words, to = columns->axis.to * words;
+    if (!spans || from > to || from > INT32_MAX)
+        return false;
+    int32_t *picks =
+        lower_table(lower, ORUN_INT32, &(orun_shape){2, {divide_up(to, lanes), 1 + lanes}}, table);
+    for (int64_t at = 0; picks && at < to; at += lanes, picks += 1 + lanes) {
+        int64_t first = max_i64(0, min_i64(spans[at / words].first * words, from - lanes));
+        picks[0] = (int32_t)first;
+        for (int64_t i = at; i < min_i64(at + lanes, to); i++) {
+            int64_t lane = spans[i / words].first * words + i % words - first;
+            if (lane < 0 || lane >= lanes)
+                return false;
+            picks[1 + i - at] = (int32_t)lane;
+        }
+    }
+    return true;
+}
+
+/* Pixels of a few channels have kernels whose vectors run across them. `picks` is room for a table. */
+static void fill_vectors(struct lowering *lower, struct step_request *step, struct resample_parameters *p,
+                         const struct sampling *columns, struct view *picks) {
+    int64_t lanes = lower->isa->lanes, word = sizeof(float);
+    if (lower->isa->frugal || p->pitch != p->inner)
+        return;
+    if (step->kernel == &resample_nearest) {
+        if ((int64_t)orun_type_size(step->buffers[RESAMPLE_X]->type) >= word &&
+            2 * p->inner <= lanes * word && list_picks(lower, columns, p->inner / word, picks)) {
+            step->kernel = &resample_words;
+            step->buffers[RESAMPLE_COLUMN_WEIGHTS] = picks;
+        }
+    } else if (step->kernel != &resample_float64 && p->inner < min_i64(lanes / 2, 4) &&
+               step->units >= lanes) {
+        step->kernel = step->kernel == &resample_bytes ? &resample_bytes_abreast : &resample_float32_abreast;
+        step->scratch_bytes = resample_abreast_scratch(p, lanes);
+        p->row_count = step->units;
+        step->units = divide_up(step->units, lanes);
+    }
+}
+
 /* Resamples the axis at a place in the layout, and if `paired` the one outside it too. */
 static void add_pass(struct passes *passes, int place, bool paired) {
     enum { BLEND_FLOPS = 4 };
@@ -77,11 +122,14 @@ static void add_pass(struct passes *passes, int place, bool paired) {
         .units = view_count(&y) / inner / columns.axis.to,
         .scratch_bytes = rows.axis.taps > 1 ? clamp_size(columns.axis.from * bytes) : 0,
         .flops = BLEND_FLOPS * (double)(rows.axis.taps + columns.axis.taps) * (double)view_count(&y)};
-    if (passes->recoding) {
+    if (HAS_CONVERSIONS && passes->recoding) {
         parameters.recoding = *passes->recoding;
         step.kernel = &resample_bytes;
         step.scratch_bytes = resample_bytes_scratch(&parameters);
     }
+    struct view picks;
+    if (HAS_PLANES)
+        fill_vectors(lower, &step, &parameters, &columns, &picks);
     lower_step(lower, &step);
     passes->image = y;
 }
@@ -115,18 +163,20 @@ static orun_status extrapolate(struct passes *passes) {
     return ORUN_OK;
 }
 
-/* Blending runs on vectors across what lies inside the resampled axes, so many channels are worth moving
- * there. */
-static struct layout choose_layout(const struct view *x, const struct resize *resize, int lanes) {
-    int last = x->shape.rank - 1;
+/* Blending is fastest across what lies inside the resampled axes, so many channels are worth moving there,
+ * unless they would have to move back. */
+static struct layout choose_layout(const struct lowering *lower, const struct view *x,
+                                   const struct resize *resize) {
+    int last = x->shape.rank - 1, lanes = lower->isa->lanes;
     bool planar = last > 1 && x->strides[last] == 1 && is_resampled(&resize->axes[last]) &&
                   !is_resampled(&resize->axes[1]);
-    bool pays = planar && resize->mode != RESIZE_NEAREST && lanes > 1 && 2 * x->shape.dims[1] >= lanes;
+    bool pays = planar && resize->mode != RESIZE_NEAREST && lanes > 1 && 2 * x->shape.dims[1] >= lanes &&
+                !(HAS_PLANES && ends_graph(lower->node));
     return pays ? layout_channels_last(x->shape.rank) : layout_of(x);
 }
 
 static struct passes start_passes(struct lowering *lower, const struct resize *resize, const struct view *x) {
-    struct passes passes = {lower, resize, choose_layout(x, resize, lower->isa->lanes), .image = *x};
+    struct passes passes = {lower, resize, choose_layout(lower, x, resize), .image = *x};
     for (int axis = 0; axis < x->shape.rank; axis++)
         passes.axes_left += is_resampled(&resize->axes[axis]);
     return passes;
@@ -145,30 +195,42 @@ static void add_passes(struct passes *passes) {
     }
 }
 
-orun_status lower_resize(struct lowering *lower, const struct resize *resize) {
-    const struct view *x = lower_input(lower, 0);
-    struct passes passes = start_passes(lower, resize, x);
-    if (!passes.axes_left) {
-        lower_output(lower, 0, x);
-        return ORUN_OK;
-    }
-    orun_type type = resize->mode == RESIZE_NEAREST ? x->type : interpolated_type(x->type);
-    passes.image = lower_in_layout(lower, x, type, passes.layout);
-    add_passes(&passes);
-    if (resize->transformation == TF_CROP_AND_RESIZE)
-        TRY(extrapolate(&passes));
-    output_interpolated(lower, &passes.image);
-    return ORUN_OK;
-}
-
-/* The place of the only pass that a resize needs; -1 if it needs none, or more. */
-static int only_place(const struct passes *passes) {
+/* Does it all in one pass from bytes to bytes, and returns true, if there is such a pass. */
+static bool recode_at_once(struct passes *passes, const struct recoding *recoding) {
+    enum { MOST_GROWTH = 4 };
     const struct resize_axis *axes = passes->resize->axes;
     int place = passes->image.shape.rank - 1;
     while (place >= 0 && !is_resampled(&axes[passes->layout.axes[place]]))
         place--;
     bool paired = place > 0 && is_resampled(&axes[passes->layout.axes[place - 1]]);
-    return passes->axes_left == 1 + paired ? place : -1;
+    if (passes->axes_left != 1 + paired)
+        return false;
+    /* Each row of the output costs as much as one of the input. */
+    const struct resize_axis *rows = &axes[passes->layout.axes[place - paired]],
+                             *columns = &axes[passes->layout.axes[place]];
+    if (rows->to / MOST_GROWTH > rows->from && columns->from / MOST_GROWTH > columns->to)
+        return false;
+    passes->recoding = recoding;
+    passes->image = lower_in_layout(passes->lower, &passes->image, ORUN_UINT8, passes->layout);
+    add_pass(passes, place, paired);
+    return true;
+}
+
+orun_status lower_resize(struct lowering *lower, const struct resize *resize) {
+    const struct view *x = lower_input(lower, 0);
+    struct passes passes = start_passes(lower, resize, x);
+    bool nearest = resize->mode == RESIZE_NEAREST, crops = resize->transformation == TF_CROP_AND_RESIZE;
+    bool bytes = HAS_CONVERSIONS && x->type == ORUN_UINT8 && !nearest && !crops;
+    if (!passes.axes_left || (bytes && recode_at_once(&passes, &(struct recoding){.ratio = 1}))) {
+        lower_output(lower, 0, &passes.image);
+        return ORUN_OK;
+    }
+    passes.image = lower_in_layout(lower, x, nearest ? x->type : interpolated_type(x->type), passes.layout);
+    add_passes(&passes);
+    if (crops)
+        TRY(extrapolate(&passes));
+    output_interpolated(lower, &passes.image);
+    return ORUN_OK;
 }
 
 /* What lies between two passes must not be rounded, so several are in float32. */
@@ -176,12 +238,7 @@ orun_status lower_quantized_resize(struct lowering *lower, const struct resize *
     struct view x = *lower->inputs[0];
     struct recoding recoding = lower_recoding(lower, &x);
     struct passes passes = start_passes(lower, resize, &x);
-    int place = only_place(&passes);
-    if (place >= 0) {
-        passes.recoding = &recoding;
-        passes.image = lower_in_layout(lower, &x, ORUN_UINT8, passes.layout);
-        add_pass(&passes, place, passes.axes_left > 1);
-    } else {
+    if (!recode_at_once(&passes, &recoding)) {
         struct view zero = lower_scalar(lower, ORUN_FLOAT32, recoding.x_zero);
         struct view scale = lower_scalar(lower, ORUN_FLOAT32, recoding.ratio);
         x = lower_dequantize(lower, ORUN_FLOAT32, &x, (struct quantization){&scale, &zero});

@@ -2,10 +2,10 @@
  * bit decides which pixels a bin has. */
 #include "ops/image/roi_kernel.h"
 
+#include "kernels/mix.h"
 #include "kernels/real.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { Y, X };
 
@@ -20,8 +20,8 @@ struct side {
 /* One bin of a region. */
 struct bin {
     const struct roi_parameters *parameters;
-    void *y;       /* its channels, which start as 0 */
-    const void *x; /* the region's image */
+    struct mixer mixer;
+    struct flat_image image; /* the region's */
     struct side sides[2];
     int64_t index[2];
 };
@@ -64,15 +64,18 @@ static struct neighbours find_neighbours(struct samples samples, int64_t index, 
         true, {low, min_i64(low + 1, size - 1)}, {1 - (at - (double)low), at - (double)low}};
 }
 
-/* Raises each channel of a bin to a multiple of a pixel's. NaN passes on. */
-static void raise_to(const struct bin *bin, int64_t pixel, double weight, bool first) {
-    int64_t channels = bin->parameters->channels;
+static const char *pixel_at(const struct bin *bin, int64_t row, int64_t column) {
+    return bin->image.pixels + (row * bin->image.width + column) * bin->image.pixel_bytes;
+}
+
+/* A bin with no pixel is 0, and so is a sample off the image, which a maximum sees. */
+static void finish_bin(const struct bin *bin, struct mixer mixer, bool at_least_zero) {
     bool wide = bin->parameters->wide;
-    for (int64_t channel = 0; channel < channels; channel++) {
-        double value = weight * real_load(bin->x, pixel * channels + channel, wide);
-        double largest = real_load(bin->y, channel, wide);
-        real_store(bin->y, channel, first || value > largest || isnan(value) ? value : largest, wide);
-    }
+    at_least_zero |= !mixer.count;
+    mixer_finish(&mixer);
+    for (int64_t channel = 0; at_least_zero && channel < mixer.channels; channel++)
+        if (real_load(mixer.y, channel, wide) < 0)
+            real_store(mixer.y, channel, 0, wide);
 }
 
 /* The maximum is over the four weighted corners of each sample, not their sum, as the backend suite has it.
@@ -80,28 +83,20 @@ static void raise_to(const struct bin *bin, int64_t pixel, double weight, bool f
 static void align_bin(const struct bin *bin) {
     const struct roi_parameters *parameters = bin->parameters;
     struct samples rows = find_samples(bin, Y), columns = find_samples(bin, X);
-    double share = 1 / fmax((double)rows.count * (double)columns.count, 1);
-    bool first = true, any_outside = false;
+    double share = parameters->takes_largest ? 1 : 1 / fmax((double)rows.count * (double)columns.count, 1);
+    struct mixer mixer = bin->mixer;
+    bool any_outside = false;
     for (int64_t row = rows.first; row < rows.end; row++) {
         struct neighbours y = find_neighbours(rows, row, parameters->sizes[Y]);
         for (int64_t column = columns.first; column < columns.end; column++) {
             struct neighbours x = find_neighbours(columns, column, parameters->sizes[X]);
             any_outside |= !y.inside || !x.inside;
-            for (int corner = 0; corner < 4 && y.inside && x.inside; corner++, first = false) {
-                int64_t pixel = y.pixels[corner / 2] * parameters->sizes[X] + x.pixels[corner % 2];
-                double weight = y.weights[corner / 2] * x.weights[corner % 2];
-                if (parameters->takes_largest)
-                    raise_to(bin, pixel, weight, first);
-                else
-                    real_accumulate(bin->y, 0, bin->x, pixel * parameters->channels, weight * share,
-                                    parameters->channels, parameters->wide);
-            }
+            for (int corner = 0; corner < 4 && y.inside && x.inside; corner++)
+                mixer_add(&mixer, pixel_at(bin, y.pixels[corner / 2], x.pixels[corner % 2]),
+                          y.weights[corner / 2] * x.weights[corner % 2] * share);
         }
     }
-    for (int64_t channel = 0; any_outside && parameters->takes_largest && channel < parameters->channels;
-         channel++)
-        if (real_load(bin->y, channel, parameters->wide) < 0)
-            real_store(bin->y, channel, 0, parameters->wide);
+    finish_bin(bin, mixer, any_outside && parameters->takes_largest);
 }
 
 static void max_pool_bin(const struct bin *bin) {
@@ -114,9 +109,11 @@ static void max_pool_bin(const struct bin *bin) {
         first[axis] = max_i64((int64_t)(side.start + low), 0);
         end[axis] = min_i64((int64_t)(side.start + high), parameters->sizes[axis]);
     }
+    struct mixer mixer = bin->mixer;
     for (int64_t row = first[Y]; row < end[Y]; row++)
         for (int64_t column = first[X]; column < end[X]; column++)
-            raise_to(bin, row * parameters->sizes[X] + column, 1, row == first[Y] && column == first[X]);
+            mixer_add(&mixer, pixel_at(bin, row, column), 1);
+    finish_bin(bin, mixer, false);
 }
 
 /* `corners` are x1, y1, x2 and y2. Returns false if they are not numbers within reach. */
@@ -142,7 +139,10 @@ static bool find_sides(struct bin *bin, const double *corners, bool whole_pixels
 static enum fault pool_region(const struct task *task, int64_t region, double image, const double *corners,
                               bool aligns) {
     const struct roi_parameters *parameters = task->parameters;
-    struct bin bin = {.parameters = parameters};
+    const struct mix_functions *mix = mix_of(task->isa, parameters->wide);
+    struct share shares[MOST_SHARES];
+    struct bin bin = {parameters, .mixer = {aligns && !parameters->takes_largest ? mix->sum : mix->largest,
+                                            parameters->channels, .shares = shares}};
     if (!(image >= 0 && image < (double)parameters->images))
         return FAULT_INDEX;
     if (!find_sides(&bin, corners, !aligns))
@@ -150,12 +150,11 @@ static enum fault pool_region(const struct task *task, int64_t region, double im
     int64_t bytes = parameters->channels * (parameters->wide ? 8 : 4),
             bins = parameters->bins[Y] * parameters->bins[X];
     char *y = (char *)task->buffers[0] + region * bins * bytes;
-    memset(y, 0, (size_t)(bins * bytes));
-    bin.x =
-        (const char *)task->buffers[1] + (int64_t)image * parameters->sizes[Y] * parameters->sizes[X] * bytes;
+    bin.image = (struct flat_image){task->buffers[1], parameters->sizes[Y], parameters->sizes[X], bytes};
+    bin.image.pixels = pixel_at(&bin, (int64_t)image * bin.image.height, 0);
     for (bin.index[Y] = 0; bin.index[Y] < parameters->bins[Y]; bin.index[Y]++) {
         for (bin.index[X] = 0; bin.index[X] < parameters->bins[X]; bin.index[X]++, y += bytes) {
-            bin.y = y;
+            bin.mixer.y = y;
             if (aligns)
                 align_bin(&bin);
             else

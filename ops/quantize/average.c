@@ -64,7 +64,8 @@ static orun_status lower(struct lowering *lower) {
     if (view_count(&x)) {
         x = lower_in_layout(lower, &x, ORUN_UINT8, layout);
         struct sums rows = sum_along(lower, &axes[0]), columns = sum_along(lower, &axes[1]);
-        struct resample_parameters p = {rows.axis, columns.axis, x.shape.dims[1], x.shape.dims[1], recoding};
+        struct resample_parameters p = {rows.axis, columns.axis, x.shape.dims[1], x.shape.dims[1],
+                                        .recoding = recoding};
         lower_step(lower,
                    &(struct step_request){
                        &resample_bytes, PARAMETERS(p),

@@ -37,6 +37,8 @@ void lower_blocks(struct lowering *lower, const struct blocks *blocks) {
             1,
             {image->strides[axis], axis < 2 ? firsts->strides[axis] : 0, 0, axis == 1 ? channels : 0}};
     p.loop.axes[1 + rank].step = max_i64(STRETCH / channels, FEWEST_BLOCKS * p.axes[rank - 1].window.stride);
+    if (rank > 1)
+        p.loop.axes[rank].step = max_i64(1, STRETCH / channels / image->shape.dims[1 + rank]);
     lower_step(lower, &(struct step_request){&overlap_add, PARAMETERS(p),
                                              .buffers = {image, firsts, blocks->weights, blocks->bias},
                                              .units = loop_turns(&p.loop), .flops = flops});

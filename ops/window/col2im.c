@@ -61,22 +61,49 @@ static struct view in_components(const struct view *dense, orun_shape shape) {
     return view;
 }
 
+static bool tiles_image(const struct window *window) {
+    for (const struct window_axis *axis = window->axes; axis < window->axes + window->rank; axis++)
+        if (axis->stride != axis->kernel || axis->dilation > 1 || axis->before ||
+            axis->input != axis->output * axis->kernel)
+            return false;
+    return 2 + 2 * window->rank <= MAX_RANK;
+}
+
+/* Such blocks need only be put in their places. */
+static struct view lay_tiles(struct lowering *lower, const struct window *window) {
+    orun_shape shape = *lower_shape(lower, 0);
+    int order[MAX_RANK] = {0, 1};
+    shape.rank += window->rank;
+    for (int i = 0; i < window->rank; i++) {
+        shape.dims[order[3 + 2 * i] = 2 + i] = window->axes[i].kernel;
+        shape.dims[order[2 + 2 * i] = 2 + window->rank + i] = window->axes[i].output;
+    }
+    struct view tiles = lower_reshape(lower, lower_input(lower, COLUMNS), &shape);
+    tiles = view_transpose(&tiles, order);
+    return lower_reshape(lower, &tiles, lower_shape(lower, 0));
+}
+
 /* Each channel is a group of its own, so that the input is read as it lies. */
-static orun_status lower(struct lowering *lower) {
-    struct window window;
-    TRY(read_col2im(lower->rule, &window));
+static struct view add_blocks(struct lowering *lower, const struct window *window) {
     const orun_shape *shape = lower_shape(lower, 0);
     orun_type type = lower_type(lower, 0);
     type = type_in(type, COMPLEXES) ? type : type_for_compute(type);
     struct view columns = lower_dense(lower, lower_input(lower, COLUMNS), type),
                 y = lower_new(lower, type, shape);
     struct blocks blocks = {
-        &window, .image = in_components(&y, y.shape),
-        .firsts = in_components(&columns, window_output_shape(&window, shape->dims[0], shape->dims[1]))};
+        window, .image = in_components(&y, y.shape),
+        .firsts = in_components(&columns, window_output_shape(window, shape->dims[0], shape->dims[1]))};
     blocks_lay_out_taps(&blocks, blocks.firsts.strides[1]);
     blocks.firsts.strides[0] *= columns.shape.dims[1] / shape->dims[1];
     blocks.firsts.strides[1] *= columns.shape.dims[1] / shape->dims[1];
     lower_blocks(lower, &blocks);
+    return y;
+}
+
+static orun_status lower(struct lowering *lower) {
+    struct window window;
+    TRY(read_col2im(lower->rule, &window));
+    struct view y = tiles_image(&window) ? lay_tiles(lower, &window) : add_blocks(lower, &window);
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

@@ -1,6 +1,7 @@
 /* Conv, and com.microsoft.FusedConv, which adds a residual and an activation. */
 #include "ops/window/conv.h"
 
+#include "chosen.h"
 #include "ops/linear/fused.h"
 
 #include <math.h>
@@ -152,11 +153,6 @@ static orun_status prepare(struct preparation *preparation) {
     return prepare_conv_weights(preparation, pack);
 }
 
-/* In a quantized model, a small error can move a result by a whole step. */
-bool conv_may_approximate(const struct lowering *lower) {
-    return lower->optimized && !node_is(lower->node->inputs[X]->producer, "DequantizeLinear");
-}
-
 static orun_status lower(struct lowering *lower) {
     const struct layer *layer = lower->rule->kept;
     struct view y, into = lower_destination(lower, 0, layout_channels_last(lower_shape(lower, 0)->rank));
@@ -168,7 +164,8 @@ static orun_status lower(struct lowering *lower) {
         .epilogue = {lower_input(lower, BIAS), lower_input(lower, RESIDUAL), layer->activation},
         .into = &into,
         .unruly = !layer->finite,
-        .approximate = conv_may_approximate(lower)};
+        .planar = HAS_PLANES && ends_graph(lower->node),
+        .approximate = lower->optimized && layer_may_approximate(lower->node)};
     memcpy(&conv.window, &layer->window, window_bytes(&layer->window));
     TRY(lower_conv(lower, &conv, &y));
     lower_output(lower, 0, &y);

@@ -30,11 +30,9 @@ struct conv {
     struct epilogue epilogue; /* the bias is [outputs] */
     const struct view *into;  /* where the result would best go, or NULL */
     bool unruly;              /* a weight may be infinite or NaN, so a tap over the padding matters */
+    bool planar;              /* the result is wanted in planes, rather than channels-last */
     bool approximate; /* it may round a few times more coarsely than a plain sum, as Winograd's method does */
 };
-
-/* For `approximate`, in an operator whose image is its input 0. */
-bool conv_may_approximate(const struct lowering *lower);
 
 /* Whether weights can be packed: the fast kernels are for float32 and narrower, in up to three dimensions. */
 bool conv_can_pack(orun_type type, const orun_shape *w, int64_t groups);
@@ -57,6 +55,9 @@ struct view gather_windows(struct lowering *lower, struct view x, struct window 
 
 /* For a convolution that is neither pointwise nor depthwise. */
 orun_status lower_dense_conv(struct lowering *lower, const struct conv *conv, const struct view *y);
+
+/* For a kernel and a stride of 1, with no padding or residual. The weights need not be packed. */
+struct view lower_planar_product(struct lowering *lower, const struct conv *conv);
 
 /* Does nothing and returns false, unless Winograd's method applies and is faster. */
 bool lower_winograd(struct lowering *lower, const struct conv *conv, const struct view *y);

@@ -2,10 +2,11 @@
 #include "chosen.h"
 #include "ops/window/conv.h"
 
+enum { MOST_REPEATS = 4 };
+
 /* A group with one input and a few outputs would leave most of a vector empty. Repeating each input channel
  * makes it depthwise. */
 static bool is_depthwise(const orun_shape *w, int64_t groups) {
-    enum { MOST_REPEATS = 4 };
     return w->dims[1] == 1 && groups > 1 && w->dims[0] / groups <= MOST_REPEATS;
 }
 
@@ -47,7 +48,7 @@ static bool is_pointwise(const struct conv *conv) {
          axis++)
         if (axis->kernel != 1 || axis->stride != 1 || axis->before || axis->after)
             return false;
-    return conv->groups == 1;
+    return true;
 }
 
 static void lower_pointwise(struct lowering *lower, const struct conv *conv, const struct view *y) {
@@ -61,7 +62,8 @@ static void lower_pointwise(struct lowering *lower, const struct conv *conv, con
     lower_matmul_into(lower, &result, &pixels, conv->w, &weights, &epilogue);
 }
 
-static struct view pad_with_zeros(struct lowering *lower, const struct view *x, const struct window *window, struct layout layout) {
+static struct view pad_with_zeros(struct lowering *lower, const struct view *x, const struct window *window,
+                                  struct layout layout) {
     orun_shape shape = x->shape;
     for (int i = 0; i < window->rank; i++)
         shape.dims[2 + i] += window->axes[i].before + window->axes[i].after;
@@ -73,7 +75,8 @@ static struct view pad_with_zeros(struct lowering *lower, const struct view *x, 
     return padded;
 }
 
-/* The depthwise kernels skip the padding, where 0 times such a weight is NaN. So it becomes part of the image. */
+/* The depthwise kernels skip the padding, where 0 times such a weight is NaN. So it becomes part of the
+ * image. */
 static struct view include_padding(struct lowering *lower, const struct view *x, struct window *window) {
     bool is_padded = false;
     for (int i = 0; i < window->rank; i++)
@@ -88,22 +91,42 @@ static struct view include_padding(struct lowering *lower, const struct view *x,
     return padded;
 }
 
-static orun_status lower_fast(struct lowering *lower, struct conv conv, struct view *y) {
+/* Planes in and out would otherwise change their layout twice. */
+static bool multiplies_planes(const struct lowering *lower, const struct conv *conv) {
+    const struct view *x = conv->x;
+    return conv->planar && is_pointwise(conv) && !conv->epilogue.residual && !lower->isa->frugal &&
+           !is_depthwise(&conv->w->shape, conv->groups) && view_has_layout(x, layout_row_major()) &&
+           shape_product(&x->shape, 2, x->shape.rank) >= 2 * lower->isa->gemm->panel &&
+           !lower_is_balanced(lower, conv->w);
+}
+
+/* A lone input channel is filtered in the same way, by the columns of its one panel. */
+static bool filters_planes(const struct lowering *lower, const struct conv *conv) {
+    const orun_shape *w = &conv->w->shape;
+    return w->dims[1] == 1 && w->dims[0] / conv->groups <= MOST_REPEATS &&
+           window_suits_planes(lower->isa, conv->x, &conv->window, conv->planar);
+}
+
+static struct view filter_planes(struct lowering *lower, const struct conv *conv) {
+    const struct epilogue *epilogue = &conv->epilogue;
+    int64_t channels = conv->w->shape.dims[0];
+    struct planar_request request = {
+        WINDOW_WEIGHTED, false,
+        channels,        conv->w,
+        epilogue->bias,  .weight_step = conv->groups > 1 ? channels : whole_vectors(lower->isa, channels)};
+    struct epilogue rest = {.residual = epilogue->residual};
+    *(rest.residual ? &rest.activation : &request.activation) = epilogue->activation;
+    struct view y = lower_planar_window(lower, conv->x, &conv->window, request);
+    return lower_epilogue(lower, &y, &rest);
+}
+
+static orun_status lower_channels_last(struct lowering *lower, struct conv conv, struct view *y) {
     orun_shape shape = window_output_shape(&conv.window, conv.x->shape.dims[0], conv.w->shape.dims[0]);
     bool depthwise_form = is_depthwise(&conv.w->shape, conv.groups);
-    struct view x, packed, bias, residual;
+    struct view x, residual;
     if (depthwise_form && conv.unruly) {
         x = include_padding(lower, conv.x, &conv.window);
         conv.x = &x;
-    }
-    if (!conv.packed) {
-        packed = conv_pack(lower, conv.w, conv.groups);
-        packed = (struct view){packed.type, packed.buffer, packed.offset, conv.w->shape, {0}};
-        conv.w = &packed;
-    }
-    if (conv.epilogue.bias) {
-        bias = lower_dense(lower, conv.epilogue.bias, ORUN_FLOAT32);
-        conv.epilogue.bias = &bias;
     }
     struct epilogue rest = {0};
     if (conv.epilogue.residual && (depthwise_form || !shape_equal(&conv.epilogue.residual->shape, &shape))) {
@@ -118,11 +141,32 @@ static orun_status lower_fast(struct lowering *lower, struct conv conv, struct v
         lower_window(lower, y, conv.x, &conv.window,
                      (struct window_parameters){WINDOW_WEIGHTED, .activation = conv.epilogue.activation},
                      conv.w, conv.epilogue.bias);
-    else if (is_pointwise(&conv))
+    else if (is_pointwise(&conv) && conv.groups == 1)
         lower_pointwise(lower, &conv, y);
     else if (!HAS_DENSE_WINDOWS || !lower_winograd(lower, &conv, y))
         TRY(lower_dense_conv(lower, &conv, y));
     *y = lower_epilogue(lower, y, &rest);
+    return ORUN_OK;
+}
+
+static orun_status lower_fast(struct lowering *lower, struct conv conv, struct view *y) {
+    struct view packed, bias;
+    if (conv.epilogue.bias) {
+        bias = lower_dense(lower, conv.epilogue.bias, ORUN_FLOAT32);
+        conv.epilogue.bias = &bias;
+    }
+    if (HAS_PLANES && multiplies_planes(lower, &conv)) {
+        *y = lower_planar_product(lower, &conv);
+        return ORUN_OK;
+    }
+    if (!conv.packed) {
+        packed = conv_pack(lower, conv.w, conv.groups);
+        packed = (struct view){packed.type, packed.buffer, packed.offset, conv.w->shape, {0}};
+        conv.w = &packed;
+    }
+    if (!HAS_PLANES || !filters_planes(lower, &conv))
+        return lower_channels_last(lower, conv, y);
+    *y = filter_planes(lower, &conv);
     return ORUN_OK;
 }
 

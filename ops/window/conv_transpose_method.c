@@ -181,7 +181,8 @@ static struct view lower_by_rows(struct lowering *lower, const struct layer *lay
     return crop(&y, &layer->window, true);
 }
 
-/* Moves the phases from the channels to their places in the image. */
+/* Moves the phases from the channels to their places in the image, as [batch, spatial..., channel]. Planes
+ * stay planes. */
 static struct view interleave(struct lowering *lower, const struct view *phases,
                               const struct window *window) {
     struct view y = move_axis(phases, 1, window->rank + 1);
@@ -193,7 +194,12 @@ static struct view interleave(struct lowering *lower, const struct view *phases,
         shape.dims[1 + i] *= stride;
         shape.dims[1 + window->rank] /= stride;
     }
-    return lower_reshape(lower, &y, &shape);
+    if (!view_has_layout(phases, layout_row_major()))
+        return lower_reshape(lower, &y, &shape);
+    y = move_axis(&y, y.shape.rank - 1, 1);
+    struct view planes = move_axis(&(struct view){.shape = shape}, window->rank + 1, 1);
+    planes = lower_reshape(lower, &y, &planes.shape);
+    return move_axis(&planes, 1, window->rank + 1);
 }
 
 static orun_status lower_by_phases(struct lowering *lower, const struct layer *layer, struct view *y) {
@@ -205,7 +211,8 @@ static orun_status lower_by_phases(struct lowering *lower, const struct layer *l
                         &x,
                         &w,
                         .packed = true,
-                        .approximate = conv_may_approximate(lower)};
+                        .planar = ends_graph(lower->node),
+                        .approximate = lower->optimized && layer_may_approximate(lower->node)};
     for (int i = 0; i < window->rank; i++)
         conv.window.axes[i] = phase_axis(&window->axes[i], &x, 2 + i);
     conv.epilogue = (struct epilogue){repeat_bias(lower, w.shape.dims[0], &bias), NULL, layer->activation};

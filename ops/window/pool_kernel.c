@@ -1,80 +1,124 @@
-/* Visits the taps of each window that fall inside the image. */
+/* Pools a row of the output at a time, taking each tap for all the windows in which it is inside the image.
+ */
 #include "ops/window/pool_kernel.h"
 
 #include "kernels/loop.h"
+#include "kernels/real.h"
 
 #include <math.h>
 
-struct pooled {
-    double value;
-    int64_t index;
+struct pooled_row {
+    const struct pool_parameters *parameters;
+    const void *x;
+    double *sums;            /* or else */
+    int64_t *indices;        /* of the largest so far, in `x` */
+    const int64_t *position; /* along the other axes */
 };
 
-/* Sets a loop over one window, whose operands are the row-major offset and the index to report. Returns what
- * an average divides by. */
-static double find_window(const struct pool_parameters *p, const int64_t *output, struct loop *taps,
-                          int64_t starts[2]) {
-    int64_t strides[2] = {1, 1};
-    double divisor = 1;
-    for (int i = 0; i < p->rank; i++)
-        strides[1] *= p->axes[i].input;
-    starts[0] = starts[1] = 0;
-    for (int i = p->rank - 1; i >= 0; i--) {
-        const struct window_axis *axis = &p->axes[i];
-        struct range range = window_taps(axis, output[i], 0, axis->input);
-        strides[1] = p->column_major_indices ? strides[1] / max_i64(axis->input, 1) : strides[0];
-        taps->axes[i].size = range.end - range.first;
-        taps->axes[i].step = 1;
-        for (int j = 0; j < 2 && taps->axes[i].size; j++) {
-            starts[j] += (window_start(axis, output[i]) + range.first * axis->dilation) * strides[j];
-            taps->axes[i].strides[j] = taps->axes[i].size > 1 ? axis->dilation * strides[j] : 0;
+/* The first of equals wins, and NaN beats all. Until a window has a tap, its index is negative. */
+ALWAYS_INLINE void keep_largest(const struct pooled_row *row, struct range windows, int64_t at,
+                                int64_t stride, bool wide) {
+    int64_t *indices = row->indices;
+    const void *x = row->x;
+    for (int64_t i = windows.first; i < windows.end; i++, at += stride) {
+        int64_t best = indices[i] < 0 ? at : indices[i];
+        double held = real_load(x, best, wide);
+        int64_t wins = !(real_load(x, at, wide) <= held) & !isnan(held);
+        indices[i] = best + ((at - best) & -wins);
+    }
+}
+
+static void add_tap(const struct pooled_row *row, struct range windows, int64_t at, int64_t stride) {
+    const struct pool_parameters *p = row->parameters;
+    if (p->kind == POOL_MAX && p->wide)
+        keep_largest(row, windows, at, stride, true);
+    else if (p->kind == POOL_MAX)
+        keep_largest(row, windows, at, stride, false);
+    for (int64_t i = windows.first; p->kind != POOL_MAX && i < windows.end; i++, at += stride) {
+        double x = ((const double *)row->x)[at];
+        row->sums[i] += p->kind == POOL_AVERAGE ? x : p->power == 2 ? x * x : pow(fabs(x), p->power);
+    }
+}
+
+/* The taps of the axes before `at` are chosen, and come to a line of `x`. */
+static void add_lines(const struct pooled_row *row, int at, int64_t line) {
+    const struct window_axis *axis = &row->parameters->axes[at];
+    if (at < row->parameters->rank - 1) {
+        struct range taps = window_taps(axis, row->position[at], 0, axis->input);
+        for (int64_t tap = taps.first; tap < taps.end; tap++)
+            add_lines(row, at + 1,
+                      line * axis->input + window_start(axis, row->position[at]) + tap * axis->dilation);
+        return;
+    }
+    /* Later windows have earlier taps inside the image. Each brings those that no later one has. */
+    for (int64_t tap = 0, last = axis->output - 1; last >= 0 && tap < axis->kernel; last--) {
+        struct range taps = window_taps(axis, last, 0, axis->input);
+        for (tap = max_i64(tap, taps.first); tap < taps.end; tap++) {
+            struct range windows = window_outputs(axis, tap, 0, axis->input);
+            add_tap(row, windows,
+                    line * axis->input + window_start(axis, windows.first) + tap * axis->dilation,
+                    axis->stride);
         }
-        strides[0] *= axis->input;
-        divisor *= (double)window_divisor(axis, output[i], p->count_padding);
     }
-    return divisor;
 }
 
-static struct pooled pool_window(const struct pool_parameters *p, const double *x, const int64_t *output) {
-    struct loop taps;
-    taps.rank = p->rank;
-    taps.operands = 2;
-    int64_t starts[2];
-    double divisor = find_window(p, output, &taps, starts);
-    struct pooled result = {p->kind == POOL_MAX ? -INFINITY : 0, -1};
-    struct cursor at;
-    cursor_seek(&at, &taps, 0);
-    for (int64_t left = loop_turns(&taps); left; left--, cursor_next(&at, &taps)) {
-        double value = x[starts[0] + at.offsets[0]];
+static int64_t to_column_major(const struct pool_parameters *p, int64_t index) {
+    int64_t place = 0, size = 1;
+    for (int i = p->rank - 1; i >= 0; i--) {
+        place = place * p->axes[i].input + index % p->axes[i].input;
+        index /= p->axes[i].input;
+        size *= p->axes[i].input;
+    }
+    return index * size + place;
+}
+
+static void pool_largest(struct pooled_row *row, int64_t plane, void *y, int64_t first, int64_t count) {
+    const struct pool_parameters *p = row->parameters;
+    for (int64_t i = 0; i < count; i++)
+        row->indices[i] = -1;
+    add_lines(row, 0, plane);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index = row->indices[i];
+        real_store(y, first + i, index < 0 ? -INFINITY : real_load(row->x, index, p->wide), p->wide);
+        if (p->column_major_indices && index >= 0)
+            row->indices[i] = to_column_major(p, index);
+    }
+}
+
+static void pool_sums(struct pooled_row *row, int64_t plane, int64_t count) {
+    const struct pool_parameters *p = row->parameters;
+    double lines = 1;
+    for (int64_t i = 0; i < count; i++)
+        row->sums[i] = 0;
+    add_lines(row, 0, plane);
+    for (int i = 0; i < p->rank - 1; i++)
+        lines *= (double)window_divisor(&p->axes[i], row->position[i], p->count_padding);
+    for (int64_t i = 0; i < count; i++) {
         if (p->kind == POOL_AVERAGE)
-            result.value += value;
-        else if (p->kind == POOL_NORM)
-            result.value += p->power == 2 ? value * value : pow(fabs(value), p->power);
-        else if (result.index < 0 || (!(value <= result.value) && !isnan(result.value)))
-            result = (struct pooled){value, starts[1] + at.offsets[1]};
+            row->sums[i] /= lines * (double)window_divisor(&p->axes[p->rank - 1], i, p->count_padding);
+        else
+            row->sums[i] = p->power == 2 ? sqrt(row->sums[i]) : pow(row->sums[i], 1 / p->power);
     }
-    if (p->kind != POOL_MAX)
-        result.value = p->kind == POOL_AVERAGE ? result.value / divisor : pow(result.value, 1 / p->power);
-    return result;
 }
 
-KERNEL(pool_float64) {
+KERNEL(pool_plain) {
     const struct pool_parameters *p = task->parameters;
-    double *y = task->buffers[0];
-    int64_t *indices = task->buffers[2], inputs = 1;
-    struct loop outputs = {.rank = p->rank};
-    for (int i = 0; i < p->rank; i++) {
-        outputs.axes[i] = (struct loop_axis){.size = p->axes[i].output, .step = 1};
-        inputs *= p->axes[i].input;
-    }
+    struct loop rows = {.rank = p->rank - 1};
+    for (int i = 0; i < rows.rank; i++)
+        rows.axes[i] = (struct loop_axis){.size = p->axes[i].output, .step = 1};
     struct cursor at;
-    cursor_seek(&at, &outputs, 0);
-    for (int64_t unit = task->begin, count = loop_turns(&outputs); unit < task->end; unit++) {
-        for (int64_t i = unit * count; i < (unit + 1) * count; i++, cursor_next(&at, &outputs)) {
-            struct pooled result = pool_window(p, (const double *)task->buffers[1] + unit * inputs, at.index);
-            y[i] = result.value;
-            if (indices)
-                indices[i] = result.index < 0 ? -1 : unit * inputs + result.index;
+    cursor_seek(&at, &rows, 0);
+    struct pooled_row row = {p, task->buffers[1], .position = at.index};
+    int64_t count = loop_turns(&rows), width = p->axes[rows.rank].output;
+    for (int64_t unit = task->begin; unit < task->end; unit++) {
+        for (int64_t i = unit * count; i < (unit + 1) * count; i++, cursor_next(&at, &rows)) {
+            if (p->kind == POOL_MAX) {
+                row.indices = (int64_t *)task->buffers[2] + i * width;
+                pool_largest(&row, unit, task->buffers[0], i * width, width);
+            } else {
+                row.sums = (double *)task->buffers[0] + i * width;
+                pool_sums(&row, unit, width);
+            }
         }
     }
     return FAULT_NONE;

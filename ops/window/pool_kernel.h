@@ -1,4 +1,4 @@
-/* Pooling in float64, in any number of dimensions: for whatever the vector kernel does not do. */
+/* Pooling in any number of dimensions: for whatever the vector kernels do not do. */
 #ifndef OPS_WINDOW_POOL_KERNEL_H
 #define OPS_WINDOW_POOL_KERNEL_H
 
@@ -6,15 +6,16 @@
 
 enum pool_kind { POOL_MAX, POOL_AVERAGE, POOL_NORM };
 
-/* A unit is one channel of one image. Buffers, all row-major: y, x, the indices of the maxima or NULL. */
+/* A unit is one channel of one image. Buffers, all row-major: y, x, and for POOL_MAX the indices. */
 struct pool_parameters {
     int32_t kind, rank;
     int32_t count_padding, column_major_indices;
-    double power; /* of a norm */
+    int32_t wide, padding; /* only POOL_MAX may be in float32 */
+    double power;          /* of a norm */
     struct window_axis axes[ORUN_MAX_RANK - 2];
 };
 
-extern const struct kernel pool_float64;
+extern const struct kernel pool_plain;
 
 /* MaxPool on dense, channels-last uint8. It takes window_parameters, and a unit is a row of the output.
  * Buffers: y, x. The scratch holds two lines. */

@@ -72,4 +72,25 @@ void lower_window(struct lowering *lower, const struct view *y, const struct vie
                   const struct window *window, struct window_parameters parameters,
                   const struct view *weights, const struct view *bias);
 
+/* Whether a node's first output is one of its graph's, which callers take in planes. */
+bool ends_graph(const struct node *node);
+
+/* Whether lower_planar_window is faster than lower_window and its changes of layout. Planes are `welcome`
+ * as a result if the caller wants them, or if they are cheaper to change than the input. */
+bool window_suits_planes(const struct isa *isa, const struct view *x, const struct window *window,
+                         bool welcome);
+
+struct planar_request {
+    enum window_op op;
+    bool count_padding;
+    int64_t channels;                  /* of the result, which are a multiple of the input's */
+    const struct view *weights, *bias; /* float32, with their channels together */
+    int64_t weight_step;               /* from one tap to the next */
+    struct activation activation;
+};
+
+/* As lower_window, with a row-major result. */
+struct view lower_planar_window(struct lowering *lower, const struct view *x, const struct window *window,
+                                struct planar_request request);
+
 #endif

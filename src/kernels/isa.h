@@ -15,6 +15,8 @@
     GROUP(rolling)        \
     GROUP(winograd)       \
     GROUP(window)         \
+    GROUP(planar)         \
+    GROUP(mix)            \
     GROUP(overlap)        \
     GROUP(recurrent)      \
     GROUP(attention)      \

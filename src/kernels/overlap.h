@@ -11,15 +11,17 @@ struct overlap_axis {
     int64_t block_stride, tap_stride, weight_stride;
 };
 
-/* A unit is a stretch of a row of the image. Buffers: the image, the blocks, and then, each of which may be
- * NULL, a weight for each tap and channel and a bias. The channels of a pixel are neighbours in all four. */
+/* A unit is a stretch of the image: a part of a row, or some whole rows. Buffers: the image, the blocks, and
+ * then, each of which may be NULL, a weight for each tap and channel and a bias. The channels of a pixel are
+ * neighbours in all four. */
 struct overlap_parameters {
     int32_t type; /* float32, float64, or an integer of 64 bits */
     int32_t rank;
     int64_t channels;
     struct activation activation;
     struct overlap_axis axes[ORUN_MAX_RANK - 2];
-    struct loop loop; /* over the four buffers: batch, group and the image's axes, the last in stretches */
+    struct loop
+        loop; /* over the four buffers: batch, group and the image's axes, the last two in stretches */
 };
 
 extern const struct kernel overlap_add;
@@ -28,13 +30,13 @@ extern const struct kernel overlap_add;
 struct addends {
     void *to;
     const void *from, *weights;
-    int64_t to_stride, from_stride;
-    int64_t pixels, channels;
+    int64_t to_row, from_row, to_stride, from_stride;
+    int64_t rows, pixels, channels;
+    bool alone; /* no other group, which another thread may be writing, lies between the pixels */
 };
 
 struct overlap_functions {
     void (*add)(const struct addends *addends);
-    void (*add_multiple)(float *to, const float *from, float factor, int64_t count);
 };
 
 #endif

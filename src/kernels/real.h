@@ -21,15 +21,4 @@ static inline double real_round(double value, bool wide) {
     return wide ? value : (float)value;
 }
 
-/* Adds a multiple of `count` elements of one array to those of another. */
-static inline void real_accumulate(void *to, int64_t to_first, const void *from, int64_t from_first,
-                                   double weight, int64_t count, bool wide) {
-    if (wide)
-        for (int64_t i = 0; i < count; i++)
-            ((double *)to)[to_first + i] += weight * ((const double *)from)[from_first + i];
-    else
-        for (int64_t i = 0; i < count; i++)
-            ((float *)to)[to_first + i] += (float)weight * ((const float *)from)[from_first + i];
-}
-
 #endif

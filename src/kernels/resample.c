@@ -2,6 +2,9 @@
  * in the cache. */
 #include "kernels/resample.h"
 
+#include "kernels/copy.h"
+#include "kernels/planar.h"
+
 #include <string.h>
 
 ALWAYS_INLINE void pick_blocks(char *to, const char *from, const struct span *spans, int64_t count,
@@ -10,16 +13,34 @@ ALWAYS_INLINE void pick_blocks(char *to, const char *from, const struct span *sp
         memcpy(to + i * pitch, from + spans[i].first * size, (size_t)size);
 }
 
-static void pick(char *to, const char *from, const struct span *spans, const struct resample_parameters *p) {
+static void pick_pixels(const struct task *task, char *to, const char *from) {
+    const struct resample_parameters *p = task->parameters;
+    const struct span *spans = task->buffers[RESAMPLE_COLUMN_SPANS];
     if (p->inner == 1)
         pick_blocks(to, from, spans, p->columns.to, 1, p->pitch);
+    else if (p->inner == 2)
+        pick_blocks(to, from, spans, p->columns.to, 2, p->pitch);
+    else if (p->inner == 3)
+        pick_blocks(to, from, spans, p->columns.to, 3, p->pitch);
     else if (p->inner == 4)
         pick_blocks(to, from, spans, p->columns.to, 4, p->pitch);
+    else if (p->inner == 8)
+        pick_blocks(to, from, spans, p->columns.to, 8, p->pitch);
+    else if (p->inner == 12)
+        pick_blocks(to, from, spans, p->columns.to, 12, p->pitch);
     else
         pick_blocks(to, from, spans, p->columns.to, p->inner, p->pitch);
 }
 
-KERNEL(resample_nearest) {
+static void pick_words(const struct task *task, char *to, const char *from) {
+    const struct resample_parameters *p = task->parameters;
+    int64_t words = p->inner / (int64_t)sizeof(float);
+    task->isa->planar->pick((void *)to, (const void *)from, task->buffers[RESAMPLE_COLUMN_WEIGHTS],
+                            p->columns.to * words, p->columns.from * words);
+}
+
+static enum fault pick_rows(const struct task *task,
+                            void (*pick)(const struct task *, char *, const char *)) {
     const struct resample_parameters *parameters = task->parameters;
     const struct span *rows = task->buffers[RESAMPLE_ROW_SPANS];
     int64_t from_row = parameters->columns.from * parameters->inner,
@@ -31,8 +52,7 @@ KERNEL(resample_nearest) {
         if (source == previous && parameters->pitch == parameters->inner)
             memcpy(to, to - to_row, (size_t)to_row);
         else
-            pick(to, (const char *)task->buffers[RESAMPLE_X] + source * from_row,
-                 task->buffers[RESAMPLE_COLUMN_SPANS], parameters);
+            pick(task, to, (const char *)task->buffers[RESAMPLE_X] + source * from_row);
         previous = source;
         if (++row == parameters->rows.to) {
             row = 0;
@@ -42,17 +62,31 @@ KERNEL(resample_nearest) {
     return FAULT_NONE;
 }
 
-static void blend_float64(void *to, const void *from, struct blend blend) {
-    for (int64_t i = 0; i < blend.count; i++) {
-        const double *source = (const double *)from + blend.spans[i].first * blend.inner;
-        const double *weights = (const double *)blend.weights + i * blend.taps;
-        for (int64_t at = 0; at < blend.inner; at++) {
-            double sum = weights[0] * source[at];
-            for (int64_t tap = 1; tap < blend.spans[i].count; tap++)
-                sum += weights[tap] * source[tap * blend.inner + at];
-            ((double *)to)[i * blend.pitch + at] = sum;
-        }
+KERNEL(resample_nearest) {
+    return pick_rows(task, pick_pixels);
+}
+
+KERNEL(resample_words) {
+    return pick_rows(task, pick_words);
+}
+
+ALWAYS_INLINE void blend_doubles(double *restrict to, const double *from, struct blend blend, int64_t inner) {
+    const double *weights = blend.weights;
+    for (int64_t i = 0; i < blend.count; i++, to += blend.pitch, weights += blend.taps) {
+        const double *source = from + blend.spans[i].first * inner;
+        for (int64_t at = 0; at < inner; at++)
+            to[at] = weights[0] * source[at];
+        for (int64_t tap = 1; tap < blend.spans[i].count; tap++)
+            for (int64_t at = 0; at < inner; at++)
+                to[at] += weights[tap] * source[tap * inner + at];
     }
+}
+
+static void blend_float64(void *to, const void *from, struct blend blend) {
+    if (blend.inner == 1)
+        blend_doubles(to, from, blend, 1);
+    else
+        blend_doubles(to, from, blend, blend.inner);
 }
 
 static struct blend along_row(const struct task *task, int64_t pitch) {
@@ -113,21 +147,64 @@ static void round_row(const struct task *task, uint8_t *y, const float *sums, in
     }
 }
 
+/* Blends the rows of the input that one of the output draws on. */
+static void blend_down(const struct task *task, float *line, int64_t index, bool bytes) {
+    const struct resample_parameters *p = task->parameters;
+    int64_t width = p->columns.from * p->inner, row = index % p->rows.to;
+    int64_t image = index / p->rows.to * p->rows.from * width;
+    struct blend down = {(const struct span *)task->buffers[RESAMPLE_ROW_SPANS] + row,
+                         (const float *)task->buffers[RESAMPLE_ROW_WEIGHTS] + row * p->rows.taps,
+                         1,
+                         0,
+                         width,
+                         width};
+    if (bytes)
+        task->isa->resample->blend_bytes(line, (const uint8_t *)task->buffers[RESAMPLE_X] + image, down,
+                                         p->recoding.x_zero);
+    else
+        task->isa->resample->blend(line, (const float *)task->buffers[RESAMPLE_X] + image, down);
+}
+
 KERNEL(resample_bytes) {
     const struct resample_parameters *p = task->parameters;
-    const struct span *spans = task->buffers[RESAMPLE_ROW_SPANS];
-    const float *weights = task->buffers[RESAMPLE_ROW_WEIGHTS];
-    int64_t width = p->columns.from * p->inner;
-    float *line = task->scratch, *sums = line + byte_row_floats(width);
+    float *line = task->scratch, *sums = line + byte_row_floats(p->columns.from * p->inner);
     for (int64_t unit = task->begin; unit < task->end; unit++) {
-        int64_t row = unit % p->rows.to;
-        const uint8_t *image =
-            (const uint8_t *)task->buffers[RESAMPLE_X] + unit / p->rows.to * p->rows.from * width;
-        task->isa->resample->blend_bytes(
-            line, image, (struct blend){spans + row, weights + row * p->rows.taps, .inner = width},
-            p->recoding.x_zero);
+        blend_down(task, line, unit, true);
         task->isa->resample->blend(sums, line, along_row(task, p->inner));
-        round_row(task, (uint8_t *)task->buffers[RESAMPLE_Y] + unit * p->columns.to * p->pitch, sums, row);
+        round_row(task, (uint8_t *)task->buffers[RESAMPLE_Y] + unit * p->columns.to * p->pitch, sums,
+                  unit % p->rows.to);
     }
     return FAULT_NONE;
+}
+
+static enum fault blend_abreast(const struct task *task, bool bytes) {
+    const struct resample_parameters *p = task->parameters;
+    const struct isa *isa = task->isa;
+    const int64_t lanes = isa->lanes, from = p->columns.from * p->inner, to = p->columns.to * p->inner;
+    const int64_t from_pitch = byte_row_floats(from), to_pitch = byte_row_floats(to);
+    float *lines = task->scratch, *turned = lines + lanes * from_pitch,
+          *blended = turned + lanes * from_pitch, *sums = blended + lanes * to_pitch;
+    for (int64_t unit = task->begin; unit < task->end; unit++) {
+        int64_t first = unit * lanes, rows = min_i64(lanes, p->row_count - first);
+        for (int64_t row = 0; row < rows; row++)
+            blend_down(task, lines + row * from_pitch, first + row, bytes);
+        copy_plane(isa, turned, lines, &(struct plane){from, rows, rows, 1, 1, from_pitch}, sizeof(float));
+        struct blend along = along_row(task, rows * p->inner);
+        along.inner *= rows;
+        isa->resample->blend(blended, turned, along);
+        copy_plane(isa, bytes ? sums : (float *)task->buffers[RESAMPLE_Y] + first * to, blended,
+                   &(struct plane){rows, to, to, 1, 1, rows}, sizeof(float));
+        if (bytes)
+            isa->resample->round_to_bytes((uint8_t *)task->buffers[RESAMPLE_Y] + first * to, sums, rows * to,
+                                          p->recoding, 1);
+    }
+    return FAULT_NONE;
+}
+
+KERNEL(resample_float32_abreast) {
+    return blend_abreast(task, false);
+}
+
+KERNEL(resample_bytes_abreast) {
+    return blend_abreast(task, true);
 }

@@ -32,16 +32,21 @@ struct recoding {
     int32_t y_zero, padding;
 };
 
-/* A unit is a row of the output. */
+/* A unit is a row of the output, or for the kernels that take rows abreast as many as a vector has lanes. */
 struct resample_parameters {
     struct resampled_axis rows, columns;
     int64_t inner; /* in elements; for resample_nearest, in bytes */
     int64_t pitch; /* the same, from one column of the output to the next */
     struct recoding recoding;
+    int64_t row_count; /* for those: of all the images of the output */
 };
 
 /* Copies the first position of each span, and has no weights. */
 extern const struct kernel resample_nearest;
+
+/* The same for dense pixels of 4-byte words, where each vector of a row draws on one vector of the input. In
+ * place of the column weights it has, for each, an int32 for where that starts and one for each lane. */
+extern const struct kernel resample_words;
 
 /* These need scratch for a row of the input, unless no span of rows is longer than 1. */
 extern const struct kernel resample_float32, resample_float64;
@@ -56,6 +61,14 @@ static inline int64_t byte_row_floats(int64_t count) {
 static inline size_t resample_bytes_scratch(const struct resample_parameters *p) {
     int64_t floats = byte_row_floats(p->columns.from * p->inner) + byte_row_floats(p->columns.to * p->inner);
     return clamp_size(floats * (int64_t)sizeof(float));
+}
+
+/* For dense pixels of so few channels that they would leave a vector mostly empty: rows are transposed, so
+ * that each takes a lane. */
+extern const struct kernel resample_float32_abreast, resample_bytes_abreast;
+
+static inline size_t resample_abreast_scratch(const struct resample_parameters *p, int64_t lanes) {
+    return clamp_size((uint64_t)lanes * 2 * resample_bytes_scratch(p));
 }
 
 /* Weighted sums along the outer axis of a dense [positions, inner] array. */

@@ -102,6 +102,10 @@ struct preparation {
     orun_error *error;
 };
 
+/* Whether a layer on its input 0 may round a few times more coarsely than a plain sum. In a quantized model,
+ * a small error can move a result by a whole step. */
+bool layer_may_approximate(const struct node *node);
+
 /* Whether an input is a constant that prepare_pack can replace. */
 bool prepare_can_pack(const struct preparation *preparation, int input);
 

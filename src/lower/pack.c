@@ -69,13 +69,15 @@ orun_status prepare_pack(struct preparation *preparation, int input, weight_pack
     return pack_weight(preparation, input, pack, 0, 0);
 }
 
-/* In a quantized model, a small error can move a result by a whole step. */
+bool layer_may_approximate(const struct node *node) {
+    return !node_is(node->inputs[0]->producer, "DequantizeLinear");
+}
+
 orun_status prepare_pack_matrix(struct preparation *preparation, weight_packer *pack, int64_t depth,
                                 int64_t columns) {
     const struct node *node = preparation->node;
     bool crosses = node->graph->module->crossed_products &&
-                   crossing_suits(preparation->isa, depth, columns) &&
-                   !node_is(node->inputs[0]->producer, "DequantizeLinear");
+                   crossing_suits(preparation->isa, depth, columns) && layer_may_approximate(node);
     return pack_weight(preparation, 1, pack, crosses ? depth : 0, columns);
 }
 

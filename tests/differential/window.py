@@ -58,6 +58,8 @@ def _draw_axes(rng, dilated=True, ranks=(1, 1, 2, 2, 2, 2, 3, 4)):
             dilation = pick(rng, [1, 1, 1, 1, 2, 3]) if dilated else 1
         size = draw_size(rng, pick(rng, {1: [9, 40, 500], 2: [6, 12, 36]}.get(rank, [5])), empty=False)
         axes.append(Axis(size, kernel, stride, dilation))
+    if rank < 4 and chance(rng, 0.2):  # wide enough for vectors to run along the rows
+        axes[-1].size += 24
     return axes
 
 

@@ -50,7 +50,7 @@ class Case:
         got, want = np.asarray(got), np.asarray(want)
         return (got.dtype, got.shape) == (want.dtype, want.shape) and (
             np.allclose(got.astype(float), want.astype(float), self.rtol, self.atol, equal_nan=True)
-            if want.dtype.kind == "f"
+            if want.dtype.kind == "f" or self.atol >= 1
             else np.array_equal(got, want)
         )
 

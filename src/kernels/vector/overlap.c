@@ -1,4 +1,4 @@
-/* Adds one tap of many blocks into a row of a float32 image. */
+/* Adds one tap of many blocks into some rows of a float32 image. */
 #include "kernels/overlap.h"
 
 #include "kernels/simd/simd.h"
@@ -12,32 +12,36 @@ ALWAYS_INLINE void add_vectors(struct addends a, int64_t channel, bool whole, ve
     }
 }
 
-static void add_multiple(float *to, const float *from, float factor, int64_t count) {
+ALWAYS_INLINE void add_dense(float *to, const float *from, int64_t count) {
     int64_t at = 0;
     for (; at + LANES <= count; at += LANES)
-        vec_store(to + at, vec_fma(vec_load(from + at), vec_set(factor), vec_load(to + at)));
+        vec_store(to + at, vec_add(vec_load(from + at), vec_load(to + at)));
     if (at < count) {
         vec_part part = vec_first(count - at);
-        vec_store_part(to + at,
-                       vec_fma(vec_load_part(from + at, part), vec_set(factor), vec_load_part(to + at, part)),
-                       part);
+        vec_store_part(to + at, vec_add(vec_load_part(from + at, part), vec_load_part(to + at, part)), part);
     }
 }
 
-static void add(const struct addends *addends) {
-    enum { FEW_CHANNELS = 4, MANY_CHANNELS = 4 * LANES };
-    struct addends a = *addends;
-    if (!a.weights && a.to_stride == a.channels && a.from_stride == a.channels) {
-        add_multiple(a.to, a.from, 1, a.pixels * a.channels);
-        return;
+/* Adds to every second float. Those between get -0, which changes no number. */
+ALWAYS_INLINE void add_spread(float *to, const float *from, int64_t count) {
+    int32_t order[LANES];
+    float odd[LANES];
+    UNROLLED_FOR (lane, LANES) {
+        order[lane] = lane / 2;
+        odd[lane] = (float)(lane % 2);
     }
-    if (!a.weights &&
-        a.channels >= MANY_CHANNELS) { /* the blocks are seldom in cache, so each is read in one go */
-        for (int64_t i = 0; i < a.pixels; i++)
-            add_multiple((float *)a.to + i * a.to_stride, (const float *)a.from + i * a.from_stride, 1,
-                         a.channels);
-        return;
+    vec_mask between = vec_equal(vec_load(odd), vec_set(1));
+    for (int64_t at = 0; at < count; at += (LANES + 1) / 2) {
+        int64_t taken = min_i64((LANES + 1) / 2, count - at);
+        vec_part part = vec_first(min_i64(LANES, 2 * (count - at) - 1));
+        vec x = vec_select(between, vec_set(-0.0F),
+                           vec_permute(vec_load_part(from + at, vec_first(taken)), order));
+        vec_store_part(to + 2 * at, vec_add(vec_load_part(to + 2 * at, part), x), part);
     }
+}
+
+ALWAYS_INLINE void add_row(struct addends a) {
+    enum { FEW_CHANNELS = 4 };
     int64_t channel = 0;
     for (; channel + LANES <= a.channels; channel += LANES)
         add_vectors(a, channel, true, vec_first(0));
@@ -52,7 +56,26 @@ static void add(const struct addends *addends) {
     }
 }
 
-const struct overlap_functions FOR_ISA(overlap) = {
-    .add = add,
-    .add_multiple = add_multiple,
-};
+static void add(const struct addends *addends) {
+    enum {
+        MANY_CHANNELS = 4 * LANES
+    }; /* the blocks are seldom in cache, so each of these is read in one go */
+    struct addends a = *addends;
+    bool dense = !a.weights && a.to_stride == a.channels && a.from_stride == a.channels;
+    bool spread = !a.weights && a.to_stride == 2 && a.from_stride == 1 && a.channels == 1 && a.alone;
+    for (int64_t row = 0; row < a.rows; row++) {
+        float *to = a.to = (float *)addends->to + row * a.to_row;
+        const float *from = a.from = (const float *)addends->from + row * a.from_row;
+        if (dense)
+            add_dense(to, from, a.pixels * a.channels);
+        else if (spread)
+            add_spread(to, from, a.pixels);
+        else if (!a.weights && a.channels >= MANY_CHANNELS)
+            for (int64_t i = 0; i < a.pixels; i++)
+                add_dense(to + i * a.to_stride, from + i * a.from_stride, a.channels);
+        else
+            add_row(a);
+    }
+}
+
+const struct overlap_functions FOR_ISA(overlap) = {add};

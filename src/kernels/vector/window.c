@@ -51,7 +51,7 @@ ALWAYS_INLINE void compute_tile(const struct window_row *row, struct tile tile, 
         if (op == WINDOW_AVERAGE) {
             int64_t width = inside ? p->axes[WIDTH].kernel
                                    : window_divisor(&p->axes[WIDTH], tile.x + i, p->count_padding);
-            sums[i] = vec_divide(sums[i], vec_set((float)(row->divisor * width)));
+            sums[i] = vec_divide(sums[i], vec_set((float)row->divisor * (float)width));
         }
         vec_store_if(output + i * step, sums[i], whole, tile.part);
     }
