@@ -228,7 +228,7 @@ def blended(name, shape, options, step=2.0**-4):
 @pytest.mark.parametrize("step", [2.0**-4, 2.0**-6], ids=["ties", "saturating"])
 @pytest.mark.parametrize("name", BLENDS)
 def test_weighted_sums_go_from_bytes_to_bytes(name, step):
-    assert "resample_bytes" in blended(*BLENDS[name], step).kernels()
+    assert any(kernel.startswith("resample_bytes") for kernel in blended(*BLENDS[name], step).kernels())
 
 
 @pytest.mark.parametrize("scales", [[1, 1, 2, 2, 2], [1, 1, 1, 1, 1]], ids=["three axes", "none"])

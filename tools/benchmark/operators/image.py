@@ -56,7 +56,9 @@ def roi_align(size: Size, **attributes: Any) -> Case:
 
 def max_roi_pool(size: Size) -> Case:
     count, x = size(4, 100), floats(*size((1, 16, 14, 14), (1, 256, 50, 50)))
-    return op("MaxRoiPool", x, np.insert(boxes(count, x.shape[2]), 0, 0, axis=1), pooled_shape=[7, 7], opset=21)
+    return op(
+        "MaxRoiPool", x, np.insert(boxes(count, x.shape[2]), 0, 0, axis=1), pooled_shape=[7, 7], opset=21
+    )
 
 
 def suppression(count: int, classes: int, limit: int, least_score: float) -> Case:
