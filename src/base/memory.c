@@ -6,6 +6,9 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef OBJECTS_APART
+#include <sanitizer/asan_interface.h>
+#endif
 
 static void *default_allocate(void *context, size_t size, size_t alignment) {
     (void)context;
@@ -88,6 +91,9 @@ void blob_release(struct blob *blob) {
 struct pool_chunk {
     struct pool_chunk *next;
     size_t size;
+#ifdef OBJECTS_APART
+    char red_zone[48];
+#endif
     alignas(max_align_t) char bytes[];
 };
 
@@ -113,8 +119,11 @@ static bool pool_grow(struct pool *pool, size_t size) {
 void *pool_take(struct pool *pool, size_t size) {
     if (size > PTRDIFF_MAX)
         return NULL;
-#ifdef POOL_OBJECTS_APART /* for fuzzing: AddressSanitizer sees only the ends of chunks */
-    return pool_add_chunk(pool, size) ? pool->next : NULL;
+#ifdef OBJECTS_APART /* for fuzzing: AddressSanitizer sees only the ends of chunks */
+    if (!pool_add_chunk(pool, size))
+        return NULL;
+    ASAN_POISON_MEMORY_REGION(pool->chunks->red_zone, sizeof pool->chunks->red_zone);
+    return pool->next;
 #endif
     size = align_up(size, alignof(max_align_t));
     if ((!pool->next || size > (size_t)(pool->end - pool->next)) && !pool_grow(pool, size))

@@ -40,6 +40,24 @@ static void retire(struct live *live, int step) {
     live->count = kept;
 }
 
+#ifdef OBJECTS_APART
+/* For fuzzing: AddressSanitizer cannot see into an arena, but each table is an allocation of its own. They
+ * start with the byte that it fills new memory with. */
+static void turn_into_tables(struct draft *draft) {
+    size_t room = 4 << 20;
+    for (size_t i = 0; i < draft->buffers.count; i++) {
+        struct buffer *buffer = &draft->buffers.items[i];
+        bool wanted = buffer->storage == STORAGE_ARENA && buffer->first_step >= 0 && buffer->bytes <= room;
+        void *data = wanted ? pool_allocate(draft->pool, buffer->bytes, 1) : NULL;
+        if (data) {
+            buffer->storage = STORAGE_TABLE;
+            buffer->data = memset(data, 0xbe, buffer->bytes);
+            room -= buffer->bytes;
+        }
+    }
+}
+#endif
+
 orun_status draft_place(struct draft *draft, size_t *arena_bytes, orun_error *error) {
     struct live live = {.buffers = POOL_NEW(draft->pool, struct buffer *, draft->buffers.count)};
     bool *placed = POOL_NEW(draft->pool, bool, draft->buffers.count);
@@ -66,5 +84,8 @@ orun_status draft_place(struct draft *draft, size_t *arena_bytes, orun_error *er
                 *arena_bytes = end_of(buffer);
         }
     }
+#ifdef OBJECTS_APART
+    turn_into_tables(draft);
+#endif
     return ORUN_OK;
 }

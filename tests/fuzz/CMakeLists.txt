@@ -3,8 +3,15 @@ add_library(fuzz_support STATIC support.c)
 target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
 if(ORUN_LIBFUZZER)
   target_link_options(fuzz_support INTERFACE -fsanitize=fuzzer)
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/base/memory.c DIRECTORY ${PROJECT_SOURCE_DIR}
-               APPEND PROPERTY COMPILE_DEFINITIONS POOL_OBJECTS_APART)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/base/memory.c ${PROJECT_SOURCE_DIR}/src/lower/place.c
+               DIRECTORY ${PROJECT_SOURCE_DIR} APPEND PROPERTY COMPILE_DEFINITIONS OBJECTS_APART)
+  # Fully checked, the unrolled kernels take most of the build, and their counters most of each execution.
+  # UndefinedBehaviorSanitizer still sees their source, in the portable copy.
+  list(FILTER object_targets EXCLUDE REGEX "_(objects|scalar)$")
+  foreach(target ${object_targets})
+    target_compile_options(${target} PRIVATE -fno-sanitize=undefined -fno-sanitize-address-use-after-scope
+                                             -fsanitize-address-outline-instrumentation)
+  endforeach()
 else()
   target_sources(fuzz_support PRIVATE replay.c)
 endif()

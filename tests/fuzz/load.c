@@ -27,8 +27,9 @@ static void plan(const uint8_t *data, size_t size, orun_options options) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* The model is its own file of external weights. */
-    const orun_options options = {.data_files = &(orun_data_file){"weights", data, size},
-                                  .data_file_count = 1,
+    const orun_options options = {.data_files = (orun_data_file[]){{"weights", data, size}, *stock_file()},
+                                  .data_file_count = 2,
+                                  .isa = pick_isa(size),
                                   .borrow = size % 2,
                                   .limits = low_limits};
     orun_error error;

@@ -1,10 +1,19 @@
 /* Mutates a model as a message, so that the mutant gets past the loader and reaches the operators. */
 #include "mutation.h"
 
+#include "kernels/isa.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+const char *pick_isa(size_t number) {
+    size_t count = 1;
+    while (isa_available((int)count))
+        count++;
+    return isa_available((int)(number % count))->name;
+}
 
 void *grown(struct mutation *m, const void *items, size_t count, size_t size) {
     void *more = pool_allocate(&m->pool, count + 1, size);
@@ -173,13 +182,25 @@ static void add_attributes_of(struct mutation *m, Onnx__NodeProto *node, const o
     }
 }
 
+/* One of those with the name, or of the standard domain for NULL. It has no name if there is none. */
+static orun_op_info pick_operator(struct mutation *m, const char *name) {
+    static orun_op_info ops[1024];
+    static size_t count;
+    while (count < COUNT_OF(ops) && orun_op_describe(count, &ops[count]))
+        count++;
+    orun_op_info chosen = {0};
+    for (size_t i = 0, seen = 0; i < count; i++)
+        if ((name ? strcmp(ops[i].name, name) == 0 : !*ops[i].domain) && !BELOW(++seen))
+            chosen = ops[i];
+    return chosen;
+}
+
 static void add_attributes(struct mutation *m) {
     Onnx__NodeProto *node = ANY_IN(m->nodes);
-    orun_op_info op, chosen = {0};
-    for (size_t i = 0, seen = 0; node && orun_op_describe(i, &op); i++)
-        if (strcmp(op.name, node->op_type) == 0 && !BELOW(++seen))
-            chosen = op;
-    add_attributes_of(m, node, &chosen);
+    if (!node)
+        return;
+    orun_op_info op = pick_operator(m, node->op_type);
+    add_attributes_of(m, node, &op);
 }
 
 static void remove_attribute(struct mutation *m) {
@@ -235,9 +256,7 @@ static void change_outputs(struct mutation *m) {
 
 /* Any operator, on values that are there. Half the time, it takes its first input's place as an output. */
 static void add_node(struct mutation *m) {
-    orun_op_info op;
-    while (!orun_op_describe(BELOW(1024), &op) || *op.domain)
-        continue;
+    orun_op_info op = pick_operator(m, NULL);
     Onnx__GraphProto *graph = m->model->graph;
     Onnx__NodeProto *node = new_message(m, &onnx__node_proto__descriptor);
     node->op_type = (char *)op.name;

@@ -1,8 +1,10 @@
 /* Fuzzes loading, inference, rewriting and running together. The input is a plain ONNX file, whose defaults
- * are the data. Its size picks the instruction set, and whether to optimize. */
+ * are the data. Its size picks the instruction set, the threads, and whether to optimize. */
 #include "support.h"
 
 #include "api/model.h"
+
+#include <string.h>
 
 /* Zeros, with `open_size` for each axis that the model leaves open. */
 static orun_value make_input(struct pool *pool, const orun_fact *fact, int64_t open_size) {
@@ -23,17 +25,25 @@ static orun_value make_input(struct pool *pool, const orun_fact *fact, int64_t o
                         .items = pool_copy(pool, items, sizeof items)};
 }
 
-/* Left alone, they would be folded as constants. */
-static void override_defaults(const orun_model *model, orun_session *session) {
+/* Left alone, they would be folded as constants. A copy has nothing before it that may be read. */
+static void override_defaults(const orun_model *model, orun_session *session, struct pool *pool) {
     orun_error error;
     size_t count;
     const orun_port *ports = orun_model_defaults(model, &count);
     for (size_t i = 0; i < count; i++) {
         const struct value *stored = model->source->defaults.items[i];
-        orun_value value = {stored->fact.type, stored->fact.shape, .data = stored->fact.data};
-        if (!stored->packed)
-            succeeded(orun_set_input(session, ports[i].name, &value, &error), &error);
+        if (stored->packed || !stored->fact.data)
+            continue;
+        orun_value value = {stored->fact.type, .shape = stored->fact.shape};
+        value.data = pool_copy(pool, stored->fact.data, tensor_bytes(&value));
+        succeeded(orun_set_input(session, ports[i].name, &value, &error), &error);
     }
+}
+
+/* Whether it shows the byte that AddressSanitizer fills new memory with, more often than chance would. */
+static bool is_partly_unwritten(const orun_value *value) {
+    return value->kind == ORUN_TENSOR && value->type != ORUN_STRING && orun_type_size(value->type) > 1 &&
+           value->data && memmem(value->data, tensor_bytes(value), "\xbe\xbe\xbe\xbe", 4);
 }
 
 static void run(const orun_model *model, orun_session *session, struct pool *pool, int64_t open_size) {
@@ -47,22 +57,35 @@ static void run(const orun_model *model, orun_session *session, struct pool *poo
     if (!succeeded(orun_run(session, &error), &error))
         return;
     orun_model_outputs(model, &count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         read_value(orun_output(session, i));
+        require(!is_partly_unwritten(orun_output(session, i)), "all of an output is written");
+    }
+}
+
+/* Steps are cut up as for threads, but an input always does the same. */
+static void take_turns(void *context, orun_task *task, void *argument, int count) {
+    (void)context;
+    while (count--)
+        task(argument, count);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    const orun_options options = {
-        .isa = size % 3 ? NULL : "scalar", .no_optimize = size % 4 == 0, .limits = low_limits};
+    const orun_options options = {.isa = pick_isa(size),
+                                  .data_files = stock_file(),
+                                  .data_file_count = 1,
+                                  .no_optimize = size % 4 == 0,
+                                  .limits = low_limits};
     orun_error error;
     orun_model *model;
     if (!succeeded(orun_model_load_memory(data, size, &options, &model, &error), &error))
         return 0;
     orun_session *session;
-    const orun_session_options briefly = {.threads = 1, .timeout = 0.05};
+    const orun_session_options briefly = {
+        .threads = size % 7 < 3 ? 3 : 1, .pool = &(orun_thread_pool){take_turns, NULL}, .timeout = 0.05};
     if (succeeded(orun_session_create(model, &briefly, &session, &error), &error)) {
         struct pool pool = {.allocator = allocator_or_default(NULL)};
-        override_defaults(model, session);
+        override_defaults(model, session, &pool);
         run(model, session, &pool, 2);
         run(model, session, &pool, (int64_t)(size % 5)); /* a session works after an error too */
         orun_session_free(session);

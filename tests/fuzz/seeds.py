@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import sys
+import tempfile
 from pathlib import Path
 
 if __name__ == "__main__":
@@ -12,7 +13,8 @@ if __name__ == "__main__":
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
+from graphs.run import write_case
+from onnx import external_data_helper, helper, numpy_helper
 
 import harness
 from differential.run import find_generators
@@ -20,7 +22,14 @@ from differential.vary import vary
 from suites import BACKEND_CASES
 
 LARGEST = 32 << 10
+MOST_BYTES, STOCK_BYTES = 2048, 512 << 10  # as in tensors.c and support.h
 TESTS = ["ops", "test_rewrites.py", "test_attention_rewrite.py", "test_widen_halves.py", "test_extremes.py"]
+
+
+def take_from_stock(tensor):
+    offset = 0 if tensor.data_type == onnx.TensorProto.FLOAT else STOCK_BYTES
+    external_data_helper.set_external_data(tensor, "stock", offset, len(tensor.raw_data))
+    tensor.ClearField("raw_data")
 
 
 def with_defaults(model, tensors=()):
@@ -28,6 +37,9 @@ def with_defaults(model, tensors=()):
     model = onnx.ModelProto.FromString(model.SerializeToString())
     model.ir_version = max(model.ir_version, 4)
     model.graph.initializer.extend(tensors)
+    for tensor in model.graph.initializer:
+        if MOST_BYTES < len(tensor.raw_data) <= STOCK_BYTES:
+            take_from_stock(tensor)
     model.graph.ClearField("value_info")
     for output in model.graph.output:
         output.ClearField("type")
@@ -48,8 +60,13 @@ def drawn_models(draws):
             yield with_feeds(vary(rng, generator(rng).model)[0])
 
 
-def backend_models():
-    for case in BACKEND_CASES.values():
+def graph_models(draws):
+    with tempfile.TemporaryDirectory() as root:
+        yield from case_models(write_case(Path(root), 0, index) for index in range(draws))
+
+
+def case_models(cases):
+    for case in cases:
         model = onnx.load(case / "model.onnx")
         weights = {each.name for each in model.graph.initializer}
         inputs = [each for each in model.graph.input if each.name not in weights]
@@ -94,7 +111,8 @@ def stored_models():
 
 def models():
     yield from drawn_models(6)
-    yield from backend_models()
+    yield from graph_models(600)
+    yield from case_models(BACKEND_CASES.values())
     yield from tested_models()
     yield from stored_models()
     for path in (harness.ROOT / "models").rglob("*.onnx"):

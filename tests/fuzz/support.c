@@ -12,6 +12,15 @@ const orun_limits low_limits = {.nesting = 16,
                                 .total_bytes = 8 << 20,
                                 .folding_work = 4 << 20};
 
+const orun_data_file *stock_file(void) {
+    static float stock[2][STOCK_BYTES / sizeof(float)];
+    static const orun_data_file file = {"stock", stock, sizeof stock};
+    if (!stock[0][0])
+        for (size_t i = 0; i < sizeof *stock / sizeof **stock; i++)
+            stock[0][i] = (float)(i % 13) / 8 - 0.6F;
+    return &file;
+}
+
 void require(bool kept, const char *promise) {
     if (kept)
         return;

@@ -12,6 +12,14 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 /* Changes a model in a few ways that mostly keep it well formed. Returns its new size. */
 size_t mutate_model(uint8_t *data, size_t size, size_t capacity, unsigned seed);
 
+/* The name of one of the instruction sets that this CPU runs. */
+const char *pick_isa(size_t number);
+
+/* The external data of tensors that are too large for an input: float32 values, then as many bytes of zeros.
+ * seeds.py knows this too. */
+enum { STOCK_BYTES = 512 << 10 };
+const orun_data_file *stock_file(void);
+
 /* Low enough that whatever takes long or much under them is a finding. */
 extern const orun_limits low_limits;
 

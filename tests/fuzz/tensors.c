@@ -1,9 +1,11 @@
 /* Changes the tensors of a model, and keeps their data and declarations in step with their shapes. */
 #include "mutation.h"
 
+#include <stdio.h>
 #include <string.h>
 
-enum { MOST_ELEMENTS = 4096 };
+/* Of a tensor that the model itself holds. */
+enum { MOST_BYTES = 2048 };
 
 /* Of the input that a tensor is the default for, or NULL. */
 static Onnx__ValueInfoProto **input_of(struct mutation *m, const Onnx__TensorProto *tensor) {
@@ -67,7 +69,46 @@ static void make_input(struct mutation *m, const Onnx__TensorProto *tensor) {
     }
 }
 
-/* Repeats or cuts a tensor's data to suit its shape. One that is too large for that becomes an input. */
+static void add_entry(struct mutation *m, Onnx__TensorProto *tensor, char *key, char *value) {
+    Onnx__StringStringEntryProto *entry = new_message(m, &onnx__string_string_entry_proto__descriptor);
+    entry->key = key;
+    entry->value = value;
+    GROW(tensor, external_data) = entry;
+}
+
+static char *as_text(struct mutation *m, size_t number) {
+    char text[24];
+    return pool_string(&m->pool, text, (size_t)snprintf(text, sizeof text, "%zu", number));
+}
+
+static void take_from_stock(struct mutation *m, Onnx__TensorProto *tensor, size_t bytes) {
+    tensor->has_raw_data = false;
+    tensor->raw_data.len = 0;
+    tensor->has_data_location = true;
+    tensor->data_location = ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
+    add_entry(m, tensor, "location", "stock");
+    add_entry(m, tensor, "offset", as_text(m, tensor->data_type == ORUN_FLOAT32 ? 0 : STOCK_BYTES));
+    add_entry(m, tensor, "length", as_text(m, bytes));
+}
+
+static void repeat_strings(struct mutation *m, Onnx__TensorProto *tensor, size_t count) {
+    ProtobufCBinaryData *strings = POOL_NEW(&m->pool, ProtobufCBinaryData, count);
+    for (size_t i = 0; tensor->n_string_data && i < count; i++)
+        strings[i] = tensor->string_data[i % tensor->n_string_data];
+    tensor->string_data = strings;
+    tensor->n_string_data = count;
+    tensor->has_raw_data = false;
+}
+
+static void repeat_bytes(struct mutation *m, Onnx__TensorProto *tensor, size_t bytes) {
+    ProtobufCBinaryData old = tensor->raw_data;
+    tensor->raw_data = (ProtobufCBinaryData){bytes, POOL_NEW(&m->pool, uint8_t, bytes)};
+    for (size_t i = 0; old.len && i < bytes; i++)
+        tensor->raw_data.data[i] = old.data[i % old.len];
+    tensor->has_raw_data = true;
+}
+
+/* Gives a tensor data to suit its shape. One that is too large even for the stock becomes an input. */
 static void refill(struct mutation *m, Onnx__TensorProto *tensor) {
     Onnx__ValueInfoProto **input = input_of(m, tensor);
     if (input)
@@ -75,27 +116,22 @@ static void refill(struct mutation *m, Onnx__TensorProto *tensor) {
     double count = 1;
     for (size_t axis = 0; axis < tensor->n_dims; axis++)
         count *= (double)tensor->dims[axis];
-    if (count > MOST_ELEMENTS)
-        make_input(m, tensor);
-    if (!(count >= 0 && count <= MOST_ELEMENTS))
+    double bytes = (count * (double)element_bits(tensor->data_type) + 7) / 8;
+    if (!(count >= 0))
         return;
-    if (tensor->data_type == ORUN_STRING) {
-        ProtobufCBinaryData *strings = POOL_NEW(&m->pool, ProtobufCBinaryData, (size_t)count);
-        for (size_t i = 0; tensor->n_string_data && i < (size_t)count; i++)
-            strings[i] = tensor->string_data[i % tensor->n_string_data];
-        tensor->string_data = strings;
-        tensor->n_string_data = (size_t)count;
-        tensor->has_raw_data = false;
+    if (bytes > (tensor->data_type == ORUN_STRING ? MOST_BYTES : STOCK_BYTES)) {
+        make_input(m, tensor);
         return;
     }
-    ProtobufCBinaryData old = tensor->raw_data;
-    tensor->raw_data.len = ((size_t)count * element_bits(tensor->data_type) + 7) / 8;
-    tensor->raw_data.data = POOL_NEW(&m->pool, uint8_t, tensor->raw_data.len);
-    for (size_t i = 0; old.len && i < tensor->raw_data.len; i++)
-        tensor->raw_data.data[i] = old.data[i % old.len];
-    tensor->has_raw_data = true;
+    tensor->has_data_location = false;
+    tensor->n_external_data = 0;
+    if (tensor->data_type == ORUN_STRING) {
+        repeat_strings(m, tensor, (size_t)count);
+        return;
+    }
     tensor->n_float_data = tensor->n_int32_data = tensor->n_int64_data = tensor->n_double_data =
         tensor->n_uint64_data = tensor->n_string_data = 0;
+    (bytes > MOST_BYTES ? take_from_stock : repeat_bytes)(m, tensor, (size_t)bytes);
 }
 
 static int64_t odd_size(struct mutation *m) {
