@@ -81,6 +81,7 @@ static void rows_may_repeat_or_run_backwards(void **state) {
     (void)state;
     for (int64_t columns = 1; columns <= LONGEST; columns++) {
         check((struct plane){4, columns, columns, 1, 0, 1});
+        check((struct plane){99, columns, columns, 1, 0, 1});
         check((struct plane){4, columns, columns, 1, 0, 0});
         check((struct plane){4, columns, columns, 1, -columns, 1});
         check((struct plane){4, columns, columns, 1, -columns, -1});

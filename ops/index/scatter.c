@@ -67,6 +67,8 @@ static orun_status find_method(struct rule *rule, struct method *method) {
 static orun_status infer_result(struct rule *rule) {
     struct method method;
     TRY(find_method(rule, &method));
+    if (fact_count(rule->inputs[DATA]) == 0 && fact_count(rule->inputs[UPDATES]) > 0)
+        return RULE_FAIL(rule, "there are updates, but the data is empty");
     return infer_same_shape(rule);
 }
 

@@ -1,5 +1,4 @@
-/* The loops of the Scatter operators. One driver checks the indices, and hands each reduction runs of
- * updates. */
+/* The loops of the Scatter operators, a line of indices at a time. */
 #include "ops/index/scatter_kernel.h"
 
 #include "kernels/copy.h"
@@ -9,102 +8,105 @@
 
 enum { UPDATES, DATA, INDICES, TALLIES };
 
-/* In elements. */
-struct move {
-    int64_t update, place;
+/* Each index of a line moves `length` neighbouring updates to as many neighbouring places. */
+struct line {
+    int64_t count, length;
+    int64_t update, place; /* the first of each, in elements */
+    const int64_t *indices;
+    int64_t strides[3];
+    struct indexed_axis axis;
 };
 
-/* Does `count` moves, each of `length` neighbours on both sides. */
-typedef void mover(const struct task *task, const struct move *moves, int64_t count, int64_t length);
+static inline int64_t update_at(const struct line *line, int64_t i) {
+    return line->update + i * line->strides[UPDATES];
+}
 
-/* Lists the moves [begin, end) of a row that starts at a cursor. Returns whether their indices are in range.
- */
-static inline bool list_moves(const struct task *task, const struct cursor *cursor, int64_t begin,
-                              int64_t end, struct move *restrict moves) {
+/* Returns whether the index is in range. */
+static inline bool find_place(const struct line *line, int64_t i, int64_t *place) {
+    if (!find_offset(line->axis, line->indices[i * line->strides[INDICES]], place))
+        return false;
+    *place += line->place + i * line->strides[DATA];
+    return true;
+}
+
+/* The CPU cannot guess where an index leads, but follows a run once it has begun. */
+ALWAYS_INLINE void expect_places(const struct line *line, int64_t i, const char *data, int64_t size) {
+    enum { CACHE_LINE = 64, LEAD = 4 * CACHE_LINE };
+    int64_t place;
+    if (i < line->count && find_place(line, i, &place))
+        for (int64_t at = 0; at < min_i64(line->length * size, LEAD); at += CACHE_LINE)
+            __builtin_prefetch(data + place * size + at);
+}
+
+static enum fault scatter_lines(const struct task *task, bool (*scatter)(const struct task *, struct line)) {
     const struct move_parameters *p = task->parameters;
-    const int64_t *indices = task->buffers[INDICES], *starts = cursor->offsets,
-                  *strides = p->loop.axes[p->loop.rank - 1].strides;
-    for (int64_t i = begin, offset; i < end; i++, moves++) {
-        if (!find_offset(p->axis, indices[starts[INDICES] + i * strides[INDICES]], &offset))
+    struct loop lines = p->loop;
+    const struct loop_axis *last = &lines.axes[--lines.rank];
+    struct cursor cursor;
+    cursor_seek(&cursor, &lines, task->begin * p->unit_lines);
+    for (int64_t left = (task->end - task->begin) * p->unit_lines; left; left--, cursor_next(&cursor, &lines))
+        if (!scatter(task,
+                     (struct line){last->size,
+                                   p->length,
+                                   cursor.offsets[UPDATES],
+                                   cursor.offsets[DATA],
+                                   (const int64_t *)task->buffers[INDICES] + cursor.offsets[INDICES],
+                                   {last->strides[UPDATES], last->strides[DATA], last->strides[INDICES]},
+                                   p->axis}))
+            return FAULT_INDEX;
+    return FAULT_NONE;
+}
+
+ALWAYS_INLINE bool replace_each(const struct task *task, struct line line, int64_t bytes, int64_t size) {
+    char *data = task->buffers[DATA];
+    const char *updates = task->buffers[UPDATES];
+    for (int64_t i = 0, place; i < line.count; i++) {
+        if (!find_place(&line, i, &place))
             return false;
-        moves->update = starts[UPDATES] + i * strides[UPDATES];
-        moves->place = starts[DATA] + i * strides[DATA] + offset;
+        memcpy(data + place * size, updates + update_at(&line, i) * size, (size_t)bytes);
     }
     return true;
 }
 
-static enum fault scatter_rows(const struct task *task, mover *move) {
-    enum { BATCH = 64, WORTH_A_RUN = 4 };
-    const struct move_parameters *p = task->parameters;
-    struct loop rows = p->loop;
-    struct loop_axis row = rows.axes[--rows.rank];
-    const bool dense = !row.strides[INDICES] && row.strides[DATA] == 1 && row.strides[UPDATES] == 1 &&
-                       row.size >= WORTH_A_RUN;
-    const int64_t length = dense ? row.size : 1, per_row = row.size / length;
-    struct move moves[BATCH];
-    struct cursor cursor;
-    int64_t listed = 0;
-    cursor_seek(&cursor, &rows, task->begin * p->unit_rows);
-    for (int64_t left = (task->end - task->begin) * p->unit_rows; left; left--, cursor_next(&cursor, &rows)) {
-        for (int64_t at = 0, count; at < per_row; at += count) {
-            count = min_i64(per_row - at, BATCH - listed);
-            if (!list_moves(task, &cursor, at, at + count, moves + listed))
-                return FAULT_INDEX;
-            listed = (listed + count) % BATCH;
-            if (!listed)
-                move(task, moves, BATCH, length);
-        }
-    }
-    move(task, moves, listed, length);
-    return FAULT_NONE;
+ALWAYS_INLINE bool replace_elements(const struct task *task, struct line line, int64_t size) {
+    return replace_each(task, line, size, size);
 }
 
-ALWAYS_INLINE void replace_elements(char *data, const char *updates, const struct move *moves, int64_t count,
-                                    int64_t size) {
-    for (int64_t i = 0; i < count; i++)
-        memcpy(data + moves[i].place * size, updates + moves[i].update * size, (size_t)size);
-}
-
-static void replace(const struct task *task, const struct move *moves, int64_t count, int64_t length) {
+static bool replace_line(const struct task *task, struct line line) {
     int64_t size = ((const struct move_parameters *)task->parameters)->size;
-    char *data = task->buffers[DATA];
-    const char *updates = task->buffers[UPDATES];
-    if (length == 1)
-        WITH_ELEMENT_SIZE(size, replace_elements, data, updates, moves, count);
-    for (int64_t i = 0; length > 1 && i < count; i++)
-        memcpy(data + moves[i].place * size, updates + moves[i].update * size, (size_t)(length * size));
+    return line.length == 1 ? WITH_ELEMENT_SIZE(size, replace_elements, task, line)
+                            : replace_each(task, line, line.length * size, size);
 }
 
 KERNEL(scatter_replace) {
-    return scatter_rows(task, replace);
+    return scatter_lines(task, replace_line);
 }
 
-/* The expression sees the element `a`, its `place`, and the update `b`. Graph networks reduce whole rows of
- * features, so a `common` kernel has one loop for those, which vectors can do, and one for single elements.
- */
-#define SCATTER_KERNEL(name, type, common, ...)                                                   \
-    static void name##_moves(const struct task *task, const struct move *moves, int64_t count,    \
-                             int64_t length) {                                                    \
-        type *restrict data = task->buffers[DATA]; /* NOLINT(bugprone-macro-parentheses) */       \
-        const type *restrict updates = task->buffers[UPDATES];                                    \
-        for (; (common) && length == 1 && count; count--, moves++) {                              \
-            int64_t place = moves->place;                                                         \
-            type a = data[place], b = updates[moves->update];                                     \
-            data[place] = __VA_ARGS__;                                                            \
-        }                                                                                         \
-        for (; count; count--, moves++) {                                                         \
-            const struct move first = *moves;                                                     \
-            if ((common) && count > 2)                                                            \
-                expect_row((const char *)(data + moves[2].place), length *(int64_t)sizeof(type)); \
-            for (int64_t i = 0; i < length; i++) {                                                \
-                int64_t place = first.place + i;                                                  \
-                type a = data[place], b = updates[first.update + i];                              \
-                data[place] = __VA_ARGS__;                                                        \
-            }                                                                                     \
-        }                                                                                         \
-    }                                                                                             \
-    KERNEL(name) {                                                                                \
-        return scatter_rows(task, name##_moves);                                                  \
+/* The expression sees the element `a`, its `place`, and the update `b`. A `common` kernel has one loop for
+ * single elements, and one for the whole rows of features that graph networks reduce. */
+#define SCATTER_KERNEL(name, type, common, ...)                                                 \
+    ALWAYS_INLINE bool name##_runs(const struct task *task, struct line line, int64_t length) { \
+        type *restrict data = task->buffers[DATA]; /* NOLINT(bugprone-macro-parentheses) */     \
+        const type *restrict updates = task->buffers[UPDATES];                                  \
+        for (int64_t i = 0, first; i < line.count; i++) {                                       \
+            if (!find_place(&line, i, &first))                                                  \
+                return false;                                                                   \
+            if ((common) && length > 1)                                                         \
+                expect_places(&line, i + 2, task->buffers[DATA], sizeof(type));                 \
+            for (int64_t at = 0; at < length; at++) {                                           \
+                int64_t place = first + at;                                                     \
+                type a = data[place], b = updates[update_at(&line, i) + at];                    \
+                data[place] = __VA_ARGS__;                                                      \
+            }                                                                                   \
+        }                                                                                       \
+        return true;                                                                            \
+    }                                                                                           \
+    static bool name##_line(const struct task *task, struct line line) {                        \
+        return (common) && line.length == 1 ? name##_runs(task, line, 1)                        \
+                                            : name##_runs(task, line, line.length);             \
+    }                                                                                           \
+    KERNEL(name) {                                                                              \
+        return scatter_lines(task, name##_line);                                                \
     }
 
 /* The choice is made first, so that it needs no branch. */
@@ -123,20 +125,20 @@ SCATTER_KERNEL(scatter_add_uint64, uint64_t, true, a + b)
 SCATTER_KERNEL(scatter_add_complex64, float _Complex, false, a + b)
 SCATTER_KERNEL(scatter_add_complex128, double _Complex, false, a + b)
 SCATTER_KERNEL(scatter_multiply_float32, float, true, (a * b))
-SCATTER_KERNEL(scatter_multiply_float64, double, true, (a * b))
-SCATTER_KERNEL(scatter_multiply_uint32, uint32_t, true, (a * b))
-SCATTER_KERNEL(scatter_multiply_uint64, uint64_t, true, (a * b))
+SCATTER_KERNEL(scatter_multiply_float64, double, false, (a * b))
+SCATTER_KERNEL(scatter_multiply_uint32, uint32_t, false, (a * b))
+SCATTER_KERNEL(scatter_multiply_uint64, uint64_t, false, (a * b))
 SCATTER_KERNEL(scatter_multiply_complex64, float _Complex, false, (a * b))
 SCATTER_KERNEL(scatter_multiply_complex128, double _Complex, false, (a * b))
 SCATTER_KERNEL(scatter_max_float32, float, true, unless_nan(b, b > a ? b : a))
-SCATTER_KERNEL(scatter_max_float64, double, true, unless_nan_wide(b, b > a ? b : a))
-SCATTER_KERNEL(scatter_max_int32, int32_t, true, b > a ? b : a)
-SCATTER_KERNEL(scatter_max_int64, int64_t, true, b > a ? b : a)
+SCATTER_KERNEL(scatter_max_float64, double, false, unless_nan_wide(b, b > a ? b : a))
+SCATTER_KERNEL(scatter_max_int32, int32_t, false, b > a ? b : a)
+SCATTER_KERNEL(scatter_max_int64, int64_t, false, b > a ? b : a)
 SCATTER_KERNEL(scatter_max_uint64, uint64_t, false, b > a ? b : a)
 SCATTER_KERNEL(scatter_min_float32, float, true, unless_nan(b, b < a ? b : a))
-SCATTER_KERNEL(scatter_min_float64, double, true, unless_nan_wide(b, b < a ? b : a))
-SCATTER_KERNEL(scatter_min_int32, int32_t, true, b < a ? b : a)
-SCATTER_KERNEL(scatter_min_int64, int64_t, true, b < a ? b : a)
+SCATTER_KERNEL(scatter_min_float64, double, false, unless_nan_wide(b, b < a ? b : a))
+SCATTER_KERNEL(scatter_min_int32, int32_t, false, b < a ? b : a)
+SCATTER_KERNEL(scatter_min_int64, int64_t, false, b < a ? b : a)
 SCATTER_KERNEL(scatter_min_uint64, uint64_t, false, b < a ? b : a)
 
 /* Once the sum has overflowed, the mean goes on as a weighted average, which does not. */

@@ -14,7 +14,7 @@ struct mean_tally {
 };
 
 /* Each takes struct move_parameters, with int64 indices and a loop that is not tiled, and a mean takes its
- * tallies as a fourth buffer. A unit is some rows, and has all the updates of its places, so they arrive in
+ * tallies as a fourth buffer. A unit is some lines, and has all the updates of its places, so they arrive in
  * order. */
 extern const struct kernel scatter_replace;
 extern const struct kernel scatter_add_float32, scatter_multiply_float32, scatter_max_float32,

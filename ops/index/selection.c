@@ -182,6 +182,7 @@ static struct view wide_indices(struct lowering *lower, const struct selection *
 
 void scatter_selection(struct lowering *lower, const struct kernel *kernel, const struct selection *selection,
                        const struct view *updates, const struct view *tallies) {
+    enum { SHORT_LINE = 6 };
     struct view indices = wide_indices(lower, selection);
     struct move_parameters parameters = {.size = (int32_t)orun_type_size(updates->type),
                                          .index_size = sizeof(int64_t),
@@ -192,10 +193,19 @@ void scatter_selection(struct lowering *lower, const struct kernel *kernel, cons
                                 .flops = 16.0 * (double)view_count(updates)};
     struct loop *loop = &parameters.loop;
     loop_over(loop, step.buffers, 3);
+    const struct loop_axis *last = loop->rank ? &loop->axes[loop->rank - 1] : NULL;
+    bool runs = last && last->strides[0] == 1 && last->strides[1] == 1 && !last->strides[2];
+    parameters.length = runs ? last->size : 1;
+    loop->rank -= runs;
     loop_pad(loop, 2);
-    /* Along an axis that is not indexed, no two updates meet. */
+    /* Along an axis that is not indexed no two updates meet, so it may be moved, or shared among threads. */
+    struct loop_axis *line = &loop->axes[loop->rank - 1], outer = line[-1];
+    if (!selection->constant && outer.strides[1] && line->size < min_i64(SHORT_LINE, outer.size)) {
+        line[-1] = *line;
+        *line = outer;
+    }
     step.units = !selection->constant && loop->axes[0].strides[1] ? loop->axes[0].size : 1;
-    parameters.unit_rows = loop_turns(loop) / loop->axes[loop->rank - 1].size / step.units;
+    parameters.unit_lines = loop_turns(loop) / line->size / step.units;
     lower_step(lower, &step);
 }
 

@@ -85,22 +85,35 @@ ALWAYS_INLINE bool gather_sized(struct tile tile, int64_t index_size, int64_t si
     return gather_elements(tile, index_size, size);
 }
 
-/* Dense rows of `piece` to twice that many bytes are two moves that overlap. With no piece they are a call.
+/* Dense rows of `piece` to twice that many bytes are two moves that overlap.
  */
-ALWAYS_INLINE bool gather_rows(struct tile tile, int64_t index_size, int64_t bytes, int64_t piece) {
+ALWAYS_INLINE bool gather_short_rows(struct tile tile, int64_t index_size, int64_t bytes, int64_t piece) {
     for (int64_t row = 0, offset; row < tile.rows; row++) {
         if (!find_offset(tile.axis, read_index(tile.indices + row * tile.index_row, index_size), &offset))
             return false;
         char *to = tile.to + row * tile.to_row;
         const char *from = tile.from + row * tile.from_row + offset;
-        if (!piece && row + 1 < tile.rows &&
-            find_offset(tile.axis, read_index(tile.indices + (row + 1) * tile.index_row, index_size),
-                        &offset))
-            expect_row(tile.from + (row + 1) * tile.from_row + offset, bytes);
-        memcpy(to, from, (size_t)(piece ? piece : bytes));
-        if (piece)
-            memcpy(to + bytes - piece, from + bytes - piece, (size_t)piece);
+        memcpy(to, from, (size_t)piece);
+        memcpy(to + bytes - piece, from + bytes - piece, (size_t)piece);
     }
+    return true;
+}
+
+/* Rows that are neighbours on both sides go in one call. */
+static bool gather_long_rows(struct tile tile, int64_t index_size, int64_t bytes) {
+    int64_t to = 0, from = 0, waiting = 0;
+    for (int64_t row = 0, offset; row < tile.rows; row++, waiting += bytes) {
+        if (!find_offset(tile.axis, read_index(tile.indices + row * tile.index_row, index_size), &offset))
+            return false;
+        offset += row * tile.from_row;
+        if (offset == from + waiting && tile.to_row == bytes)
+            continue;
+        memcpy(tile.to + to, tile.from + from, (size_t)waiting);
+        to = row * tile.to_row;
+        from = offset;
+        waiting = 0;
+    }
+    memcpy(tile.to + to, tile.from + from, (size_t)waiting);
     return true;
 }
 
@@ -110,8 +123,8 @@ static bool gather_tile(const struct tile *tile, int64_t index_size, int64_t siz
         return index_size == 4 ? WITH_ELEMENT_SIZE(size, gather_sized, *tile, 4)
                                : WITH_ELEMENT_SIZE(size, gather_sized, *tile, 8);
     if (bytes > TWO_MOVES)
-        return gather_rows(*tile, index_size, bytes, 0);
-    return WITH_ELEMENT_SIZE(piece_for_two_moves(bytes), gather_rows, *tile, index_size, bytes);
+        return gather_long_rows(*tile, index_size, bytes);
+    return WITH_ELEMENT_SIZE(piece_for_two_moves(bytes), gather_short_rows, *tile, index_size, bytes);
 }
 
 KERNEL(index_gather) {

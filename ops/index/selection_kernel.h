@@ -23,13 +23,6 @@ static inline bool find_offset(struct indexed_axis axis, int64_t index, int64_t 
     return true;
 }
 
-/* The CPU cannot guess where an index leads, but follows a row once it has begun. */
-static inline void expect_row(const char *row, int64_t bytes) {
-    enum { LINE = 64, LEAD = 4 * LINE };
-    for (int64_t at = 0; at < min_i64(bytes, LEAD); at += LINE)
-        __builtin_prefetch(row + at);
-}
-
 static inline int64_t read_index(const char *index, int64_t index_size) {
     return index_size == 4 ? *(const int32_t *)index : *(const int64_t *)index;
 }
@@ -50,7 +43,9 @@ extern const struct kernel index_locate;
 struct move_parameters {
     int32_t size, index_size; /* in bytes */
     struct indexed_axis axis;
-    int64_t unit_rows; /* for a scatter */
+    /* For a scatter: the neighbours that each index moves, and the turns of the loop's outer axes in a unit.
+     */
+    int64_t length, unit_lines;
     struct loop loop;
 };
 

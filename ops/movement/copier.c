@@ -26,8 +26,9 @@ void copier_copy(const struct copier *copier, const struct view *to, const struc
         struct view source = view_broadcast(from, &to->shape);
         struct copy_parameters parameters;
         plan_copy(&parameters, to, &source);
-        void *buffers[] = {copier->buffers[to->buffer] + to->offset * parameters.size,
-                           copier->buffers[from->buffer] + from->offset * parameters.size};
+        int64_t size = (int64_t)orun_type_size(to->type);
+        void *buffers[] = {copier->buffers[to->buffer] + to->offset * size,
+                           copier->buffers[from->buffer] + from->offset * size};
         copy_strided.run(&(struct task){&parameters, buffers, .end = loop_turns(&parameters.loop),
                                         .isa = copier->host->isa});
     }

@@ -1,4 +1,4 @@
-/* Tile, which is a broadcast along the axes of size 1, and padding that wraps along the others. */
+/* Tile, which is a broadcast along the axes of size 1, and a copy or padding that wraps along the others. */
 #include "ops/movement/padding.h"
 #include "ops/shape/reshaping.h"
 
@@ -39,6 +39,32 @@ static orun_status infer_1(struct rule *rule) {
     return ORUN_OK;
 }
 
+/* As one copy, with each repeated axis split in two. Returns false if that takes too many, or the runs that
+ * it would repeat are short. */
+static bool copy_repeats(struct lowering *lower, struct view from) {
+    enum { LONG_RUN = 256 /* bytes */ };
+    const orun_shape *shape = lower_shape(lower, 0);
+    int64_t run = (int64_t)orun_type_size(from.type);
+    int splits = 0;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        run *= splits ? 1 : from.shape.dims[axis];
+        splits += from.shape.dims[axis] != shape->dims[axis];
+    }
+    if (!splits || shape->rank + splits > MAX_RANK || run < LONG_RUN)
+        return false;
+    struct view y = lower_new_in(lower, from.type, shape, layout_of(&from)), to = y;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t repeats = y.shape.dims[axis] / from.shape.dims[axis];
+        if (repeats > 1) {
+            to = view_split_axis(&to, axis, repeats);
+            from = view_insert_axis(&from, axis, repeats);
+        }
+    }
+    lower_copy(lower, &to, &from);
+    lower_output(lower, 0, &y);
+    return true;
+}
+
 static orun_status lower(struct lowering *lower) {
     const struct view *x = lower_input(lower, 0);
     orun_shape shape = x->shape;
@@ -46,7 +72,8 @@ static orun_status lower(struct lowering *lower) {
         if (shape.dims[axis] == 1)
             shape.dims[axis] = lower_shape(lower, 0)->dims[axis];
     struct view spread = view_broadcast(x, &shape);
-    lower_padded(lower, &spread, &(struct padding){.mode = PAD_WRAP});
+    if (!copy_repeats(lower, spread))
+        lower_padded(lower, &spread, &(struct padding){.mode = PAD_WRAP});
     return ORUN_OK;
 }
 

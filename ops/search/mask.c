@@ -9,10 +9,11 @@
 enum { BLOCK = 64 /* elements, a bit each */ };
 
 /* Eight elements go at a time: each becomes the top bit of its byte, and a product lines those up. */
-static uint64_t true_bits(const uint8_t *mask, int64_t count) {
+ALWAYS_INLINE uint64_t true_bits(const uint8_t *mask, int64_t count) {
     const uint64_t lows = 0x7f7f7f7f7f7f7f7f;
     uint64_t bits = 0, word;
     int64_t at = 0;
+#pragma GCC unroll 8
     for (; at + 8 <= count; at += 8) {
         memcpy(&word, mask + at, sizeof word);
         bits |= ((((word & lows) + lows) | word) & ~lows) * 0x0002040810204081 >> 56 << at;
@@ -22,17 +23,30 @@ static uint64_t true_bits(const uint8_t *mask, int64_t count) {
     return bits;
 }
 
-static int64_t count_true(const uint8_t *mask, int64_t size) {
-    int64_t count = 0;
-    for (int64_t at = 0; at < size; at += BLOCK)
-        count += __builtin_popcountll(true_bits(mask + at, min_i64(BLOCK, size - at)));
+/* The fixed length lets the compiler use vectors. */
+static inline int count_block(const uint8_t *mask) {
+    uint8_t count = 0;
+    for (int i = 0; i < BLOCK; i++)
+        count += mask[i] != 0;
     return count;
 }
 
-static void find_true(const uint8_t *mask, int64_t size, int64_t *positions) {
-    for (int64_t at = 0; at < size; at += BLOCK)
-        for (uint64_t bits = true_bits(mask + at, min_i64(BLOCK, size - at)); bits; bits &= bits - 1)
-            *positions++ = at + __builtin_ctzll(bits);
+static int64_t count_true(const uint8_t *mask, int64_t size) {
+    int64_t count = 0, at = 0;
+    for (; at + BLOCK <= size; at += BLOCK)
+        count += count_block(mask + at);
+    for (; at < size; at++)
+        count += mask[at] != 0;
+    return count;
+}
+
+/* `count` is the number of true elements. */
+static void find_true(const uint8_t *mask, int64_t size, int64_t *positions, int64_t count) {
+    for (int64_t at = 0, found = 0; found < count; at += BLOCK)
+        for (uint64_t bits = at + BLOCK <= size ? true_bits(mask + at, BLOCK)
+                                                : true_bits(mask + at, size - at);
+             bits; bits &= bits - 1)
+            positions[found++] = at + __builtin_ctzll(bits);
 }
 
 /* The condition may be shorter than the axis, or longer if the rest of it is false. */
@@ -66,7 +80,7 @@ static orun_status lower_compress(struct lowering *lower) {
     int64_t *positions =
         lower_table(lower, ORUN_INT64, &(orun_shape){1, {shape->dims[slices.axis]}}, &indices);
     if (positions)
-        find_true(mask, fact_count(lower->rule->inputs[1]), positions);
+        find_true(mask, fact_count(lower->rule->inputs[1]), positions, shape->dims[slices.axis]);
     struct selection selection;
     TRY(select_along(lower, &x, &indices, slices.axis, shape, &selection));
     struct view y = gather_selection(lower, &selection, layout_of(&x));
@@ -80,7 +94,7 @@ static orun_status run_compress(struct host *host) {
     TRY(rule_slices(host->rule, &slices));
     int64_t kept = host->rule->outputs[0]->shape.dims[slices.axis];
     TRY(host_scratch(host, clamp_size(kept * sizeof(int64_t)), &positions));
-    find_true(host_input(host, 1)->data, fact_count(host->rule->inputs[1]), positions);
+    find_true(host_input(host, 1)->data, fact_count(host->rule->inputs[1]), positions, kept);
     return keep_slices(host, &slices, positions, kept);
 }
 
@@ -134,7 +148,7 @@ static orun_status run_non_zero(struct host *host) {
     if (!x->shape.rank || !count)
         return ORUN_OK;
     int64_t *positions = (int64_t *)y + (x->shape.rank - 1) * count;
-    find_true(mask, shape_count(&x->shape), positions);
+    find_true(mask, shape_count(&x->shape), positions, count);
     for (int axis = x->shape.rank - 1; axis > 0; axis--, positions -= count)
         split_positions(positions - count, positions, count, x->shape.dims[axis]);
     return ORUN_OK;

@@ -9,8 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Counting the scores above each takes quadratic time, but wins up to this many vectors of them. */
-enum { RANKED_VECTORS = 12, MOST_RANKED = RANKED_VECTORS * MAX_LANES };
+enum { MOST_RANKED = RANKED_VECTORS * MAX_LANES };
 
 /* The candidates that are collected before they are sorted, and the bar is raised. */
 static int64_t batch_size(const struct top_parameters *p) {
@@ -42,20 +41,9 @@ static inline struct keyed entrant(const struct contest *c, int64_t position) {
 
 /* Finds the best among a short list of numbers, which come from `positions` unless that is NULL. */
 static void rank_few(const struct contest *c, const struct scored_row *few, const int64_t *positions) {
-    float ranks[MOST_RANKED], spare[MOST_RANKED];
-    int64_t contenders[MOST_RANKED], next = 0;
-    uint8_t sharing[MOST_RANKED]; /* how many have each rank */
-    c->isa->sieve->rank(few, ranks, spare);
-    int64_t count = c->isa->sieve->collect(&(struct scored_row){ranks, few->length, -1}, (float)(1 - c->p.k),
-                                           &next, contenders, few->length);
-    for (int64_t i = 0; i < count; i++)
-        sharing[(int)ranks[contenders[i]]] = 0;
-    for (int64_t i = 0; i < count; i++) {
-        int rank = (int)ranks[contenders[i]];
-        c->best[rank + sharing[rank]++].position = positions ? positions[contenders[i]] : contenders[i];
-    }
-    for (int64_t i = 0; i < count; i++)
-        insert_keyed(c->best, i, entrant(c, c->best[i].position));
+    uint8_t order[MOST_RANKED];
+    for (int64_t i = 0, count = c->isa->sieve->rank(few, c->p.k, order); i < count; i++)
+        insert_keyed(c->best, i, entrant(c, positions ? positions[order[i]] : order[i]));
 }
 
 static void rank_collected(const struct contest *c, const int64_t *positions, int64_t count) {
@@ -72,11 +60,22 @@ static float raised_bar(const struct contest *c) {
     return exact && isfinite(score) ? nextafterf(score, INFINITY) : score;
 }
 
+static void find_very_best(const struct contest *c) {
+    struct keyed best = entrant(c, 0);
+    for (int64_t at = 1; at < c->p.length; at++) {
+        uint64_t key = entrant(c, at).key;
+        best.position +=
+            (at - best.position) & -(int64_t)(key < best.key); /* a branch would be mispredicted */
+        best.key = key < best.key ? key : best.key;
+    }
+    c->best->position = best.position;
+}
+
 /* Leaves the best k in order, at the front of `best`. */
 static void find_best(const struct contest *c) {
     const struct isa *isa = c->isa;
     const int64_t k = c->p.k, length = c->p.length, groups = whole_vectors(isa, 2 * k);
-    if (length <= (int64_t)(k == 1 ? 2 : 4) * isa->lanes) {
+    if (length <= (int64_t)(k == 1 ? 1 : 3) * isa->lanes) {
         rank_few(c, &c->row, NULL);
         return;
     }
@@ -99,6 +98,7 @@ static void find_best(const struct contest *c) {
 }
 
 KERNEL(select_top) {
+    enum { NOT_WORTH_VECTORS = 8 };
     const struct top_parameters p = *(const struct top_parameters *)task->parameters;
     struct contest c = {p, task->isa, .row = {.length = p.length, .sign = p.largest ? 1 : -1},
                         .best = task->scratch, .spare = (struct keyed *)task->scratch + room_for_best(&p)};
@@ -107,7 +107,10 @@ KERNEL(select_top) {
         int64_t *indices = (int64_t *)task->buffers[1] + unit * p.k;
         c.exact = (const char *)task->buffers[2] + unit * p.length * p.size;
         c.row.numbers = (const float *)task->buffers[3] + unit * p.length;
-        find_best(&c);
+        if (p.k == 1 && p.length <= NOT_WORTH_VECTORS)
+            find_very_best(&c);
+        else
+            find_best(&c);
         for (int64_t i = 0; i < p.k; i++) {
             indices[i] = c.best[i].position;
             if (p.size == 4)

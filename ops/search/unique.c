@@ -58,37 +58,45 @@ static void make_keys(const struct host *host, int64_t count, uint64_t *keys, vo
         keys[i] = sort_key(computed, computed == stored ? x->data : spare, i);
 }
 
-/* A stable sort by each place within a slice, from the last to the first. */
-static void sort_slices(const uint64_t *keys, struct slices slices, struct keyed *order,
-                        struct keyed *spare) {
-    for (int64_t i = 0; i < slices.count; i++)
-        order[i] = (struct keyed){0, i};
-    for (int64_t outer = slices.outer - 1; outer >= 0 && slices.count && slices.inner; outer--) {
-        for (int64_t inner = slices.inner - 1; inner >= 0; inner--) {
-            for (int64_t i = 0; i < slices.count; i++)
-                order[i].key = keys[(outer * slices.count + order[i].position) * slices.inner + inner];
-            sort_keyed(order, spare, slices.count);
-        }
+/* Sorts each run of slices that have been alike so far by one more place, at which `keys` starts. Marks where
+ * new runs begin, and returns how many those are. */
+static int64_t split_runs(const uint64_t *keys, struct slices slices, struct keyed *order,
+                          struct keyed *spare, bool *begins) {
+    int64_t splits = 0;
+    for (int64_t first = 0, end = 1; first < slices.count; first = end++) {
+        while (end < slices.count && !begins[end])
+            end++;
+        if (end - first == 1)
+            continue;
+        for (int64_t i = first; i < end; i++)
+            order[i].key = keys[order[i].position * slices.inner];
+        sort_keyed(order + first, spare, end - first);
+        for (int64_t i = first + 1; i < end; i++)
+            splits += begins[i] = order[i].key != order[i - 1].key;
     }
+    return splits;
 }
 
-static bool slices_equal(const uint64_t *keys, struct slices slices, struct keyed a, struct keyed b) {
-    if (a.key != b.key || slices.outer * slices.inner <= 1)
-        return a.key == b.key;
-    for (int64_t outer = 0; outer < slices.outer; outer++, keys += slices.count * slices.inner)
-        if (memcmp(keys + a.position * slices.inner, keys + b.position * slices.inner,
-                   (size_t)slices.inner * sizeof *keys) != 0)
-            return false;
-    return true;
+/* A stable sort, which marks the first of each run of equal slices. It ends once all are told apart. */
+static void sort_slices(const uint64_t *keys, struct slices slices, struct keyed *order, struct keyed *spare,
+                        bool *begins) {
+    for (int64_t i = 0; i < slices.count; i++) {
+        order[i].position = i;
+        begins[i] = !i;
+    }
+    for (int64_t outer = 0, runs = 1; outer < slices.outer && runs < slices.count && slices.inner; outer++)
+        for (int64_t inner = 0; inner < slices.inner && runs < slices.count; inner++)
+            runs +=
+                split_runs(keys + outer * slices.count * slices.inner + inner, slices, order, spare, begins);
 }
 
 /* Lists the first slice of each set of equal ones, in `order`, and returns how many there are. In `first_of`,
  * such a slice gets the size of its set, negated, and any other gets the position of its first. */
-static int64_t find_firsts(const uint64_t *keys, struct slices slices, const struct keyed *order,
-                           int64_t *first_of, int64_t *firsts) {
+static int64_t find_firsts(const struct keyed *order, const bool *begins, int64_t count, int64_t *first_of,
+                           int64_t *firsts) {
     int64_t kept = 0;
-    for (int64_t i = 0; i < slices.count; i++) {
-        if (!i || !slices_equal(keys, slices, order[i - 1], order[i]))
+    for (int64_t i = 0; i < count; i++) {
+        if (begins[i])
             firsts[kept++] = order[i].position;
         int64_t first = firsts[kept - 1];
         first_of[order[i].position] = order[i].position == first ? 0 : first;
@@ -125,19 +133,20 @@ static orun_status run(struct host *host) {
     struct slices keyed = slices;
     keyed.inner *= type_in(host_input(host, 0)->type, COMPLEXES) ? 2 : 1;
     int64_t count = slices.count, key_count = keyed.outer * count * keyed.inner;
-    /* The scratch ends with the keys. What is before them serves to make them, and then to sort. */
+    /* The scratch ends with the keys and marks. What is before them serves to make keys, and then to sort. */
     size_t spare_bytes, key_bytes = (size_t)key_count * sizeof(uint64_t);
     if (!tensor_checked_bytes(ORUN_INT64, &(orun_shape){2, {4, max_i64(count, key_count / 4 + 1)}},
                               &spare_bytes))
         return FAIL_MEMORY(host->error);
     void *scratch;
-    TRY(host_scratch(host, spare_bytes + key_bytes, &scratch));
+    TRY(host_scratch(host, spare_bytes + key_bytes + (size_t)count, &scratch));
     struct keyed *order = scratch, *spare = order + count;
     uint64_t *keys = (uint64_t *)((char *)scratch + spare_bytes);
+    bool *begins = (bool *)(keys + key_count);
     make_keys(host, key_count, keys, scratch);
-    sort_slices(keys, keyed, order, spare);
+    sort_slices(keys, keyed, order, spare, begins);
     int64_t *first_of = (int64_t *)spare, *firsts = first_of + count;
-    int64_t kept = find_firsts(keys, keyed, order, first_of, firsts);
+    int64_t kept = find_firsts(order, begins, count, first_of, firsts);
     if (!attribute_int(host->node, "sorted", 1))
         for (int64_t i = 0, next = 0; i < count; i++)
             if (first_of[i] < 0)

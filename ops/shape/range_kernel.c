@@ -9,11 +9,21 @@ static void count_wholes(uint64_t *wholes, int64_t first, int64_t count, const s
         wholes[i] = next;
 }
 
+static void count_words(uint32_t *words, int64_t first, int64_t count, const struct range_parameters *p) {
+    uint32_t delta = (uint32_t)p->delta.whole, next = (uint32_t)p->start.whole + (uint32_t)first * delta;
+    for (int64_t i = 0; i < count; i++, next += delta)
+        words[i] = next;
+}
+
 KERNEL(range_fill) {
     enum { BLOCK = 256 };
     const struct range_parameters *p = task->parameters;
     if (p->type == ORUN_INT64) {
         count_wholes((uint64_t *)task->buffers[0] + task->begin, task->begin, task->end - task->begin, p);
+        return FAULT_NONE;
+    }
+    if (p->type == ORUN_INT32) {
+        count_words((uint32_t *)task->buffers[0] + task->begin, task->begin, task->end - task->begin, p);
         return FAULT_NONE;
     }
     union {

@@ -25,9 +25,24 @@ ALWAYS_INLINE void copy_short_rows(char *to, const char *from, struct plane byte
     }
 }
 
+/* Repeats the first `done` bytes, by copies that double while they fit the cache with ease. */
+static void repeat_start(char *to, int64_t done, int64_t bytes) {
+    enum { LONG_COPY = 2048 };
+    for (int64_t piece = done; done < bytes; done += piece) {
+        piece = piece < LONG_COPY ? done : piece;
+        memcpy(to + done, to, (size_t)min_i64(piece, bytes - done));
+    }
+}
+
 static void copy_dense_rows(char *to, const char *from, const struct plane *plane, int64_t size) {
+    enum { WORTH_DOUBLING = 64 /* rows */ };
     struct plane bytes = {plane->rows, plane->columns * size, .to_row = plane->to_row * size,
                           .from_row = plane->from_row * size};
+    if (!bytes.from_row && bytes.to_row == bytes.columns && bytes.rows >= WORTH_DOUBLING) {
+        memcpy(to, from, (size_t)bytes.columns);
+        repeat_start(to, bytes.columns, bytes.rows * bytes.columns);
+        return;
+    }
     if (bytes.columns <= TWO_MOVES) {
         WITH_ELEMENT_SIZE(piece_for_two_moves(bytes.columns), copy_short_rows, to, from, bytes);
         return;
@@ -38,7 +53,7 @@ static void copy_dense_rows(char *to, const char *from, const struct plane *plan
 
 /* A row of at least a word, which repeats one element that is no larger. The C library has wider stores. */
 static void fill_row(char *to, const char *element, int64_t bytes, int64_t size) {
-    enum { WORD = sizeof(uint64_t), BY_WORDS = 256, BY_COPY = 2048 /* bytes */ };
+    enum { WORD = sizeof(uint64_t), BY_WORDS = 256 /* bytes */ };
     uint64_t word = 0;
     for (int64_t at = 0; at < WORD; at++)
         word |= (uint64_t)(uint8_t)element[at & (size - 1)] << 8 * at;
@@ -50,40 +65,7 @@ static void fill_row(char *to, const char *element, int64_t bytes, int64_t size)
     for (int64_t at = 0; at < done - WORD; at += WORD)
         memcpy(to + at, &word, WORD);
     memcpy(to + done - WORD, &word, WORD);
-    for (; done < bytes; done += min_i64(done, BY_COPY))
-        memcpy(to + done, to, (size_t)min_i64(min_i64(done, BY_COPY), bytes - done));
-}
-
-enum { SQUARE = 8 /* bytes along a side */ };
-
-/* In words, by exchanging the corners of ever smaller squares. */
-static inline void transpose_square(char *to, const char *from, const struct plane *plane) {
-    static const uint64_t masks[] = {0x00000000ffffffff, 0x0000ffff0000ffff, 0x00ff00ff00ff00ff};
-    uint64_t words[SQUARE];
-#pragma GCC unroll 8
-    for (int i = 0; i < SQUARE; i++)
-        memcpy(&words[i], from + i * plane->from_column, SQUARE);
-#pragma GCC unroll 12
-    for (int turn = 0; turn < 12; turn++) {
-        int round = turn / 4, half = 4 >> round, top = turn % 4 / half * 2 * half + turn % half;
-        uint64_t differing = (words[top] >> 8 * half ^ words[top + half]) & masks[round];
-        words[top] ^= differing << 8 * half;
-        words[top + half] ^= differing;
-    }
-#pragma GCC unroll 8
-    for (int i = 0; i < SQUARE; i++)
-        memcpy(to + i * plane->to_row, &words[i], SQUARE);
-}
-
-/* The last squares overlap those before them. */
-static void transpose_bytes(char *to, const char *from, struct plane plane) {
-    for (int64_t left = 0; left < plane.columns; left += SQUARE) {
-        for (int64_t top = 0; top < plane.rows; top += SQUARE) {
-            int64_t row = min_i64(top, plane.rows - SQUARE), column = min_i64(left, plane.columns - SQUARE);
-            transpose_square(to + row * plane.to_row + column, from + row + column * plane.from_column,
-                             &plane);
-        }
-    }
+    repeat_start(to, done, bytes);
 }
 
 static void copy_scattered(char *to, const char *from, struct plane plane, int64_t size) {
@@ -94,16 +76,24 @@ static void copy_scattered(char *to, const char *from, struct plane plane, int64
     WITH_ELEMENT_SIZE(size, copy_elements, to, from, plane);
 }
 
+/* For rows of words: whether the C library's aligned stores, or two moves, are faster. */
+static bool beats_vectors(const void *from, const struct plane *plane) {
+    enum { LONG_ROW = 1024 /* bytes */, LONG_CLEARING = 16384 };
+    int64_t bytes = plane->columns * 4;
+    if (!plane->from_column)
+        return bytes >= LONG_CLEARING && memcmp(from, &(uint32_t){0}, 4) == 0;
+    return plane->from_column == 1 && (bytes >= LONG_ROW || bytes <= TWO_MOVES);
+}
+
 void copy_plane(const struct isa *isa, void *to, const void *from, const struct plane *plane, int64_t size) {
-    enum { LONG_ROW = 1024 /* bytes, from which the C library's aligned stores win */, WORTH_A_FILL = 64 };
+    enum { WORTH_A_FILL = 64 /* bytes */ };
     int64_t bytes = plane->columns * size;
     bool writes_rows = plane->to_column == 1 && plane->columns > 1,
-         dense = writes_rows && plane->from_column == 1;
-    bool fills = writes_rows && !plane->from_column && size <= 8 && bytes >= WORTH_A_FILL;
+         dense = writes_rows && plane->from_column == 1,
+         fills = writes_rows && !plane->from_column && size <= 8 && bytes >= WORTH_A_FILL;
     if (writes_rows && !dense && !fills && isa->riffle->plane(to, from, plane, size))
         return;
-    if (writes_rows && size == 4 && !(dense && (bytes >= LONG_ROW || bytes <= TWO_MOVES)) &&
-        isa->copy->plane(to, from, plane))
+    if (writes_rows && size == 4 && !beats_vectors(from, plane) && isa->copy->plane(to, from, plane))
         return;
     if (dense)
         copy_dense_rows(to, from, plane, size);
@@ -111,9 +101,6 @@ void copy_plane(const struct isa *isa, void *to, const void *from, const struct 
         for (int64_t row = 0; row < plane->rows; row++)
             fill_row((char *)to + row * plane->to_row * size,
                      (const char *)from + row * plane->from_row * size, bytes, size);
-    else if (writes_rows && IS_REACHED(element_size, size, 1) && plane->from_row == 1 &&
-             min_i64(plane->rows, plane->columns) >= SQUARE)
-        transpose_bytes(to, from, *plane);
     else
         copy_scattered(to, from, *plane, size);
 }

@@ -13,6 +13,9 @@ struct scored_row {
 
 enum { SIEVE_BLOCK = 64 /* numbers that are looked at together */ };
 
+/* The longest row to rank. That takes quadratic time, but up to here it beats sorting. */
+enum { RANKED_VECTORS = 12 };
+
 struct sieve_functions {
     /* A bar that at least k scores reach, and seldom many more. It lies among the maxima of `groups` groups,
      * which are whole vectors and at least k. */
@@ -23,9 +26,9 @@ struct sieve_functions {
     int64_t (*collect)(const struct scored_row *row, float bar, int64_t *next, int64_t *positions,
                        int64_t enough);
 
-    /* Counts for each score those above it, with NaN as infinity. Both lists need room for whole vectors, and
-     * for a multiple of 4. */
-    void (*rank)(const struct scored_row *row, float *ranks, float *spare);
+    /* Lists the positions of the k highest scores of a short row and of all that tie with them, in order, and
+     * returns how many. NaN counts as infinity. */
+    int64_t (*rank)(const struct scored_row *row, int64_t k, uint8_t *order);
 };
 
 #endif

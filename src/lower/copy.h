@@ -5,7 +5,7 @@
 #include "kernels/copy.h"
 #include "lower/view.h"
 
-/* The views have one type, and one shape that is not empty. */
+/* The views have one type, and one shape that is not empty. The copy may take several elements as one. */
 void plan_copy(struct copy_parameters *parameters, const struct view *to, const struct view *from);
 
 #endif

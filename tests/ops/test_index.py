@@ -130,6 +130,7 @@ def test_a_linear_cache_refuses_to_wrap(start):
 
 
 REFUSALS = {
+    "the data is empty": op("ScatterND", rand(0, 3), [[0]], rand(1, 3)),
     "out of range": op("Gather", rand(0, 2), [0]),
     "the data has only 5": op("GatherElements", TABLE, [[0] * 6]),
     "a tuple has 3 indices": op("GatherND", TABLE, [[0, 0, 0]]),

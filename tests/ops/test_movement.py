@@ -209,3 +209,13 @@ REFUSALS = {
 @pytest.mark.parametrize("words", REFUSALS)
 def test_refuses(words):
     REFUSALS[words].refuses(words)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32, np.int64])
+def test_copies_of_many_tiles_in_every_order(dtype):
+    x = rand(3, 131, 2, 70, 2, dtype=dtype)
+    orders = [(0, 3, 2, 1, 4), (1, 2, 3, 4, 0), (4, 0, 1, 2, 3), (2, 3, 4, 0, 1), (0, 1, 3, 4, 2)]
+    nodes = [node("Transpose", "x", f"y{i}", perm=order) for i, order in enumerate(orders)]
+    repeats = [2, 1, 3, 1, 1]
+    model = Model([*nodes, node("Tile", "x repeats", "tiled")], {"x": x, "repeats": Const(repeats)})
+    model.check(*map(x.transpose, orders), np.tile(x, repeats), rtol=0, atol=0)

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { PIECE = 16 /* bytes */, MOST_RIFFLED_WAYS = 4 };
+enum { PIECE = 16 /* bytes */, MOST_RIFFLED_WAYS = 4, OVERHANG = 3 };
 
 typedef uint8_t piece __attribute__((vector_size(PIECE)));
 typedef uint16_t piece_2 __attribute__((vector_size(PIECE)));
@@ -64,35 +64,72 @@ ALWAYS_INLINE void riffle_deck(piece *deck, int count, int side, bool backwards,
     }
 }
 
-ALWAYS_INLINE void riffle_square(char *to, const char *from, int64_t to_row, int64_t from_column, int size) {
+/* A plane that is narrower than the square repeats its last column, and stores only its own rows. */
+ALWAYS_INLINE void riffle_square(char *to, const char *from, struct plane plane, int size) {
     const int side = PIECE / size;
     piece deck[PIECE];
     UNROLLED_FOR (i, side) {
         deck[i] = load_piece(from);
-        from += i + 1 < side ? from_column * size : 0;
+        from += i + 1 < side && (size >= 4 || i + 1 < plane.columns) ? plane.from_column * size : 0;
         KEEP_IN_REGISTER(from);
     }
     riffle_deck(deck, side, side, false, size);
     UNROLLED_FOR (i, side) {
+        if (size < 4 && i == plane.rows)
+            break;
         store_piece(to, deck[i]);
-        to += i + 1 < side ? to_row * size : 0;
+        to += i + 1 < side ? plane.to_row * size : 0;
         KEEP_IN_REGISTER(to);
     }
 }
 
-/* A `stack` of squares, one under the other, reads more of each cache line at once. */
+/* One way across a plane: its length, and the bytes from an element to the next on each side. */
+struct course {
+    int64_t length, to, from;
+};
+
+/* A `stack` of squares, one under the other, reads more of each cache line at once. The last squares overlap
+ * those before them. */
 ALWAYS_INLINE void riffle_squares(char *to, const char *from, struct plane plane, int stack, int size) {
     const int64_t side = PIECE / size;
-    for (int64_t top = 0; top < plane.rows; top = next_block(top, stack * side, plane.rows)) {
-        for (int64_t column = 0; column < plane.columns; column = next_block(column, side, plane.columns)) {
-            UNROLLED_FOR (i, stack) {
-                int64_t row = top + i * side;
-                riffle_square(to + (row * plane.to_row + column) * size,
-                              from + (row + column * plane.from_column) * size, plane.to_row,
-                              plane.from_column, size);
-            }
+    const struct course down = {max_i64(plane.rows, side), plane.to_row * size, size},
+                        across = {max_i64(plane.columns, side), size, plane.from_column * size};
+    const bool tall = stack == 1 && plane.columns < 4 * side && plane.rows > plane.columns;
+    const struct course outer = tall ? across : down, inner = tall ? down : across;
+    for (int64_t line = 0; line < outer.length; line = next_block(line, stack * side, outer.length)) {
+        for (int64_t at = 0, last = inner.length - side; at < inner.length;) {
+            for (at = min_i64(at, last); at <= last; at += side)
+                UNROLLED_FOR (i, stack)
+                    riffle_square(to + (line + i * side) * outer.to + at * inner.to,
+                                  from + (line + i * side) * outer.from + at * inner.from, plane, size);
         }
     }
+}
+
+/* Whether squares can cover a plane. On a side that is too narrow, pieces hang over into the next OVERHANG
+ * rows or columns, so the last of those are not for squares to do. */
+ALWAYS_INLINE bool suits_squares(struct plane plane, int size) {
+    const int64_t side = PIECE / size;
+    if (plane.from_row != 1 || min_i64(plane.rows, plane.columns) >= side)
+        return plane.from_row == 1;
+    if (size >= 4 || max_i64(plane.rows, plane.columns) < side + OVERHANG ||
+        min_i64(plane.rows, plane.columns) <= MOST_RIFFLED_WAYS)
+        return false;
+    return plane.rows < side ? plane.from_column >= plane.rows : plane.to_row == plane.columns;
+}
+
+ALWAYS_INLINE void transpose_in_squares(char *to, const char *from, struct plane plane, int size) {
+    const int64_t side = PIECE / size;
+    const int64_t first_row = size < 4 && plane.columns < side ? plane.rows - OVERHANG : 0,
+                  first_column = size < 4 && plane.rows < side ? plane.columns - OVERHANG : 0;
+    struct plane squared = plane;
+    squared.rows = first_row ? first_row : plane.rows;
+    squared.columns = first_column ? first_column : plane.columns;
+    riffle_squares(to, from, squared, 1, size);
+    for (int64_t row = first_row; (first_row || first_column) && row < plane.rows; row++)
+        for (int64_t column = first_column; column < plane.columns; column++)
+            memcpy(to + (row * plane.to_row + column) * size,
+                   from + (row + column * plane.from_column) * size, (size_t)size);
 }
 
 /* Four rows of words, from dense groups of four. */
@@ -175,8 +212,8 @@ ALWAYS_INLINE bool riffle_elements(char *to, const char *from, struct plane plan
         deal_words_out((float *)to, (const float *)from, plane);
     else if (size == 8 && plane.from_row == 1 && plane.rows >= 4 * side)
         riffle_squares(to, from, plane, 4, size);
-    else if (plane.from_row == 1 && narrowest >= side && (size != 4 || narrowest < 2 * side))
-        riffle_squares(to, from, plane, 1, size);
+    else if (suits_squares(plane, size) && (size != 4 || narrowest < LANES))
+        transpose_in_squares(to, from, plane, size);
     else if (size != 4 && plane.from_column == -1 && plane.columns >= side)
         reverse_rows(to, from, plane, size);
     else if (size < 4 && plane.from_column > 1 && plane.from_column <= MOST_RIFFLED_WAYS &&

@@ -89,27 +89,50 @@ static int64_t collect(const struct scored_row *row, float bar, int64_t *next, i
     return found;
 }
 
-static void rank_scores(const struct scored_row *row, float *ranks, float *scores) {
-    enum { SUMS = 4 };
+enum { SUMS = 4 };
+
+/* With -infinity up to a whole vector, and a multiple of SUMS. */
+static inline void write_scores(const struct scored_row *row, float *scores) {
     static const float lanes[MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const int64_t count = row->length;
     for (int64_t at = 0; at < count || at % SUMS; at += LANES) {
         int left = (int)max_i64(min_i64(count - at, LANES), 0);
-        vec x = vec_load_part(row->numbers + min_i64(at, count), vec_first(left));
+        vec x = vec_load_if(row->numbers + min_i64(at, count), left == LANES, vec_first(left));
         x = vec_multiply(vec_min(x, vec_set(INFINITY)), vec_set(row->sign));
         vec_store(scores + at,
                   vec_select(vec_less(vec_load(lanes), vec_set((float)left)), x, vec_set(-INFINITY)));
     }
-    for (int64_t at = 0; at < count; at += LANES) {
-        vec own = vec_load(scores + at), sums[SUMS];
+}
+
+static inline vec count_higher(vec own, const float *scores, int64_t count) {
+    vec sums[SUMS];
+    UNROLLED_FOR (i, SUMS)
+        sums[i] = vec_set(0);
+    for (int64_t other = 0; other < count; other += SUMS)
         UNROLLED_FOR (i, SUMS)
-            sums[i] = vec_set(0);
-        for (int64_t other = 0; other < count; other += SUMS)
-            UNROLLED_FOR (i, SUMS)
-                sums[i] = vec_add(
-                    sums[i], vec_select(vec_less(own, vec_set(scores[other + i])), vec_set(1), vec_set(0)));
-        vec_store(ranks + at, vec_add(vec_add(sums[0], sums[1]), vec_add(sums[2], sums[3])));
+            sums[i] = vec_add(sums[i],
+                              vec_select(vec_less(own, vec_set(scores[other + i])), vec_set(1), vec_set(0)));
+    return vec_add(vec_add(sums[0], sums[1]), vec_add(sums[2], sums[3]));
+}
+
+static int64_t rank_scores(const struct scored_row *row, int64_t k, uint8_t *order) {
+    float scores[RANKED_VECTORS * LANES], ranks[LANES];
+    uint8_t sharing[RANKED_VECTORS * LANES]; /* how many have each rank */
+    const int64_t count = row->length;
+    int64_t listed = 0;
+    UNROLLED_FOR (i, RANKED_VECTORS / 4)
+        ivec_store(sharing + i * sizeof(ivec), ivec_set(0));
+    write_scores(row, scores);
+    for (int64_t at = 0; at < count; at += LANES) {
+        vec higher = count_higher(vec_load(scores + at), scores, count);
+        uint32_t best =
+            vec_bits(vec_less(higher, vec_set((float)k))) & ((1U << min_i64(count - at, LANES)) - 1);
+        for (vec_store(ranks, higher); best; best &= best - 1, listed++) {
+            int lane = __builtin_ctz(best), rank = (int)ranks[lane];
+            order[rank + sharing[rank]++] = (uint8_t)(at + lane);
+        }
     }
+    return listed;
 }
 
 const struct sieve_functions FOR_ISA(sieve) = {find_bar, collect, rank_scores};

@@ -19,6 +19,7 @@ RANKINGS = {
     "sort": (-1, ((1, 300), 300), ((1, 50000), 50000)),
     "sort_rows": (-1, ((8, 32), 32), ((512, 128), 128)),
     "channels": (1, ((1, 16, 14, 14), 3), ((1, 21, 128, 128), 3)),
+    "two_classes": (-1, ((100, 2), 1), ((100000, 2), 1)),
     "first_axis": (0, ((100, 8), 1), ((1000, 256), 1)),
 }
 
@@ -43,6 +44,7 @@ CASES: Family = {
     "Unique/float32": lambda size: op("Unique", floats(size(128, 20000))),
     "Unique/unsorted": lambda size: op("Unique", integers(size(128, 50000), high=5000), outputs=4, sorted=0),
     "Unique/rows": lambda size: op("Unique", integers(size(64, 5000), 3, high=16), outputs=4, axis=0),
+    "Unique/long_rows": lambda size: op("Unique", integers(*size((16, 32), (200, 500)), high=2), axis=0),
     "NonZero/sparse": partial(non_zero, 0.01, bool),
     "NonZero/half": partial(non_zero, 0.5, bool),
     "NonZero/float32": partial(non_zero, 0.1, "float32"),
