@@ -19,13 +19,24 @@ static struct number_text real_text(double x, bool wide) {
     return x == trunc(x) && fabs(x) < 1e16 ? integer_text((uint64_t)(int64_t)x, true) : float_text(x, wide);
 }
 
+static orun_status print_integers(struct host *host, bool is_signed, orun_string *strings) {
+    const orun_value *input = host->inputs[0];
+    int64_t count = shape_count(&input->shape);
+    char *text = pool_allocate(host->pool, (size_t)count, LONGEST_INTEGER);
+    if (!text)
+        return FAIL_MEMORY(host->error);
+    for (int64_t i = 0; i < count; text += strings[i++].size)
+        strings[i] = (orun_string){text, write_integer(text, (uint64_t)tensor_int(input, i), is_signed)};
+    return ORUN_OK;
+}
+
 static orun_status print_all(struct host *host, orun_string *strings) {
     const orun_value *input = host->inputs[0];
     orun_type type = type_for_compute(input->type);
+    if (type == ORUN_INT64 || type == ORUN_UINT64)
+        return print_integers(host, type == ORUN_INT64, strings);
     for (int64_t i = 0, count = shape_count(&input->shape); i < count; i++) {
-        struct number_text text = type == ORUN_INT64 || type == ORUN_UINT64
-                                      ? integer_text((uint64_t)tensor_int(input, i), type == ORUN_INT64)
-                                      : real_text(tensor_real(input, i), type == ORUN_FLOAT64);
+        struct number_text text = real_text(tensor_real(input, i), type == ORUN_FLOAT64);
         size_t size = strlen(text.chars);
         strings[i] = (orun_string){pool_copy(host->pool, text.chars, size), size};
         if (!strings[i].data)

@@ -1,6 +1,7 @@
 /* LinearClassifier and LinearRegressor. */
 #include "lower/matmul.h"
 #include "ops/ml/ml.h"
+#include "ops/ml/svm_kernel.h"
 
 orun_status read_row_length(const struct node *node, const char *name, int64_t rows, int64_t *length,
                             orun_error *error) {
@@ -19,11 +20,27 @@ static struct view pack_coefficients(struct lowering *lower, const struct view *
     return lower_panels(lower, &transposed, 0);
 }
 
+/* One long row takes as long as the coefficients take to read, which padded panels would add to. */
+static struct view lower_one_row(struct lowering *lower, const struct view *x,
+                                 const struct view *coefficients, const struct view *bias) {
+    int64_t columns = coefficients->shape.dims[0], features = coefficients->shape.dims[1];
+    struct view scores = lower_new(lower, ORUN_FLOAT32, &(orun_shape){2, {1, columns}});
+    lower_step(lower, &(struct step_request){&score_one_row,
+                                             PARAMETERS(features),
+                                             {&scores, x, coefficients, view_count(bias) ? bias : NULL},
+                                             columns,
+                                             .flops = 2.0 * (double)view_count(coefficients)});
+    return scores;
+}
+
 struct view lower_linear(struct lowering *lower, const char *bias_name) {
+    enum { LONG_ROW = 512 };
     struct view x = lower_rows(lower, ORUN_FLOAT32), bias = lower_list(lower, bias_name);
     struct view coefficients = lower_list(lower, "coefficients");
     int64_t features = x.shape.dims[1], columns = view_count(&coefficients) / features;
     coefficients = lower_reshape(lower, &coefficients, &(orun_shape){2, {columns, features}});
+    if (x.shape.dims[0] == 1 && features >= LONG_ROW && (!view_count(&bias) || view_count(&bias) == columns))
+        return lower_one_row(lower, &x, &coefficients, &bias);
     struct view panels = lower_derived(lower, &coefficients, pack_coefficients, "", 0);
     return lower_matmul_packed(lower, &x, &panels, &(orun_shape){2, {features, columns}},
                                &(struct epilogue){.bias = view_count(&bias) ? &bias : NULL});

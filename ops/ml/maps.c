@@ -113,9 +113,13 @@ static orun_status spread_values(struct host *host, bool sparse, const orun_valu
     const int64_t **order = POOL_NEW(host->pool, const int64_t *, 2 * count);
     if (!order)
         return FAIL_MEMORY(host->error);
-    for (size_t i = 0; i < count; i++)
+    bool sorted = true;
+    for (size_t i = 0; i < count; i++) {
         order[i] = &keys[i];
-    merge_sort(order, order + count, count, sizeof *order, compare_keys);
+        sorted &= !i || keys[i - 1] < keys[i];
+    }
+    if (!sorted && !sparse)
+        merge_sort(order, order + count, count, sizeof *order, compare_keys);
     for (int64_t i = 0; row->type == ORUN_STRING && i < row->shape.dims[1]; i++)
         ((orun_string *)row->data)[i] = (orun_string){"0", 1};
     for (size_t i = 0; i < count; i++) {

@@ -79,6 +79,16 @@ KERNEL(svm_decide) {
     return FAULT_NONE;
 }
 
+KERNEL(score_one_row) {
+    const int64_t features = *(const int64_t *)task->parameters;
+    const float *coefficients = task->buffers[2], *biases = task->buffers[3];
+    for (int64_t i = task->begin; i < task->end; i++)
+        ((float *)task->buffers[0])[i] =
+            task->isa->svm->dot(task->buffers[1], coefficients + i * features, features) +
+            (biases ? biases[i] : 0);
+    return FAULT_NONE;
+}
+
 KERNEL(svm_vote) {
     const int64_t classes = *(const int64_t *)task->parameters;
     const float *decision = (const float *)task->buffers[1] + task->begin * svm_pairs(classes);

@@ -30,6 +30,10 @@ static inline int64_t svm_pairs(int64_t classes) {
 
 extern const struct kernel svm_decide;
 
+/* The scores of a linear model for one row. A unit is a score, and the parameters are the int64 number of
+ * features. Buffers: the scores, the row, the coefficients, and the biases or NULL. */
+extern const struct kernel score_one_row;
+
 /* In both of these a unit is a row, the parameters are the int64 number of classes, and the first two buffers
  * are a float32 result for each class, and the decisions. This one counts the pairs that each class wins. */
 extern const struct kernel svm_vote;

@@ -24,7 +24,7 @@ struct builder {
     bool gave_up;
     int positions, nesting; /* position 0 is before the first character */
     struct set follows[MOST_POSITIONS], matching[ASCII_COUNT], sets[MOST_STATES];
-    struct state states[MOST_STATES];
+    uint8_t table[ASCII_COUNT + 1][MOST_STATES];
 };
 
 static struct set either(struct set a, struct set b) {
@@ -189,7 +189,7 @@ static int list_states(struct builder *b, struct set accepting) {
     b->sets[START_STATE] = only(0);
     for (int state = START_STATE; state < count; state++) {
         struct set reached = {{0}}, ends = both(b->sets[state], accepting);
-        b->states[state].accepts = !same(&ends, &b->sets[DEAD_STATE]);
+        b->table[ASCII_COUNT][state] = !same(&ends, &b->sets[DEAD_STATE]);
         for (int position = 0; position < b->positions; position++)
             if (has(&b->sets[state], position))
                 reached = either(reached, b->follows[position]);
@@ -202,14 +202,14 @@ static int list_states(struct builder *b, struct set accepting) {
                 return 0;
             count += next == count;
             b->sets[next] = set;
-            b->states[state].next[character] = (uint8_t)next;
+            b->table[character][state] = (uint8_t)next;
         }
     }
     return count;
 }
 
 orun_status automaton_build(orun_string pattern, atom_reader *read_atom, void *context, struct pool *pool,
-                            const struct state **states, orun_error *error) {
+                            struct automaton *automaton, orun_error *error) {
     struct builder *b = memory_allocate(&pool->allocator, sizeof *b);
     if (!b)
         return FAIL_MEMORY(error);
@@ -220,9 +220,12 @@ orun_status automaton_build(orun_string pattern, atom_reader *read_atom, void *c
     b->context = context;
     b->positions = 1;
     struct part whole = chain(b, (struct part){.last = only(0)}, parse_alternatives(b));
-    int count = b->gave_up || b->at < b->end ? 0 : list_states(b, whole.last);
-    *states = count ? pool_copy(pool, b->states, (size_t)count * sizeof *b->states) : NULL;
-    orun_status status = count && !*states ? FAIL_MEMORY(error) : b->status;
+    size_t count = b->gave_up || b->at < b->end ? 0 : (size_t)list_states(b, whole.last);
+    uint8_t *table = pool_allocate(pool, ASCII_COUNT + 1, count);
+    for (size_t row = 0; table && row <= ASCII_COUNT; row++)
+        memcpy(table + row * count, b->table[row], count);
+    *automaton = (struct automaton){count, table};
+    orun_status status = table ? b->status : FAIL_MEMORY(error);
     memory_release(&pool->allocator, b);
     return status;
 }

@@ -8,10 +8,6 @@ orun_status rule_pieces(struct rule *rule) {
     return fact_has_rank(x) ? rule_same_dims(rule, x, 0, y, 0, x->shape.rank) : ORUN_OK;
 }
 
-orun_status add_piece(struct host *host, struct pieces *pieces, orun_string piece) {
-    return LIST_PUSH(host->pool, pieces->list, piece) ? ORUN_OK : FAIL_MEMORY(host->error);
-}
-
 orun_status output_pieces(struct host *host, cutter *cut, void *context, orun_string padding,
                           struct pieces *pieces) {
     const orun_value *x = host->inputs[0];

@@ -13,21 +13,21 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#define FUNCTIONS(EACH)                                                                 \
-    EACH(pcre2_general_context_create)                                                  \
-    EACH(pcre2_compile_context_create)                                                  \
-    EACH(pcre2_set_newline)                                                             \
-    EACH(pcre2_compile)                                                                 \
-    EACH(pcre2_match_context_create)                                                    \
-    EACH(pcre2_set_depth_limit)                                                         \
-    EACH(pcre2_match_data_create) EACH(pcre2_get_ovector_pointer) EACH(pcre2_dfa_match) \
-        EACH(pcre2_get_error_message)
+#define FUNCTIONS(EACH)                \
+    EACH(pcre2_general_context_create) \
+    EACH(pcre2_compile_context_create) \
+    EACH(pcre2_set_newline)            \
+    EACH(pcre2_compile)                \
+    EACH(pcre2_match_context_create)   \
+    EACH(pcre2_set_depth_limit)        \
+    EACH(pcre2_match_data_create)      \
+    EACH(pcre2_get_ovector_pointer) EACH(pcre2_dfa_match) EACH(pcre2_get_error_message)
 
 struct regex {
     FUNCTIONS(LIBRARY_POINTER)
     pcre2_code *code;
     bool whole;
-    const struct state *automaton; /* or NULL */
+    struct automaton automaton;
 };
 
 struct searcher {
@@ -205,7 +205,7 @@ orun_status searcher_find(struct searcher *searcher, orun_string text, size_t fr
                           orun_error *error) {
     const struct regex *regex = searcher->regex;
     if (!from)
-        searcher->by_automaton = regex->automaton && is_ascii(text);
+        searcher->by_automaton = regex->automaton.state_count && is_ascii(text);
     if (searcher->by_automaton)
         *match = find_by_automaton(regex, text, from);
     else

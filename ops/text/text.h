@@ -31,7 +31,12 @@ struct pieces {
     int64_t *counts; /* for each string */
 };
 
-orun_status add_piece(struct host *host, struct pieces *pieces, orun_string piece);
+static inline orun_status add_piece(struct host *host, struct pieces *pieces, orun_string piece) {
+    if (pieces->list.count == pieces->list.capacity)
+        return LIST_PUSH(host->pool, pieces->list, piece) ? ORUN_OK : FAIL_MEMORY(host->error);
+    pieces->list.items[pieces->list.count++] = piece;
+    return ORUN_OK;
+}
 
 /* Adds the pieces of one string. */
 typedef orun_status cutter(struct host *host, void *context, orun_string text, struct pieces *pieces);

@@ -56,6 +56,10 @@ class Source:
             raise errors.InvalidArgument(
                 f"the precision must be float32 or bfloat16, not {options.precision!r}"
             )
+        if not all(0 <= limit < 2**64 for limit in options.limits):  # C would take any other modulo 2**64
+            raise errors.InvalidArgument(
+                f"each limit must be from 0 to 2**64 - 1, unlike in {options.limits}"
+            )
         folder = options._entries.get(_DATA_FOLDER, "")
         folders = [Path(folder)]
         if isinstance(self.model, _File):

@@ -23,6 +23,8 @@ bool succeeded(orun_status status, const orun_error *error) {
 }
 
 PyObject *decode_text(const char *bytes, size_t size) {
+    if (size == 1 && (uint8_t)*bytes < 0x80) /* Python has these ready */
+        return PyUnicode_FromOrdinal(*bytes);
     return PyUnicode_DecodeUTF8(size ? bytes : "", (Py_ssize_t)size, "surrogateescape");
 }
 

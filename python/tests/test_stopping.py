@@ -40,6 +40,11 @@ def test_a_timeout_stops_a_run():
         session(COUNTING, timeout=0.01).run(None, ENDLESS)
 
 
+def test_a_negative_limit_is_not_taken_for_a_huge_one():
+    with pytest.raises(errors.InvalidArgument, match="nodes=-1"):
+        session(RELU, limits=onnxrun.Limits(nodes=-1))
+
+
 def test_limits_can_be_lowered():
     small = session(RELU, limits=onnxrun.Limits(tensor_bytes=40))
     small.run(None, {"x": np.ones(10, np.float32)})

@@ -12,16 +12,21 @@ const double powers_of_ten[EXACT_POWERS] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  
                                             1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                             1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
-struct number_text integer_text(uint64_t bits, bool is_signed) {
+size_t write_integer(char *to, uint64_t bits, bool is_signed) {
     bool negative = is_signed && bits >> 63;
-    uint64_t size = negative ? 0 - bits : bits;
-    struct number_text text = {"-"};
-    char *to = text.chars + negative;
-    for (uint64_t rest = size; rest >= 10; rest /= 10)
-        to++;
-    for (; to >= text.chars + negative + 1; size /= 10)
-        *to-- = (char)('0' + size % 10);
-    *to = (char)('0' + size);
+    uint64_t rest = negative ? 0 - bits : bits;
+    size_t size = 1 + negative;
+    for (uint64_t higher = rest / 10; higher; higher /= 10)
+        size++;
+    *to = '-';
+    for (size_t at = size; at > negative; rest /= 10)
+        to[--at] = (char)('0' + rest % 10);
+    return size;
+}
+
+struct number_text integer_text(uint64_t bits, bool is_signed) {
+    struct number_text text;
+    text.chars[write_integer(text.chars, bits, is_signed)] = 0;
     return text;
 }
 

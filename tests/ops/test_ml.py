@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from differential.ml import ml
-from harness import REFERENCE, Const, cli, rand, write_data_set
+from harness import REFERENCE, Const, cli, op, rand, write_data_set
 
 NAN = float("nan")
 IDENTITY = {"coefficients": np.eye(3).ravel().tolist(), "targets": 3}
@@ -165,3 +165,11 @@ def test_a_single_row_of_features_becomes_a_matrix():
 )
 def test_refusals(model, message):
     model.refuses(message)
+
+
+@pytest.mark.parametrize("intercepts", [None, [1.0, 2.0, 3.0]])
+def test_a_linear_model_on_one_long_row(intercepts):
+    x, weights = rand(1, 700, dtype=np.int32), rand(3, 700, dtype=np.int32).astype(np.float32)
+    attributes = {"targets": 3, "coefficients": weights.ravel().tolist(), "intercepts": intercepts}
+    expected = np.float32(x @ weights.T + np.array(intercepts or 0))
+    op("LinearRegressor", np.float32(x), domain="ai.onnx.ml", opset=1, **attributes).check(expected)

@@ -46,8 +46,7 @@ const struct option_entry option_table[] = {
      INTO(set_separator, table.separator)},
     {"decimal", FEEDS, "C", "the decimal mark (default: the one that the numbers show)",
      INTO(set_text, table.decimal), .choices = ". ,"},
-    {"rows", RUN, "N", "run N rows at a time, without checking that they are independent",
-     INTO(set_count, table.rows)},
+    {"rows", RUN, "N", "run N rows at a time, even if the model may mix them", INTO(set_count, table.rows)},
 
     {"sequences", RUN, NULL, "run several files, or JSON lists, of rows as one batch", FLAG(sequences.wanted),
      .heading = "Batches"},

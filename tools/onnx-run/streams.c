@@ -225,7 +225,7 @@ static orun_status prove_rows_separate(struct task *task, const struct runner *r
     orun_shape_option *shapes = allocate(task, runner->port_count, sizeof *shapes);
     orun_options load = runner->options->load;
     load.shapes = shapes;
-    load.shape_count = 0;
+    load.shape_count = load.dim_count = 0;
     load.extra_outputs = runner->options->dumps.items;
     load.extra_output_count = runner->options->dumps.count;
     for (size_t port = 0; port < runner->port_count; port++) {
