@@ -320,8 +320,8 @@ static const orun_value *run_on_own_output(orun_builder *b, orun_value first, or
 
 static void strings_and_sequences_that_were_outputs_stay_set(void **state) {
     (void)state;
-    orun_model *model;
-    orun_session *session;
+    orun_model *model = NULL;
+    orun_session *session = NULL;
     orun_builder *b = orun_builder_create(NULL);
     orun_build_output(b, "y",
                       ORUN_NODE(b, "StringConcat", orun_text("<"), orun_build_input(b, "x", "string[]")));
