@@ -75,6 +75,23 @@ ALWAYS_INLINE bool gather_elements(struct tile tile, int64_t index_size, int64_t
     return true;
 }
 
+/* Where all rows have the same few indices, each is checked once for as many rows as stay in the cache. */
+static bool gather_few_columns(struct tile tile) {
+    enum { ROWS = 64, SIZE = 4 };
+    for (int64_t first = 0; first < tile.rows; first += ROWS) {
+        for (int64_t i = 0, offset; i < tile.columns; i++) {
+            if (!find_offset(tile.axis, read_index(tile.indices + i * tile.index_column, 8), &offset))
+                return false;
+            char *to = tile.to + first * tile.to_row + i * SIZE;
+            const char *from = tile.from + first * tile.from_row + offset;
+#pragma GCC unroll 4
+            for (int64_t row = 0; row < min_i64(ROWS, tile.rows - first); row++)
+                memcpy(to + row * tile.to_row, from + row * tile.from_row, SIZE);
+        }
+    }
+    return true;
+}
+
 /* Picking within dense rows by dense indices is common, and faster with those strides as constants. */
 ALWAYS_INLINE bool gather_sized(struct tile tile, int64_t index_size, int64_t size) {
     if (size > 8 || tile.from_column || tile.axis.stride != size || tile.index_column != index_size)
@@ -119,6 +136,8 @@ static bool gather_long_rows(struct tile tile, int64_t index_size, int64_t bytes
 
 static bool gather_tile(const struct tile *tile, int64_t index_size, int64_t size) {
     int64_t bytes = tile->columns * size;
+    if (size == 4 && index_size == 8 && !tile->index_row && !tile->from_column && tile->columns <= 8)
+        return gather_few_columns(*tile);
     if (tile->index_column || tile->from_column != size)
         return index_size == 4 ? WITH_ELEMENT_SIZE(size, gather_sized, *tile, 4)
                                : WITH_ELEMENT_SIZE(size, gather_sized, *tile, 8);

@@ -42,7 +42,7 @@ def conv(
         x = floats(*size(*shapes), dtype=dtype)
         inputs, rank = x.shape[1], x.ndim - 2
         groups, results = inputs // (per_group or inputs), outputs or inputs
-        sides = (results, inputs // groups) if name == "Conv" else (inputs, results // groups)
+        sides = (results, inputs // groups) if name != "ConvTranspose" else (inputs, results // groups)
         weights = floats(*sides, *[kernel] * rank, dtype=dtype), floats(results, dtype=dtype)
         window = each_axis(rank, kernel, stride, (dilation * (kernel - 1) + 2 - stride) // 2, dilation)
         given = [Constant(each) if stored else each for each in weights]
@@ -97,6 +97,7 @@ CASES: Family = {
     "Conv": conv(IMAGES, 3),
     "Conv/float16": conv(IMAGES, 3, dtype=np.float16),
     "Conv/pointwise": conv(IMAGES, 1),
+    "FusedConv": conv(IMAGES, 3, name="FusedConv", domain="com.microsoft", activation="Relu"),
     "Conv/strided": conv(IMAGES, 3, 2),
     "Conv/dilated": conv(IMAGES, 3, dilation=4),
     "Conv/5x5": conv(IMAGES, 5),
