@@ -56,7 +56,17 @@
     CASE(CELU, 4, 0, a < 0 ? ALPHA * expm1(a / ALPHA) : a)                                         \
     CASE(SOFTPLUS, 5, 0, a > 100 ? a : log1p(exp(a)))                                              \
     CASE(SOFTSIGN, 1.5, 0, a / (1 + fabs(a)))                                                      \
-    CASE(MISH, 4, fabs(a), (a * tanh(log1p(exp(a)))))
+    CASE(MISH, 4, fabs(a), (a * tanh(log1p(exp(a)))))                                              \
+    CASE(TAN, 7, 0, tan(a))                                                                        \
+    CASE(ASIN, 3, 0, asin(a))                                                                      \
+    CASE(ACOS, 3, 0, acos(a))                                                                      \
+    CASE(SINH, 4, 0, sinh(a))                                                                      \
+    CASE(COSH, 4, 0, cosh(a))                                                                      \
+    CASE(ASINH, 4, 0, asinh(a))                                                                    \
+    CASE(ACOSH, 4, 0, acosh(a))                                                                    \
+    CASE(ATANH, 4, 0, atanh(a))                                                                    \
+    CASE(EXPM1, 3, 0, expm1(a))                                                                    \
+    CASE(LOG1P, 3, 0, log1p(a))
 
 static double clamp(double x, double low, double high) {
     return x < low ? low : x > high ? high : x;
@@ -164,7 +174,7 @@ static void rows_of_every_length_are_whole(void **state) {
             b[i] = 3 * cosf((float)(i * count));
         }
         for (enum vector_op op = VECTOR_NONE + 1; op < VECTOR_OP_COUNT; op++)
-            for (int steps = 1; steps < 4; steps++)
+            for (int steps = vector_op_is_binary(op) ? 1 : 3; steps < 4; steps++)
                 check_row(op, (struct row_input){a, steps & 1}, (struct row_input){b, steps >> 1}, count);
         free(a);
         free(b);

@@ -43,11 +43,15 @@ static void compare_and_free(struct twins *twins) {
 
 static void check_normalize(const struct isa *isa, int32_t kind, int64_t length, int64_t inner) {
     enum { OUTER = 2 };
-    int64_t lines = OUTER * inner, weights = inner == 1 ? length : 0,
+    bool scales_lines = length % 4 == 1;
+    int64_t lines = OUTER * inner,
+            weights = scales_lines ? lines
+                      : inner == 1 ? length
+                                   : 0,
             units = OUTER * divide_up(inner, MAX_LANES);
     struct twins twins = {
         .counts = {lines * length, lines * length, weights, length % 3 ? weights : 0, lines, lines, lines}};
-    struct normalize_parameters parameters = {length, inner, kind, 0.25F, 0.5F};
+    struct normalize_parameters parameters = {length, inner, kind, 0.25F, 0.5F, scales_lines};
     fill(&twins);
     for (int64_t unit = 0; unit < units; unit++)
         normalize_float32.run(
@@ -59,7 +63,7 @@ static void check_normalize(const struct isa *isa, int32_t kind, int64_t length,
 static void rows_and_columns_of_every_length_are_normalized(void **state) {
     (void)state;
     for (int i = 0; isa_available(i); i++) {
-        for (int32_t kind = 0; kind < NORMALIZE_HARDMAX; kind++) {
+        for (int32_t kind = 0; kind <= NORMALIZE_L2; kind++) {
             for (int64_t size = 1; size <= LONGEST; size++) {
                 check_normalize(isa_available(i), kind, size, 1);
                 check_normalize(isa_available(i), kind, 1 + size % 5, size);

@@ -56,6 +56,8 @@ def main() -> None:
     fit("erf", x * x, each(math.erf, x) / x, x / each(math.erf, x), (5, 5), None)
     x = points(0, math.pi / 2 + 0.02)
     fit("sin", x * x, np.sin(x) / x, x / np.sin(x), (4, 0), 1)
+    x = points(0, 0.5)
+    fit("asin", x * x, np.arcsin(x) / x, x / np.arcsin(x), (5, 0), 1)
     x = points(0, 1)
     fit("atan", x * x, np.arctan(x) / x, x / np.arctan(x), (8, 0), 1)
 

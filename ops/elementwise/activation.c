@@ -8,7 +8,7 @@ extern const struct kernel map_relu_float64, map_leaky_relu_float64, map_thresho
     map_shrink_float64, map_sigmoid_float64, map_hard_sigmoid_float64, map_hard_swish_float64,
     map_swish_float64, map_gelu_float64, map_gelu_tanh_float64, map_elu_float64, map_selu_float64,
     map_celu_float64, map_softplus_float64, map_softsign_float64, map_mish_float64, map_prelu_float64,
-    map_relu_int64, map_prelu_int64, map_prelu_uint64;
+    map_relu_int8, map_relu_int32, map_relu_int64, map_prelu_int64, map_prelu_uint64;
 
 const struct op op_relu = {
     .name = "Relu",
@@ -16,7 +16,8 @@ const struct op op_relu = {
     UNARY,
     .types = TYPES(FLOAT_RULES('T', 13), {'T', SIGNED_INTEGERS, 14}),
     .attributes = CONSUMED_INPUTS,
-    LOOPS(VECTOR_CLAMP, .float64 = &map_relu_float64, .int64 = &map_relu_int64, .beta.fallback = INFINITY),
+    LOOPS(VECTOR_CLAMP, .float64 = &map_relu_float64, .int8 = &map_relu_int8, .int32 = &map_relu_int32,
+          .int64 = &map_relu_int64, .beta.fallback = INFINITY),
 };
 
 const struct op op_leaky_relu = {

@@ -1,9 +1,10 @@
 /* Add, Sub, Mul, Div, Mod, Neg, Abs and Sign. */
 #include "ops/elementwise/elementwise.h"
 
-extern const struct kernel map_subtract_float64, map_multiply_float64, map_divide_float64, map_divide_int64,
-    map_divide_uint64, map_remainder_float64, map_remainder_int64, map_remainder_uint64, map_modulo_float64,
-    map_modulo_int64, map_negate_float64, map_abs_float64, map_abs_uint64, map_sign_float64;
+extern const struct kernel map_add_int8, map_subtract_int8, map_multiply_int8, map_divide_int64,
+    map_divide_uint64, map_mod_float32, map_mod_float64, map_mod_int64, map_mod_uint64, map_negate_float64,
+    map_negate_int8, map_abs_float64, map_abs_int8, map_abs_uint8, map_abs_uint64, map_sign_float64,
+    map_sign_int8, map_sign_int32, map_sign_int64, map_sign_uint64;
 
 static int64_t negate(struct symbols *symbols, int64_t a, int64_t same) {
     (void)same;
@@ -34,11 +35,10 @@ static int64_t floored_remainder(struct symbols *symbols, int64_t a, int64_t b) 
     return dim_subtract(symbols, a, dim_multiply(symbols, b, dim_divide(symbols, a, b)));
 }
 
-const struct elementwise add_loops = {VECTOR_ADD, .float64 = &map_add_float64, .int32 = &map_add_int32,
-                                      .int64 = &map_add_int64, .symbolic = dim_add};
+const struct elementwise add_loops = {VECTOR_ADD, .float64 = &map_add_float64, SIGNLESS(add),
+                                      .symbolic = dim_add};
 const struct elementwise multiply_loops = {VECTOR_MULTIPLY, .float64 = &map_multiply_float64,
-                                           .int32 = &map_multiply_int32, .int64 = &map_multiply_int64,
-                                           .symbolic = dim_multiply};
+                                           SIGNLESS(multiply), .symbolic = dim_multiply};
 const struct elementwise divide_loops = {VECTOR_DIVIDE,
                                          .float64 = &map_divide_float64,
                                          .int32 = &map_divide_int32,
@@ -57,21 +57,18 @@ const struct op op_div = {.name = "Div", ARITHMETIC, .data = &divide_loops};
 const struct op op_sub = {
     .name = "Sub",
     ARITHMETIC,
-    LOOPS(VECTOR_SUBTRACT, .float64 = &map_subtract_float64, .int32 = &map_subtract_int32,
-          .int64 = &map_subtract_int64, .symbolic = dim_subtract),
+    LOOPS(VECTOR_SUBTRACT, .float64 = &map_subtract_float64, SIGNLESS(subtract), .symbolic = dim_subtract),
 };
 
+#define MOD_LOOPS                                                                      \
+    .float32 = &map_mod_float32, .float64 = &map_mod_float64, .int32 = &map_mod_int32, \
+    .int64 = &map_mod_int64, .uint64 = &map_mod_uint64, .alpha = {"fmod", 0}, .flops = DIVISION_FLOPS
+
+enum { DIVISION_FLOPS = 64 };
+
 /* By the attribute fmod: the result takes the sign of the divisor, or of the dividend. */
-static const struct elementwise mod_loops[] = {
-    {.float64 = &map_modulo_float64,
-     .int64 = &map_modulo_int64,
-     .uint64 = &map_remainder_uint64,
-     .symbolic = floored_remainder},
-    {.float64 = &map_remainder_float64,
-     .int64 = &map_remainder_int64,
-     .uint64 = &map_remainder_uint64,
-     .symbolic = truncated_remainder},
-};
+static const struct elementwise mod_loops[] = {{MOD_LOOPS, .symbolic = floored_remainder},
+                                               {MOD_LOOPS, .symbolic = truncated_remainder}};
 
 static orun_status infer_mod(struct rule *rule) {
     int64_t fmod = attribute_int(rule->node, "fmod", 0);
@@ -84,10 +81,6 @@ static orun_status infer_mod(struct rule *rule) {
     return rule_fold_elements(rule, &mod_loops[fmod]);
 }
 
-static orun_status lower_mod(struct lowering *lower) {
-    return lower_with(lower, &mod_loops[attribute_int(lower->node, "fmod", 0)]);
-}
-
 const struct op op_mod = {
     .name = "Mod",
     .since = 10,
@@ -96,7 +89,8 @@ const struct op op_mod = {
     .types = TYPES(FLOAT_RULES('T', 13), {'T', INTEGERS, 10}),
     .attributes = "fmod:int",
     .infer = infer_mod,
-    .lower = lower_mod,
+    .lower = lower_elementwise,
+    .data = mod_loops,
 };
 
 const struct op op_neg = {
@@ -105,9 +99,17 @@ const struct op op_neg = {
     UNARY,
     .types = TYPES(FLOAT_RULES('T', 13), {'T', SIGNED_INTEGERS, 6}),
     .attributes = CONSUMED_INPUTS,
-    LOOPS(VECTOR_NEGATE, .float64 = &map_negate_float64, .int32 = &map_negate_int32,
-          .int64 = &map_negate_int64, .symbolic = negate),
+    LOOPS(VECTOR_NEGATE, .float64 = &map_negate_float64, SIGNLESS(negate), .symbolic = negate),
 };
+
+const struct elementwise abs_loops = {VECTOR_ABS,
+                                      .float64 = &map_abs_float64,
+                                      .int8 = &map_abs_int8,
+                                      .uint8 = &map_abs_uint8,
+                                      .int32 = &map_abs_int32,
+                                      .int64 = &map_abs_int64,
+                                      .uint64 = &map_abs_uint64,
+                                      .symbolic = magnitude};
 
 const struct op op_abs = {
     .name = "Abs",
@@ -115,8 +117,7 @@ const struct op op_abs = {
     UNARY,
     .types = TYPES(FLOAT_RULES('T', 13), {'T', INTEGERS, 6}),
     .attributes = CONSUMED_INPUTS,
-    LOOPS(VECTOR_ABS, .float64 = &map_abs_float64, .int32 = &map_abs_int32, .int64 = &map_abs_int64,
-          .uint64 = &map_abs_uint64, .symbolic = magnitude),
+    .data = &abs_loops,
 };
 
 const struct op op_sign = {
@@ -124,5 +125,6 @@ const struct op op_sign = {
     .since = 9,
     UNARY,
     .types = TYPES(FLOAT_RULES('T', 13), {'T', INTEGERS, 9}),
-    LOOPS(VECTOR_SIGN, .float64 = &map_sign_float64),
+    LOOPS(VECTOR_SIGN, .float64 = &map_sign_float64, .int8 = &map_sign_int8, .int32 = &map_sign_int32,
+          .int64 = &map_sign_int64, .uint64 = &map_sign_uint64),
 };

@@ -4,6 +4,8 @@
 #include <float.h>
 #include <math.h>
 
+extern const struct kernel map_clamp_int8, map_clamp_uint8;
+
 enum { LOW = 1, HIGH = 2 }; /* inputs */
 
 static const char *const attribute_names[] = {[LOW] = "min", [HIGH] = "max"};
@@ -51,6 +53,15 @@ static bool find_bound(struct lowering *lower, int side, struct view *bound) {
     return true;
 }
 
+/* One that applies both bounds in a pass, or NULL. */
+static const struct kernel *clamp_kernel(orun_type type) {
+    return type == ORUN_FLOAT64 ? &map_clamp_float64
+           : type == ORUN_INT32 ? &map_clamp_int32
+           : type == ORUN_INT8  ? &map_clamp_int8
+           : type == ORUN_UINT8 ? &map_clamp_uint8
+                                : NULL;
+}
+
 static orun_status lower_clip(struct lowering *lower) {
     struct view x = *lower->inputs[0], bounds[HIGH + 1];
     bool given[] = {
@@ -60,6 +71,14 @@ static orun_status lower_clip(struct lowering *lower) {
     double high = vector ? lower_known_number(lower, &bounds[HIGH]) : NAN;
     if (!isunordered(low, high)) {
         x = lower_vector(lower, x.type, VECTOR_CLAMP, &x, NULL, (float)low, (float)high);
+    } else if (given[LOW] && given[HIGH] && clamp_kernel(x.type)) {
+        x = lower_new_like(lower, x.type, &x.shape, lower->inputs, 1);
+        lower_map(lower, &(struct map_request){clamp_kernel(x.type),
+                                               .operands = {{.view = &x},
+                                                            {.view = lower->inputs[0]},
+                                                            {.view = &bounds[LOW]},
+                                                            {.view = &bounds[HIGH]}},
+                                               .takes_singles = true});
     } else {
         for (int side = LOW; side <= HIGH; side++)
             if (given[side])

@@ -1,24 +1,21 @@
 /* The loops of the comparisons that kernels/plain.h does not have. A bool is a byte, and any but 0 is true.
  */
-#include "kernels/map.h"
+#include "kernels/plain.h"
 
 #include <math.h>
 #include <string.h>
 
 #define COMPARISON_KERNEL(name, type, expression) MAP_KERNEL(name, uint8_t, type, 2, expression)
 
-COMPARISON_KERNEL(map_equal_float64, double, a == b)
+COMPARISON_KERNEL(map_equal_int8, uint8_t, a == b)
 COMPARISON_KERNEL(map_equal_bool, uint8_t, !a == !b)
 COMPARISON_KERNEL(map_equal_string, orun_string,
                   a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0))
-COMPARISON_KERNEL(map_less_float64, double, a < b)
+COMPARISON_KERNEL(map_less_int8, int8_t, a < b)
+COMPARISON_KERNEL(map_less_uint8, uint8_t, a < b)
 COMPARISON_KERNEL(map_less_uint64, uint64_t, a < b)
-COMPARISON_KERNEL(map_at_most_float64, double, a <= b)
+COMPARISON_KERNEL(map_at_most_int8, int8_t, a <= b)
+COMPARISON_KERNEL(map_at_most_uint8, uint8_t, a <= b)
 COMPARISON_KERNEL(map_at_most_uint64, uint64_t, a <= b)
 
-/* The constants say whether to detect the negative infinity, and the positive one. */
-#define IS_INFINITE (((a == -INFINITY) & (constants[0] != 0)) | ((a == INFINITY) & (constants[1] != 0)))
-
-MAP_KERNEL(map_is_nan_float64, uint8_t, double, 1, isunordered(a, a))
-MAP_KERNEL(map_is_infinite_float32, uint8_t, float, 1, IS_INFINITE)
 MAP_KERNEL(map_is_infinite_float64, uint8_t, double, 1, IS_INFINITE)

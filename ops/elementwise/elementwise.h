@@ -12,10 +12,11 @@ struct parameter {
 };
 
 /* A descriptor's `data`. A type that has no loop of its own is computed by the next wider one, and integers
- * with no loop at all by `float64`. */
+ * with no loop at all by `float64`. Without that, `float32` serves. */
 struct elementwise {
     enum vector_op vector; /* for float32 and the narrower floats */
-    const struct kernel *float32, *float64, *boolean, *int32, *int64, *string;
+    const struct kernel *float32, *float64, *boolean, *string;
+    const struct kernel *int8, *uint8, *int32, *uint32, *int64;
     const struct kernel *uint64; /* only where the sign matters; else `int64` serves */
     struct parameter alpha, beta;
     double flops; /* for one element in a plain loop, if it is not cheap */
@@ -25,6 +26,16 @@ struct elementwise {
 };
 
 #define LOOPS(...) .data = (&(const struct elementwise){__VA_ARGS__})
+
+/* The loops of the integers, where the sign makes no difference. */
+#define SIGNLESS(stem)                                                                     \
+    .int8 = &map_##stem##_int8, .uint8 = &map_##stem##_int8, .int32 = &map_##stem##_int32, \
+    .uint32 = &map_##stem##_int32, .int64 = &map_##stem##_int64
+
+/* The loops of float64 and the integers, where it does. */
+#define ORDERED(stem)                                                                           \
+    .float64 = &map_##stem##_float64, .int8 = &map_##stem##_int8, .uint8 = &map_##stem##_uint8, \
+    .int32 = &map_##stem##_int32, .int64 = &map_##stem##_int64, .uint64 = &map_##stem##_uint64
 
 /* What a call to the C library's math costs, roughly. */
 enum { LIBM_FLOPS = 300 };
@@ -64,11 +75,15 @@ struct view lower_second_input(const struct lowering *lower);
 /* The one element of a constant. NaN for any other view. */
 double lower_known_number(const struct lowering *lower, const struct view *view);
 
+/* The result has the type of the base, or the one that it is computed in. */
+struct view lower_power(struct lowering *lower, const struct view *base, const struct view *exponent);
+
 /* Lowers a unary or binary node with the given loops, or with those of its descriptor. */
 orun_status lower_with(struct lowering *lower, const struct elementwise *loops);
 orun_status lower_elementwise(struct lowering *lower);
 
-extern const struct elementwise add_loops, multiply_loops, divide_loops, max_loops, min_loops, swish_loops;
+extern const struct elementwise abs_loops, add_loops, multiply_loops, divide_loops, max_loops, min_loops,
+    swish_loops;
 
 /* Those that the attribute `approximate` picks. */
 const struct elementwise *gelu_loops(const struct node *node);

@@ -4,14 +4,8 @@
 /* A function that has a vector operation, and a loop for float64. */
 #define VECTOR_FUNCTION(stem, vector, ...)           \
     extern const struct kernel map_##stem##_float64; \
-    const struct op op_##stem = {__VA_ARGS__, LOOPS(vector, .float64 = &map_##stem##_float64)}
-
-/* One that the C library computes in either precision. */
-#define LIBRARY_FUNCTION(stem, ...)                                        \
-    extern const struct kernel map_##stem##_float32, map_##stem##_float64; \
-    const struct op op_##stem = {                                          \
-        __VA_ARGS__, FLOAT_FUNCTION(22),                                   \
-        LOOPS(.float32 = &map_##stem##_float32, .float64 = &map_##stem##_float64, .flops = LIBM_FLOPS)}
+    const struct op op_##stem = {__VA_ARGS__,        \
+                                 LOOPS(vector, .float64 = &map_##stem##_float64, .flops = LIBM_FLOPS)}
 
 #define FROM_THE_START .since = 1, FLOAT_FUNCTION(13), .attributes = CONSUMED_INPUTS
 
@@ -27,17 +21,16 @@ VECTOR_FUNCTION(cos, VECTOR_COS, .name = "Cos", .since = 7, FLOAT_FUNCTION(22));
 VECTOR_FUNCTION(atan, VECTOR_ATAN, .name = "Atan", .since = 7, FLOAT_FUNCTION(22));
 VECTOR_FUNCTION(round, VECTOR_ROUND, .name = "Round", .since = 11, FLOAT_FUNCTION(22));
 VECTOR_FUNCTION(erf, VECTOR_ERF, .name = "Erf", .since = 13, FLOAT_FUNCTION(13));
-
-LIBRARY_FUNCTION(tan, .name = "Tan", .since = 7);
-LIBRARY_FUNCTION(asin, .name = "Asin", .since = 7);
-LIBRARY_FUNCTION(acos, .name = "Acos", .since = 7);
-LIBRARY_FUNCTION(sinh, .name = "Sinh", .since = 9);
-LIBRARY_FUNCTION(cosh, .name = "Cosh", .since = 9);
-LIBRARY_FUNCTION(asinh, .name = "Asinh", .since = 9);
-LIBRARY_FUNCTION(acosh, .name = "Acosh", .since = 9);
-LIBRARY_FUNCTION(atanh, .name = "Atanh", .since = 9);
-LIBRARY_FUNCTION(expm1, .name = "Expm1", .since = 29);
-LIBRARY_FUNCTION(log1p, .name = "Log1p", .since = 29);
+VECTOR_FUNCTION(tan, VECTOR_TAN, .name = "Tan", .since = 7, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(asin, VECTOR_ASIN, .name = "Asin", .since = 7, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(acos, VECTOR_ACOS, .name = "Acos", .since = 7, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(sinh, VECTOR_SINH, .name = "Sinh", .since = 9, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(cosh, VECTOR_COSH, .name = "Cosh", .since = 9, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(asinh, VECTOR_ASINH, .name = "Asinh", .since = 9, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(acosh, VECTOR_ACOSH, .name = "Acosh", .since = 9, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(atanh, VECTOR_ATANH, .name = "Atanh", .since = 9, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(expm1, VECTOR_EXPM1, .name = "Expm1", .since = 29, FLOAT_FUNCTION(22));
+VECTOR_FUNCTION(log1p, VECTOR_LOG1P, .name = "Log1p", .since = 29, FLOAT_FUNCTION(22));
 
 /* It took integers at first. */
 const struct op op_erf_9 = {

@@ -3,9 +3,7 @@
 
 #include <string.h>
 
-extern const struct kernel map_not, map_and, map_or, map_xor, map_bitwise_not_int32, map_bitwise_not_int64,
-    map_bitwise_and_int32, map_bitwise_and_int64, map_bitwise_or_int32, map_bitwise_or_int64,
-    map_bitwise_xor_int32, map_bitwise_xor_int64, map_shift_left, map_shift_right_int64,
+extern const struct kernel map_not, map_and, map_or, map_xor, map_shift_left_int64, map_shift_right_int64,
     map_shift_right_uint64;
 
 static int64_t opposite(struct symbols *symbols, int64_t a, int64_t same) {
@@ -33,14 +31,15 @@ const struct op op_and = {.name = "And", CONNECTIVE, LOOPS(.boolean = &map_and, 
 const struct op op_or = {.name = "Or", CONNECTIVE, LOOPS(.boolean = &map_or, .symbolic = either)};
 const struct op op_xor = {.name = "Xor", CONNECTIVE, LOOPS(.boolean = &map_xor, .symbolic = just_one)};
 
-#define BITWISE(stem)                                 \
-    .since = 18, .types = TYPES({'T', INTEGERS, 18}), \
-    LOOPS(.int32 = &map_##stem##_int32, .int64 = &map_##stem##_int64)
+#define BITWISE(stem, ...)                                                                      \
+    extern const struct kernel map_##stem##_int8, map_##stem##_int32, map_##stem##_int64;       \
+    const struct op op_##stem = {__VA_ARGS__, .since = 18, .types = TYPES({'T', INTEGERS, 18}), \
+                                 LOOPS(SIGNLESS(stem))}
 
-const struct op op_bitwise_not = {.name = "BitwiseNot", UNARY, BITWISE(bitwise_not)};
-const struct op op_bitwise_and = {.name = "BitwiseAnd", BINARY, BITWISE(bitwise_and)};
-const struct op op_bitwise_or = {.name = "BitwiseOr", BINARY, BITWISE(bitwise_or)};
-const struct op op_bitwise_xor = {.name = "BitwiseXor", BINARY, BITWISE(bitwise_xor)};
+BITWISE(bitwise_not, .name = "BitwiseNot", UNARY);
+BITWISE(bitwise_and, .name = "BitwiseAnd", BINARY);
+BITWISE(bitwise_or, .name = "BitwiseOr", BINARY);
+BITWISE(bitwise_xor, .name = "BitwiseXor", BINARY);
 
 static orun_status infer_bit_shift(struct rule *rule) {
     int direction;
@@ -49,9 +48,16 @@ static orun_status infer_bit_shift(struct rule *rule) {
 }
 
 static orun_status lower_bit_shift(struct lowering *lower) {
-    static const struct elementwise loops[] = {
-        {.int64 = &map_shift_right_int64, .uint64 = &map_shift_right_uint64}, {.int64 = &map_shift_left}};
-    return lower_with(lower, &loops[strcmp(attribute_string(lower->node, "direction", ""), "LEFT") == 0]);
+    static const struct elementwise left = {
+        .int32 = &map_shift_left_int32, .uint32 = &map_shift_left_int32, .int64 = &map_shift_left_int64};
+    static const struct elementwise signed_right = {.int64 = &map_shift_right_int64};
+    static const struct elementwise unsigned_right = {.int32 = &map_shift_right_uint32,
+                                                      .uint32 = &map_shift_right_uint32,
+                                                      .uint64 = &map_shift_right_uint64};
+    if (strcmp(attribute_string(lower->node, "direction", ""), "LEFT") == 0)
+        return lower_with(lower, &left);
+    return lower_with(lower,
+                      type_in(lower_type(lower, 0), SIGNED_INTEGERS) ? &signed_right : &unsigned_right);
 }
 
 const struct op op_bit_shift = {

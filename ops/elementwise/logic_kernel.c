@@ -7,6 +7,7 @@ BINARY_KERNEL(map_or, uint8_t, (a | b) != 0)
 BINARY_KERNEL(map_xor, uint8_t, !a != !b)
 
 #define BITWISE_KERNELS(stem, inputs, expression)                          \
+    MAP_KERNEL(map_##stem##_int8, uint8_t, uint8_t, inputs, expression)    \
     MAP_KERNEL(map_##stem##_int32, uint32_t, uint32_t, inputs, expression) \
     MAP_KERNEL(map_##stem##_int64, uint64_t, uint64_t, inputs, expression)
 
@@ -16,6 +17,6 @@ BITWISE_KERNELS(bitwise_or, 2, a | b)
 BITWISE_KERNELS(bitwise_xor, 2, a ^ b)
 
 /* A negative count, like one that is too large, shifts every bit out. */
-BINARY_KERNEL(map_shift_left, uint64_t, b < 64 ? a << b : 0)
+BINARY_KERNEL(map_shift_left_int64, uint64_t, b < 64 ? a << b : 0)
 BINARY_KERNEL(map_shift_right_int64, int64_t, a >> ((uint64_t)b < 64 ? b : 63))
 BINARY_KERNEL(map_shift_right_uint64, uint64_t, b < 64 ? a >> b : 0)

@@ -10,18 +10,22 @@ struct choice {
 
 static struct choice choose_loop(const struct elementwise *loops, orun_type type) {
     orun_type computed = type_for_compute(type);
-    if (type == ORUN_STRING)
-        return (struct choice){loops->string, type};
-    if (type == ORUN_BOOL && loops->boolean)
-        return (struct choice){loops->boolean, type};
+    const struct kernel *own = type == ORUN_STRING   ? loops->string
+                               : type == ORUN_BOOL   ? loops->boolean
+                               : type == ORUN_INT8   ? loops->int8
+                               : type == ORUN_UINT8  ? loops->uint8
+                               : type == ORUN_UINT32 ? loops->uint32
+                                                     : NULL;
+    if (own)
+        return (struct choice){own, type};
     if (type_in(type, SMALL_INTEGERS | TYPE(INT32)) && loops->int32)
         return (struct choice){loops->int32, ORUN_INT32};
     if (computed == ORUN_UINT64 && loops->uint64)
         return (struct choice){loops->uint64, computed};
     if (type_in(computed, INTEGERS) && loops->int64)
         return (struct choice){loops->int64, computed};
-    if (computed == ORUN_FLOAT32 && loops->float32)
-        return (struct choice){loops->float32, computed};
+    if ((computed == ORUN_FLOAT32 && loops->float32) || !loops->float64)
+        return (struct choice){loops->float32, ORUN_FLOAT32};
     return (struct choice){loops->float64, ORUN_FLOAT64};
 }
 
@@ -44,7 +48,8 @@ struct view lower_loops(struct lowering *lower, const struct elementwise *loops,
                                            .operands = {{&result, type == ORUN_BOOL ? type : choice.computed},
                                                         {a, choice.computed},
                                                         {b, choice.computed}},
-                                           .constants = {alpha, beta}, .flops = loops->flops});
+                                           .constants = {alpha, beta}, .flops = loops->flops,
+                                           .takes_singles = b != NULL});
     return result;
 }
 

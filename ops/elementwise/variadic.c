@@ -1,20 +1,11 @@
 /* Max, Min, Sum and Mean, which fold any number of inputs into one. */
 #include "ops/elementwise/elementwise.h"
 
-extern const struct kernel map_max_float64, map_max_uint64, map_min_float64, map_min_uint64;
+extern const struct kernel map_max_int8, map_max_uint8, map_max_uint64, map_min_int8, map_min_uint8,
+    map_min_uint64;
 
-const struct elementwise max_loops = {VECTOR_MAX,
-                                      .float64 = &map_max_float64,
-                                      .int32 = &map_max_int32,
-                                      .int64 = &map_max_int64,
-                                      .uint64 = &map_max_uint64,
-                                      .symbolic = dim_max};
-const struct elementwise min_loops = {VECTOR_MIN,
-                                      .float64 = &map_min_float64,
-                                      .int32 = &map_min_int32,
-                                      .int64 = &map_min_int64,
-                                      .uint64 = &map_min_uint64,
-                                      .symbolic = dim_min};
+const struct elementwise max_loops = {VECTOR_MAX, ORDERED(max), .symbolic = dim_max};
+const struct elementwise min_loops = {VECTOR_MIN, ORDERED(min), .symbolic = dim_min};
 
 static orun_status infer_variadic(struct rule *rule) {
     const struct node *node = rule->node;

@@ -1,5 +1,7 @@
 /* Softmax, LogSoftmax and Hardmax. Before opset 13 they take every axis from `axis` on as one. */
 #include "lower/softmax.h"
+#include "lower/reduce.h"
+#include "ops/normalize/hardmax_kernel.h"
 
 static orun_status read_axis(struct rule *rule, int *axis) {
     int64_t written = attribute_int(rule->node, "axis", rule->node->opset < 13 ? 1 : -1);
@@ -37,9 +39,12 @@ static orun_status lower_hardmax(struct lowering *lower) {
                         {shape_product(&x->shape, 0, axis), shape_product(&x->shape, axis, end),
                          shape_product(&x->shape, end, rank)}};
     struct view lines = lower_reshape(lower, x, &shape);
-    struct view y =
-        lower_normalize(lower, &(struct normalize_request){NORMALIZE_HARDMAX, &lines, .axes = 1U << 1,
-                                                           .computed = ORUN_FLOAT64});
+    struct view peaks = lower_reduce(lower, REDUCE_FIRST_MAX, &lines, 1U << 1);
+    struct view y = lower_new(lower, x->type, &shape), one = lower_scalar(lower, x->type, 1);
+    struct hardmax_parameters parameters = {shape.dims[1], shape.dims[2], (int64_t)orun_type_size(x->type)};
+    peaks = lower_dense(lower, &peaks, ORUN_INT64);
+    lower_step(lower, &(struct step_request){&mark_peaks, PARAMETERS(parameters),
+                                             .buffers = {&y, &peaks, &one}, .units = shape.dims[0]});
     y = lower_reshape(lower, &y, &x->shape);
     lower_output(lower, 0, &y);
     return ORUN_OK;

@@ -26,14 +26,20 @@ orun_status lower_draw(struct lowering *lower, struct draw draw) {
     struct draft *draft = lower->draft;
     struct buffer state = {.storage = STORAGE_STATE, .data = &draft->streams[lower->node->position]};
     struct view stream = draft_buffer(draft, state, ORUN_UINT64, &(orun_shape){0}), x, ratio;
+    bool draws_classes = draw.kernel == &draw_multinomial;
     struct view y =
-        lower_new(lower, draw.kernel == &draw_multinomial ? ORUN_INT64 : ORUN_FLOAT64, lower_shape(lower, 0));
-    if (draw.x)
-        x = lower_dense(lower, draw.x, ORUN_FLOAT64);
+        lower_new(lower, draws_classes ? ORUN_INT64 : lower_type(lower, 0), lower_shape(lower, 0));
+    if (draw.x) {
+        x = lower_dense(lower, draw.x, draws_classes ? ORUN_FLOAT64 : draw.x->type);
+        draw.parameters.x_type = x.type;
+    }
     if (draw.ratio)
         ratio = lower_dense(lower, draw.ratio, ORUN_FLOAT64);
     draw.parameters.start = first_counter(lower->node, draft->seed);
     draw.parameters.count = view_count(&y);
+    draw.parameters.y_type = y.type;
+    draw.parameters.x_size = draw.x ? (int32_t)orun_type_size(x.type) : 0;
+    draw.parameters.y_size = (int32_t)orun_type_size(y.type);
     lower_step(lower, &(struct step_request){
                           draw.kernel, PARAMETERS(draw.parameters),
                           .buffers = {&y, &stream, draw.x ? &x : NULL, draw.ratio ? &ratio : NULL, draw.mask},

@@ -7,7 +7,7 @@
 
 struct draw {
     const struct kernel *kernel;
-    struct random_parameters parameters; /* but for `start` and `count` */
+    struct random_parameters parameters; /* those of the distribution */
     const struct view *x, *ratio;        /* of any real type; or NULL */
     const struct view *mask;             /* dense; or NULL */
 };

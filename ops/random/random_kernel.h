@@ -1,4 +1,4 @@
-/* Draws from random streams, in float64. A stream is SplitMix64, which scrambles a counter. */
+/* Draws from random streams, which are made in float64. A stream is SplitMix64, which scrambles a counter. */
 #ifndef OPS_RANDOM_RANDOM_KERNEL_H
 #define OPS_RANDOM_RANDOM_KERNEL_H
 
@@ -13,11 +13,13 @@ struct random_parameters {
     double offset, scale;
     int64_t digits;           /* that a uniform number has, in binary */
     int64_t classes, samples; /* in a row */
+    int32_t x_type, y_type;   /* orun_type; x and y are dense */
+    int32_t x_size, y_size;
 };
 
 extern const struct kernel draw_uniform, draw_normal, draw_bernoulli, draw_dropout;
 
-/* The results are int64, and the scratch holds a row of x. */
+/* Its x is float64 and its y int64, and the scratch holds a row of x. */
 extern const struct kernel draw_multinomial;
 
 static inline uint64_t random_bits(uint64_t *counter) {

@@ -35,16 +35,20 @@ static orun_status lower_cumulative(struct lowering *lower, const struct kernel 
     double flops = kernel == &cumulative_log_sum_exp ? 600 : 32; /* for one element */
     lower_step(lower, &(struct step_request){kernel, PARAMETERS(p), .buffers = {&y, &x},
                                              .units = items * divide_up(p.width, CUMULATIVE_TILE),
+                                             .scratch_bytes =
+                                                 (size_t)min_i64(p.width, CUMULATIVE_TILE) * sizeof(double),
                                              .flops = flops * (double)view_count(&y)});
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }
 
 static orun_status lower_arithmetic(struct lowering *lower, bool product) {
-    orun_type type = type_for_compute(lower_type(lower, 0));
-    const struct kernel *kernel = type == ORUN_FLOAT32   ? &cumulative_float32
-                                  : type == ORUN_FLOAT64 ? &cumulative_float64
-                                                         : &cumulative_integer;
+    orun_type type = lower_type(lower, 0);
+    type = type_in(type, FLOATS) ? type_for_compute(type) : type;
+    const struct kernel *kernel = type == ORUN_FLOAT32        ? &cumulative_float32
+                                  : type == ORUN_FLOAT64      ? &cumulative_float64
+                                  : orun_type_size(type) == 4 ? &cumulative_int32
+                                                              : &cumulative_int64;
     return lower_cumulative(lower, kernel, type, product);
 }
 

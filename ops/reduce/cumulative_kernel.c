@@ -1,6 +1,8 @@
 /* Running sums and products. Those of float32 run in float64, so that a long one does not drift. */
 #include "ops/reduce/cumulative_kernel.h"
 
+#include "kernels/wide.h"
+
 #include <math.h>
 
 struct tile {
@@ -8,52 +10,70 @@ struct tile {
 };
 
 static struct tile find_tile(const struct cumulative_parameters *p, int64_t unit) {
+    if (p->width <= CUMULATIVE_TILE)
+        return (struct tile){unit * p->length * p->width, p->width};
     int64_t tiles = divide_up(p->width, CUMULATIVE_TILE), column = unit % tiles * CUMULATIVE_TILE;
     return (struct tile){unit / tiles * p->length * p->width + column,
                          min_i64(CUMULATIVE_TILE, p->width - column)};
 }
 
+/* The rows that a tile reads, in order. Each total goes `shift` further on in y. */
+struct course {
+    int64_t first, rows, step, shift;
+};
+
+static struct course find_course(const struct cumulative_parameters *p) {
+    int64_t step = p->reverse ? -p->width : p->width;
+    return (struct course){p->reverse ? (p->length - 1) * p->width : 0, p->length - p->exclusive, step,
+                           p->exclusive ? step : 0};
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define CUMULATIVE(name, type, wide)                                                        \
-    ALWAYS_INLINE void name##_tile(type *restrict y, const type *restrict x,                \
-                                   const struct cumulative_parameters p, int64_t columns) { \
-        wide totals[CUMULATIVE_TILE];                                                       \
-        for (int64_t i = 0; i < columns; i++)                                               \
-            totals[i] = p.product;                                                          \
-        for (int64_t done = 0; done < p.length; done++) {                                   \
-            int64_t row = (p.reverse ? p.length - 1 - done : done) * p.width;               \
-            if (p.exclusive)                                                                \
-                for (int64_t i = 0; i < columns; i++)                                       \
-                    y[row + i] = (type)totals[i];                                           \
-            if (p.product)                                                                  \
-                for (int64_t i = 0; i < columns; i++)                                       \
-                    totals[i] *= x[row + i];                                                \
-            else                                                                            \
-                for (int64_t i = 0; i < columns; i++)                                       \
-                    totals[i] += x[row + i];                                                \
-            if (!p.exclusive)                                                               \
-                for (int64_t i = 0; i < columns; i++)                                       \
-                    y[row + i] = (type)totals[i];                                           \
-        }                                                                                   \
-    }                                                                                       \
-    KERNEL(name) {                                                                          \
-        const struct cumulative_parameters *p = task->parameters;                           \
-        for (int64_t unit = task->begin; unit < task->end; unit++) {                        \
-            struct tile tile = find_tile(p, unit);                                          \
-            type *y = (type *)task->buffers[0] + tile.start;                                \
-            const type *x = (const type *)task->buffers[1] + tile.start;                    \
-            if (p->width == 1)                                                              \
-                name##_tile(y, x, *p, 1);                                                   \
-            else                                                                            \
-                name##_tile(y, x, *p, tile.columns);                                        \
-        }                                                                                   \
-        return FAULT_NONE;                                                                  \
+#define CUMULATIVE(name, type, total_type, add_row)                                                     \
+    static void name##_line(type *y, const type *x, struct course course, bool product) {               \
+        total_type total = product;                                                                     \
+        if (product)                                                                                    \
+            for (int64_t row = 0; row < course.rows; row++)                                             \
+                y[row * course.step] = (type)(total *= x[row * course.step]);                           \
+        else                                                                                            \
+            for (int64_t row = 0; row < course.rows; row++)                                             \
+                y[row * course.step] = (type)(total += x[row * course.step]);                           \
+    }                                                                                                   \
+    static void name##_row(const struct task *task, type *restrict y, const type *restrict x,           \
+                           int64_t columns, bool product) {                                             \
+        total_type *restrict totals = task->scratch;                                                    \
+        if (product)                                                                                    \
+            for (int64_t i = 0; i < columns; i++)                                                       \
+                y[i] = (type)(totals[i] *= x[i]);                                                       \
+        else                                                                                            \
+            add_row;                                                                                    \
+    }                                                                                                   \
+    KERNEL(name) {                                                                                      \
+        const struct cumulative_parameters p = *(const struct cumulative_parameters *)task->parameters; \
+        const struct course course = find_course(&p);                                                   \
+        for (int64_t unit = task->begin; unit < task->end; unit++) {                                    \
+            struct tile tile = find_tile(&p, unit);                                                     \
+            type *y = (type *)task->buffers[0] + tile.start + course.first;                             \
+            const type *x = (const type *)task->buffers[1] + tile.start + course.first;                 \
+            for (int64_t i = 0; i < tile.columns; i++)                                                  \
+                y[i] = (type)(((total_type *)task->scratch)[i] = p.product);                            \
+            if (p.width == 1 && course.rows)                                                            \
+                name##_line(y + course.shift, x, course, p.product);                                    \
+            for (int64_t row = 0, at = 0; p.width > 1 && row < course.rows; row++, at += course.step)   \
+                name##_row(task, y + at + course.shift, x + at, tile.columns, p.product);               \
+        }                                                                                               \
+        return FAULT_NONE;                                                                              \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-CUMULATIVE(cumulative_float32, float, double)
-CUMULATIVE(cumulative_float64, double, double)
-CUMULATIVE(cumulative_integer, uint64_t, uint64_t)
+#define ADD_ROW                           \
+    for (int64_t i = 0; i < columns; i++) \
+    y[i] = totals[i] += x[i]
+
+CUMULATIVE(cumulative_float32, float, double, task->isa->wide->accumulate(y, x, totals, columns))
+CUMULATIVE(cumulative_float64, double, double, ADD_ROW)
+CUMULATIVE(cumulative_int32, uint32_t, uint32_t, ADD_ROW)
+CUMULATIVE(cumulative_int64, uint64_t, uint64_t, ADD_ROW)
 
 static double log_add_exp(double a, double b) {
     if (a == b) /* the difference of two like infinities would be NaN */

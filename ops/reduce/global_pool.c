@@ -1,8 +1,6 @@
 /* GlobalAveragePool, GlobalMaxPool and GlobalLpPool, which reduce every axis after the channels. */
-#include "lower/elementwise.h"
 #include "lower/reduce.h"
-
-extern const struct kernel norm_power, norm_root;
+#include "ops/elementwise/elementwise.h"
 
 /* It is a float in opset 1, and an int from then on. */
 static float read_exponent(const struct node *node) {
@@ -38,20 +36,16 @@ static orun_status lower_max(struct lowering *lower) {
     return lower_pool(lower, REDUCE_MAX);
 }
 
-static struct view apply(struct lowering *lower, const struct kernel *kernel, const struct view *x, float p) {
-    enum { POW_FLOPS = 800 };
-    struct view y = lower_new_in(lower, ORUN_FLOAT64, &x->shape, layout_of(x));
-    lower_map(lower, &(struct map_request){kernel, {{&y, ORUN_FLOAT64}, {x, ORUN_FLOAT64}}, {p}, POW_FLOPS});
-    return y;
-}
-
 static orun_status lower_norm(struct lowering *lower) {
     float p = read_exponent(lower->node);
     if (p == 1 || p == 2)
         return lower_pool(lower, p == 1 ? REDUCE_L1 : REDUCE_L2);
-    struct view powers = apply(lower, &norm_power, lower_input(lower, 0), p);
-    struct view sums = pool(lower, REDUCE_SUM, &powers);
-    struct view y = apply(lower, &norm_root, &sums, p);
+    /* In float64, where the powers do not overflow. */
+    struct view sizes = lower_loops(lower, &abs_loops, ORUN_FLOAT64, lower_input(lower, 0), NULL);
+    struct view exponent = lower_scalar(lower, ORUN_FLOAT64, p),
+                root = lower_scalar(lower, ORUN_FLOAT64, 1.0 / p);
+    struct view powers = lower_power(lower, &sizes, &exponent), sums = pool(lower, REDUCE_SUM, &powers);
+    struct view y = lower_power(lower, &sums, &root);
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

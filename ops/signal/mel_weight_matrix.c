@@ -1,4 +1,5 @@
 /* MelWeightMatrix, worked out when the plan is made. */
+#include "kernels/convert.h"
 #include "ops/signal/signal.h"
 
 #include <math.h>
@@ -49,13 +50,15 @@ static orun_status lower(struct lowering *lower) {
             lower, "the edges are %g and %g Hz, but must rise from 0 to half the sample rate of %" PRId64,
             low, high, bank.rate);
     struct view y;
-    double *weights = lower_table(lower, ORUN_FLOAT64, lower_shape(lower, 0), &y);
+    int64_t size = (int64_t)orun_type_size(lower_type(lower, 0));
+    char *weights = lower_table(lower, lower_type(lower, 0), lower_shape(lower, 0), &y);
     for (int64_t band = 0; weights && band < bank.bands; band++) {
         int64_t left = (int64_t)corner_bin(&bank, band), peak = (int64_t)corner_bin(&bank, band + 1),
                 right = (int64_t)corner_bin(&bank, band + 2);
         for (int64_t bin = left; bin < max_i64(right, peak + 1); bin++) {
             int64_t foot = bin < peak ? left : right;
-            weights[bin * bank.bands + band] = bin == peak ? 1 : (double)(bin - foot) / (double)(peak - foot);
+            double weight = bin == peak ? 1 : (double)(bin - foot) / (double)(peak - foot);
+            convert(y.type, weights + (bin * bank.bands + band) * size, ORUN_FLOAT64, &weight, 1);
         }
     }
     lower_output(lower, 0, &y);

@@ -28,15 +28,11 @@ enum vector_op {
     VECTOR_HALF_POWER, /* as pow(a, 0.5), which is not the root at -0 and -infinity */
     VECTOR_EXP,
     VECTOR_LOG,
-    VECTOR_SIN,
-    VECTOR_COS,
-    VECTOR_ATAN,
     VECTOR_TANH,
     VECTOR_ERF,
     VECTOR_SIGMOID,
     VECTOR_LEAKY_RELU,       /* a < 0 ? alpha * a : a */
     VECTOR_THRESHOLDED_RELU, /* a > alpha ? a : 0 */
-    VECTOR_SHRINK,           /* |a| > alpha ? a, moved beta towards 0 : 0 */
     VECTOR_HARD_SIGMOID,     /* alpha * a + beta, clamped to [0, 1] */
     VECTOR_HARD_SWISH,       /* a times that */
     VECTOR_SWISH,            /* a * sigmoid(alpha * a) */
@@ -44,10 +40,26 @@ enum vector_op {
     VECTOR_GELU_TANH,
     VECTOR_ELU,  /* a < 0 ? alpha * (exp(a) - 1) : a */
     VECTOR_SELU, /* beta times that */
-    VECTOR_CELU, /* a < 0 ? alpha * (exp(a / alpha) - 1) : a */
     VECTOR_SOFTPLUS,
     VECTOR_SOFTSIGN,
     VECTOR_MISH,
+
+    /* These are seldom used, and no attribute names one as an activation. */
+    VECTOR_SHRINK, /* |a| > alpha ? a, moved beta towards 0 : 0 */
+    VECTOR_CELU,   /* a < 0 ? alpha * (exp(a / alpha) - 1) : a */
+    VECTOR_SIN,
+    VECTOR_COS,
+    VECTOR_ATAN,
+    VECTOR_TAN,
+    VECTOR_ASIN,
+    VECTOR_ACOS,
+    VECTOR_SINH,
+    VECTOR_COSH,
+    VECTOR_ASINH,
+    VECTOR_ACOSH,
+    VECTOR_ATANH,
+    VECTOR_EXPM1,
+    VECTOR_LOG1P,
     VECTOR_OP_COUNT
 };
 
@@ -56,6 +68,10 @@ struct row_input {
     const float *data;
     int64_t step;
 };
+
+static inline bool vector_op_is_binary(enum vector_op op) {
+    return op <= VECTOR_PRELU;
+}
 
 /* For a unary operation, pass `a` twice. At most one input has a step of 0. `out` may be an input. */
 typedef void vector_row(float *out, struct row_input a, struct row_input b, int64_t count, float alpha,

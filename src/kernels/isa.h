@@ -24,6 +24,8 @@
     GROUP(riffle)         \
     GROUP(sieve)          \
     GROUP(reduce)         \
+    GROUP(reduce_wide)    \
+    GROUP(wide)           \
     GROUP(normalize)      \
     GROUP(resample)       \
     GROUP(svm)            \

@@ -35,6 +35,11 @@ static void stage(const struct task *task, int index, char *place, struct tile t
     }
 }
 
+static struct tile single_tile(struct tile tile, const struct map_operand *operand) {
+    return (struct tile){
+        1, min_i64(tile.rows * tile.columns, SINGLE_BYTES >> __builtin_ctz(operand->computed_size))};
+}
+
 enum fault map_run(const struct task *task, map_row *row) {
     const struct map_parameters *p = task->parameters;
     const struct loop *loop = &p->loop;
@@ -53,7 +58,7 @@ enum fault map_run(const struct task *task, map_row *row) {
             rows[i] = operand->staging < 0 ? place : (char *)task->scratch + operand->staging;
             /* A broadcast input is often the same as in the previous tile. */
             if (operand->staging >= 0 && i >= p->outputs && !(covered && place == places[i]))
-                stage(task, i, place, tile, true);
+                stage(task, i, place, p->singles >> i & 1 ? single_tile(tile, operand) : tile, true);
             places[i] = place;
         }
         enum fault fault = row(rows, tile.rows * tile.columns, task);
@@ -77,6 +82,3 @@ static enum fault convert_row(void *const *rows, int64_t count, const struct tas
 KERNEL(map_convert) {
     return map_run(task, convert_row);
 }
-
-/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes a step with too few operands */
-BINARY_KERNEL(map_add_float64, double, a + b)

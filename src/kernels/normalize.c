@@ -1,7 +1,7 @@
 /* Hands out the lines to normalize, and computes those of float64. */
 #include "kernels/normalize.h"
 
-#include "kernels/map.h"
+#include "kernels/wide.h"
 
 #include <math.h>
 
@@ -11,32 +11,20 @@ struct line {
     int64_t length, stride;
 };
 
-/* The first of the largest elements, where NaN counts as largest. */
-static int64_t find_peak(struct line line) {
-    int64_t peak = 0;
-    for (int64_t at = 0; at < line.length * line.stride && !isnan(line.x[peak]); at += line.stride)
-        if (!(line.x[at] <= line.x[peak]))
-            peak = at;
-    return peak;
-}
-
-static void hardmax(struct line line) {
-    int64_t peak = find_peak(line);
-    for (int64_t at = 0; at < line.length * line.stride; at += line.stride)
-        line.y[at] = at == peak;
-}
-
-static void softmax(struct line line, bool logarithm) {
-    int64_t end = line.length * line.stride;
-    int64_t peak = find_peak(line);
-    double largest = line.x[peak], rest = 0; /* the sum without the peak's 1, which would swamp a small one */
+static void softmax(const struct isa *isa, struct line line, bool logarithm) {
+    int64_t end = line.length * line.stride, ones = 0;
+    double peak = exp_below_peak(isa, line.y, line.x, line.length, line.stride);
+    double rest = 0; /* the sum without the peak's 1, which would swamp a small one */
     for (int64_t at = 0; at < end; at += line.stride) {
-        line.y[at] = exp(line.x[at] - largest);
-        rest += line.y[at] - (at == peak);
+        if (line.y[at] == 1)
+            ones++;
+        else
+            rest += line.y[at];
     }
-    double log_sum = log1p(rest), inverse = 1 / (1 + rest);
+    rest += (double)(ones - 1);
+    double log_sum = logarithm ? log1p(rest) : 0, inverse = 1 / (1 + rest);
     for (int64_t at = 0; at < end; at += line.stride)
-        line.y[at] = logarithm ? line.x[at] - largest - log_sum : line.y[at] * inverse;
+        line.y[at] = logarithm ? line.x[at] - peak - log_sum : line.y[at] * inverse;
 }
 
 static void divide_by_norm(struct line line, bool squares) {
@@ -61,8 +49,10 @@ static void standardize(struct line line, const struct task *task, int64_t index
         squares += (line.x[at] - mean) * (line.x[at] - mean);
     double variance = squares / (double)line.length;
     double inverse = 1 / (sqrt(variance + parameters->epsilon) + parameters->margin);
-    for (int64_t at = 0; at < end; at += line.stride)
-        line.y[at] = (line.x[at] - mean) * inverse * (scale ? scale[at] : 1) + (bias ? bias[at] : 0);
+    for (int64_t at = 0; at < end; at += line.stride) {
+        int64_t own = parameters->scales_lines ? index : at;
+        line.y[at] = (line.x[at] - mean) * inverse * (scale ? scale[own] : 1) + (bias ? bias[own] : 0);
+    }
     const double statistics[] = {mean, variance, inverse};
     for (int i = 0; i < 3; i++)
         if (task->buffers[NORMALIZE_MEAN + i])
@@ -77,10 +67,8 @@ static void columns_float64(const struct task *task, int64_t outer, int64_t colu
         struct line line = {(double *)task->buffers[NORMALIZE_Y] + first,
                             (const double *)task->buffers[NORMALIZE_X] + first, parameters->length,
                             parameters->inner};
-        if (kind == NORMALIZE_HARDMAX)
-            hardmax(line);
-        else if (kind == NORMALIZE_SOFTMAX || kind == NORMALIZE_LOG_SOFTMAX)
-            softmax(line, kind == NORMALIZE_LOG_SOFTMAX);
+        if (kind == NORMALIZE_SOFTMAX || kind == NORMALIZE_LOG_SOFTMAX)
+            softmax(task->isa, line, kind == NORMALIZE_LOG_SOFTMAX);
         else if (kind == NORMALIZE_L1 || kind == NORMALIZE_L2)
             divide_by_norm(line, kind == NORMALIZE_L2);
         else
@@ -115,5 +103,3 @@ KERNEL(normalize_float64) {
     each_unit(task, columns_float64);
     return FAULT_NONE;
 }
-
-MAP_KERNEL(affine_float64, double, double, 3, (a * b + c))

@@ -11,15 +11,14 @@ enum normalization {
     NORMALIZE_STANDARD, /* (x - mean) / (sqrt(variance + epsilon) + margin) */
     NORMALIZE_RMS,      /* the same, with a mean of 0 */
     NORMALIZE_L1,       /* x / norm, or 0 where the norm is 0 */
-    NORMALIZE_L2,
-    NORMALIZE_HARDMAX /* in float64 only */
+    NORMALIZE_L2
 };
 
 /* All but the first two may be NULL, and only NORMALIZE_STANDARD and NORMALIZE_RMS use them. */
 enum normalize_buffer {
     NORMALIZE_Y,
     NORMALIZE_X,
-    NORMALIZE_SCALE, /* these two are [length], and need an `inner` of 1; a bias needs a scale */
+    NORMALIZE_SCALE, /* a bias needs a scale */
     NORMALIZE_BIAS,
     NORMALIZE_MEAN, /* these three are results, of [outer, inner] */
     NORMALIZE_VARIANCE,
@@ -31,12 +30,11 @@ struct normalize_parameters {
     int64_t length, inner;
     int32_t kind; /* enum normalization */
     float epsilon, margin;
+    /* Whether the scale and the bias are [outer, inner]. If not they are [length], and `inner` is 1. */
+    int32_t scales_lines;
 };
 
 extern const struct kernel normalize_float32, normalize_float64;
-
-/* A map: a * b + c. */
-extern const struct kernel affine_float64;
 
 struct normalize_functions {
     void (*rows)(const struct task *task); /* for an `inner` of 1 */

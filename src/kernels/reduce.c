@@ -24,19 +24,26 @@ static const void *stage(const struct task *task, const char *x, struct slab *sl
         x = copy;
     }
     if (converted)
-        convert(p->computed, staged, p->stored, x, slab->items * item);
+        convert_with(task->isa, 0, p->computed, staged, p->stored, x, slab->items * item);
     slab->item_stride = item;
     slab->stride = slab->width;
     return staged;
 }
 
+static const struct reduce_functions *loops_of(const struct isa *isa, orun_type type) {
+    return IS_REACHED(fold_type, type, ORUN_FLOAT64)  ? isa->reduce_wide->float64
+           : IS_REACHED(fold_type, type, ORUN_INT64)  ? isa->reduce_wide->int64
+           : IS_REACHED(fold_type, type, ORUN_UINT64) ? isa->reduce_wide->uint64
+                                                      : isa->reduce;
+}
+
 static void reduce_slab(const struct task *task, void *results, const void *x, const struct slab *slab) {
     const struct reduce_parameters *p = task->parameters;
-    const struct reduce_functions *loops = IS_REACHED(fold_type, p->computed, ORUN_FLOAT64) ? &reduce_float64
-                                           : IS_REACHED(fold_type, p->computed, ORUN_INT64) ? &reduce_int64
-                                           : IS_REACHED(fold_type, p->computed, ORUN_UINT64)
-                                               ? &reduce_uint64
-                                               : task->isa->reduce;
+    if (IS_REACHED(fold_type, p->computed, ORUN_INT8) || IS_REACHED(fold_type, p->computed, ORUN_UINT8)) {
+        fold_bytes(p->fold, p->computed == ORUN_INT8, results, x, *slab);
+        return;
+    }
+    const struct reduce_functions *loops = loops_of(task->isa, p->computed);
     void *guides = (char *)task->scratch + p->guides;
     int64_t count = slab->items * slab->width;
 

@@ -30,7 +30,7 @@ struct slab {
 /* The results and the guides are dense, of shape [items, width]. */
 typedef void fold_function(void *results, const void *x, const void *guides, const struct slab *slab);
 
-/* The loops of one compute type. Those of float32 are the instruction set's. */
+/* The loops of one compute type. An instruction set's own `reduce` has those of float32. */
 struct reduce_functions {
     fold_function *folds[FOLD_COUNT];
     void (*finish)(enum finish finish, void *results, int64_t count, int64_t divisor);
@@ -41,7 +41,12 @@ struct reduce_functions {
 };
 
 /* Integers have no exponentials, roots or logarithms. */
-extern const struct reduce_functions reduce_float64, reduce_int64, reduce_uint64;
+struct reduce_wide_functions {
+    const struct reduce_functions *float64, *int64, *uint64;
+};
+
+/* Bytes are a compute type of FOLD_MAX and FOLD_MIN alone. */
+void fold_bytes(enum fold fold, bool is_signed, uint8_t *results, const uint8_t *x, struct slab slab);
 
 /* The loop is over the results. Its last axis is the slab's width and the one before it the items, or with
  * `rows` the width is 1 and the last axis is the items. Those are tiled, and a unit is a tile. Buffers: the

@@ -139,6 +139,18 @@ static bool assign_rows(struct run run, struct chain *chain) {
     return true;
 }
 
+/* Leaves single inputs in place, unless a link would then have no row to read. */
+static void keep_singles(struct map_parameters *map, const struct links *links) {
+    unsigned singles = map_singles(map) | 1U << CHAIN_CONSTANT;
+    for (const struct link *link = links->at; link < links->at + links->count; link++)
+        if (singles >> link->a & singles >> link->b & 1)
+            singles &= ~(1U << (link->a == CHAIN_CONSTANT ? link->b : link->a));
+    map->singles = (uint8_t)singles;
+    for (int i = map->outputs; i < map->loop.operands; i++)
+        if (singles >> i & 1 && map->operands[i].stored == ORUN_FLOAT32)
+            map->operands[i].staging = -1;
+}
+
 static void add_chain(struct lowering *lower, struct chain *chain) {
     enum { LINK_FLOPS = 4 };
     struct chain_parameters parameters = {0};
@@ -152,6 +164,7 @@ static void add_chain(struct lowering *lower, struct chain *chain) {
         computed[i] = ORUN_FLOAT32;
     }
     size_t staging = map_lay_out(map, chain->operands, computed, chain->outputs, chain->count);
+    keep_singles(map, links);
     links->temporaries = (int32_t)staging;
     links->temporary_floats = (int16_t)map_tile(map);
     size_t start = bytes_through_loop(map, &map->loop),

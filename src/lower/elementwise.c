@@ -6,10 +6,44 @@ size_t map_tile(const struct map_parameters *map) {
     return align_up((size_t)(rows->step * columns->step), MEMORY_ALIGNMENT);
 }
 
+/* Where all operands are bytes, as many as fill a tile of floats. */
+static int64_t tile_size(const struct view *const *views, const orun_type *computed, int count) {
+    for (int i = 0; i < count; i++)
+        if (orun_type_size(views[i]->type) > 1 || orun_type_size(computed[i]) > 1)
+            return MAP_TILE;
+    return MAP_TILE * sizeof(float);
+}
+
+/* If the last two axes make a tile too small to be worth its turn, a longer one becomes the rows. */
+static void lengthen_tiny_tiles(struct loop *loop) {
+    enum { TINY = 32 };
+    struct loop_axis *rows = &loop->axes[loop->rank - 2], *columns = rows + 1, *longest = rows;
+    for (struct loop_axis *axis = loop->axes; axis < rows; axis++)
+        longest = axis->size > longest->size ? axis : longest;
+    if (rows->size * columns->size >= TINY || longest->size < TINY)
+        return;
+    struct loop_axis outer = *rows;
+    *rows = *longest;
+    *longest = outer;
+    longest->step = 1;
+    rows->step = min_i64(rows->size, MAP_TILE / columns->size);
+}
+
+/* An input that changes only from row to row need not be spread out if a tile is one row. */
+static void shorten_for_singles(struct loop *loop) {
+    enum { LONG_ROW = 256 };
+    struct loop_axis *rows = &loop->axes[loop->rank - 2], *columns = rows + 1;
+    for (int i = 0; i < loop->operands; i++)
+        if (columns->step >= LONG_ROW && !columns->strides[i] && rows->strides[i])
+            rows->step = 1;
+}
+
 size_t map_lay_out(struct map_parameters *map, const struct view *const *views, const orun_type *computed,
                    int outputs, int count) {
-    loop_over_tiles(&map->loop, views, count, MAP_TILE);
+    loop_over_tiles(&map->loop, views, count, tile_size(views, computed, count));
     const struct loop_axis *rows = &map->loop.axes[map->loop.rank - 2], *columns = rows + 1;
+    lengthen_tiny_tiles(&map->loop);
+    shorten_for_singles(&map->loop);
     size_t scratch = 0, spare = 0, tile = map_tile(map);
     for (int i = 0; i < count; i++) {
         struct map_operand *operand = &map->operands[i];
@@ -26,9 +60,17 @@ size_t map_lay_out(struct map_parameters *map, const struct view *const *views, 
         if (tile * operand->stored_size > spare)
             spare = tile * operand->stored_size;
     }
-    map->outputs = outputs;
+    map->outputs = (int16_t)outputs;
     map->spare = (int32_t)scratch;
     return scratch + spare;
+}
+
+unsigned map_singles(const struct map_parameters *map) {
+    const struct loop_axis *rows = &map->loop.axes[map->loop.rank - 2], *columns = rows + 1;
+    unsigned singles = 0;
+    for (int i = map->outputs; i < map->loop.operands; i++)
+        singles |= (unsigned)(!columns->strides[i] && (rows->step == 1 || !rows->strides[i])) << i;
+    return singles;
 }
 
 void lower_map(struct lowering *lower, const struct map_request *request) {
@@ -52,6 +94,7 @@ void lower_map(struct lowering *lower, const struct map_request *request) {
     for (int i = 0; i < MAP_CONSTANTS; i++)
         map.constants[i] = request->constants[i];
     step.scratch_bytes = map_lay_out(&map, step.buffers, computed, 1, count);
+    map.singles = request->takes_singles ? (uint8_t)map_singles(&map) : 0;
     step.parameter_bytes = bytes_through_loop(&map, &map.loop);
     step.units = loop_turns(&map.loop);
     lower_step(lower, &step);

@@ -12,7 +12,8 @@ struct map_request {
         orun_type computed;    /* what the row function sees; the default is the view's type */
     } operands[LOOP_OPERANDS]; /* the one output, then the inputs */
     float constants[MAP_CONSTANTS];
-    double flops; /* for one element; the default suits a cheap plain loop */
+    double flops;       /* for one element; the default suits a cheap plain loop */
+    bool takes_singles; /* as a kernel from MAP_ROW with several inputs does */
 };
 
 void lower_map(struct lowering *lower, const struct map_request *request);
@@ -30,6 +31,9 @@ struct view lower_vector(struct lowering *lower, orun_type type, enum vector_op 
 /* For chain.c: fills in a map's loop and operands, and returns the scratch that it needs. */
 size_t map_lay_out(struct map_parameters *map, const struct view *const *views, const orun_type *computed,
                    int outputs, int count);
+
+/* The set of its inputs that are one number in each tile. */
+unsigned map_singles(const struct map_parameters *map);
 
 /* The elements that a row of its scratch has room for. */
 size_t map_tile(const struct map_parameters *map);

@@ -213,6 +213,8 @@ static void add_pass(struct lowering *lower, struct work *work, orun_type comput
 static orun_type choose_type(const struct recipe *recipe, orun_type type, int64_t count) {
     orun_type computed = type_for_compute(type);
     bool compares = recipe->again == FOLD_MAX || recipe->again == FOLD_MIN;
+    if (compares && !finds_position(recipe) && type_in(type, BYTE_INTEGERS | TYPE(BOOL)))
+        return type == ORUN_INT8 ? type : ORUN_UINT8;
     if (compares && type_in(type, SMALL_INTEGERS | TYPE(BOOL)))
         computed = ORUN_FLOAT32; /* which holds them exactly, and has vectors */
     if (computed == ORUN_FLOAT32)
@@ -248,6 +250,8 @@ struct view lower_reduce(struct lowering *lower, enum reducer reducer, const str
         return view_broadcast(&empty, &shape);
     }
     orun_type computed = choose_type(&work.recipe, x->type, work.count);
+    if (computed == ORUN_UINT8)
+        work.x.type = computed; /* bools are ordered as their bytes are */
     merge_axes(&work);
     if (!work.axes) {
         if (work.recipe.fold == work.recipe.again && work.recipe.finish != FINISH_LOG)

@@ -1,6 +1,7 @@
 /* Chooses the layout in which a tensor is normalized, and adds the steps. */
 #include "lower/softmax.h"
 
+#include "kernels/plain.h"
 #include "lower/elementwise.h"
 
 /* A dense layout, seen as [outer, length, inner] if the normalized axes lie together in it. */
@@ -47,18 +48,25 @@ static struct lines choose_lines(const struct view *x, unsigned axes, int lanes)
     return find_lines(&x->shape, axes, move_inward(lines.layout, x->shape.rank, as_rows ? axes : ~axes));
 }
 
-/* Whether a scale or a bias is the same for every line. If so, `line` is its part for one. */
-static bool same_for_each_line(const struct view *view, const struct normalize_request *request,
-                               struct view *line) {
-    *line = view_broadcast(view, &request->x->shape);
-    for (int axis = 0; axis < line->shape.rank; axis++) {
-        if (request->axes >> axis & 1 || line->shape.dims[axis] <= 1)
+/* Whether a scale or a bias is the same all along some axes. If so, `part` has a size of 1 on them. */
+static bool repeats_along(unsigned axes, const struct view *view, const orun_shape *shape,
+                          struct view *part) {
+    *part = view_broadcast(view, shape);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (!(axes >> axis & 1) || shape->dims[axis] <= 1)
             continue;
-        if (line->strides[axis])
+        if (part->strides[axis])
             return false;
-        line->shape.dims[axis] = 1;
+        part->shape.dims[axis] = 1;
     }
     return true;
+}
+
+static bool weights_repeat_along(unsigned axes, const struct normalize_request *request, struct view *scale,
+                                 struct view *bias) {
+    const orun_shape *shape = &request->x->shape;
+    return request->scale && repeats_along(axes, request->scale, shape, scale) &&
+           (!request->bias || repeats_along(axes, request->bias, shape, bias));
 }
 
 static void add_statistics(struct lowering *lower, const struct normalize_request *request,
@@ -84,13 +92,14 @@ struct view lower_normalize(struct lowering *lower, const struct normalize_reque
     struct view x = lower_in_layout(lower, request->x, type, lines.layout);
     struct view y = lower_new_in(lower, type, &x.shape, lines.layout), scale, bias;
     struct normalize_parameters parameters = {lines.length, lines.inner, (int32_t)request->kind,
-                                              request->epsilon, request->margin};
+                                              .epsilon = request->epsilon, .margin = request->margin};
     struct step_request step = {vectors ? &normalize_float32 : &normalize_float64, PARAMETERS(parameters),
                                 .buffers = {&y, &x}, .units = lines.outer * divide_up(lines.inner, MAX_LANES),
                                 .flops = (vectors ? VECTOR_FLOPS : PLAIN_FLOPS) * (double)view_count(&x)};
     add_statistics(lower, request, lines.layout, &step);
-    bool fused = request->scale && lines.inner == 1 && same_for_each_line(request->scale, request, &scale) &&
-                 (!request->bias || same_for_each_line(request->bias, request, &bias));
+    bool fused = lines.inner == 1 && weights_repeat_along(~request->axes, request, &scale, &bias);
+    if (!fused && view_count(&x) && weights_repeat_along(request->axes, request, &scale, &bias))
+        parameters.scales_lines = fused = true;
     if (fused) {
         scale = lower_in_layout(lower, &scale, type, lines.layout);
         step.buffers[NORMALIZE_SCALE] = &scale;
@@ -117,7 +126,8 @@ struct view lower_affine(struct lowering *lower, const struct view *x, const str
     struct view y = lower_new_like(lower, x->type, &x->shape, &x, 1);
     struct view addend = bias ? *bias : lower_scalar(lower, x->type, -0.0);
     lower_map(lower, &(struct map_request){
-                         &affine_float64,
-                         .operands = {{.view = &y}, {.view = x}, {scale, x->type}, {&addend, x->type}}});
+                         &map_affine_float64,
+                         .operands = {{.view = &y}, {.view = x}, {scale, x->type}, {&addend, x->type}},
+                         .takes_singles = true});
     return y;
 }

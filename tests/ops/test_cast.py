@@ -41,6 +41,8 @@ def test_every_value_widens_exactly_and_its_neighbours_round_to_even(dtype):
         (np.float64([1 + 2**-4 + 2**-40]), np.array([1.125], float8_e4m3fn)),
         (np.int64([2**60 + 2**36 + 1]), np.float32([2.0**60 + 2.0**37])),
         (np.int64([2**60 + 2**52 + 1]), np.array([2.0**60 + 2.0**53], bfloat16)),
+        (np.int32([2**24 + 2**16 + 1]), np.array([2.0**24 + 2.0**17], bfloat16)),
+        (np.int64([2049, 2051, 65519, 65520, 2**40 + 1]), np.float16([2048, 2052, 65504, INF, INF])),
         (np.uint64([2**63 + 2**39 + 1]), np.float32([2.0**63 + 2.0**40])),
     ],
 )

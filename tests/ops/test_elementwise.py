@@ -98,6 +98,57 @@ def test_large_broadcasts(dtype, other):
     Model(nodes, {"a": a, "b": b}).check(b - a, np.minimum(a, b), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.int32, np.uint32, np.int64, np.uint64])
+def test_integer_loops_over_the_whole_range(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    a, b = np.random.default_rng(0).integers(low, high, (2, 5003), dtype, endpoint=True)
+    a[:6], b[:6] = [low, low, high, 0, 1, high], [~dtype(0), low, high, 1, 1, low]
+    b[b == 0] = 3
+    given = {"a": a, "b": b, "low": Const(dtype(2)), "high": Const(dtype(high - 9))}
+    with np.errstate(over="ignore"):
+        results = {
+            ("Add", "a b"): a + b, ("Sub", "a b"): a - b, ("Mul", "a b"): a * b, ("Mod", "a b"): a % b,
+            ("Max", "a b"): np.maximum(a, b), ("Min", "a b"): np.minimum(a, b), ("Less", "a b"): a < b,
+            ("GreaterOrEqual", "a b"): a >= b, ("Equal", "a b"): a == b, ("BitwiseXor", "a b"): a ^ b,
+            ("BitwiseNot", "a"): ~a, ("Abs", "a"): abs(a), ("Sign", "a"): np.sign(a),
+            ("Clip", "a low high"): a.clip(2, high - 9),
+        }  # fmt: skip
+        if low:
+            results |= {("Neg", "a"): -a, ("Relu", "a"): a.clip(0)}
+    Model([node(name, inputs, name) for name, inputs in results], given).check(*results.values())
+
+
+def test_float32_remainders_are_exact():
+    a = np.float32([5.5, -5.5, 2**24, 3e38, 1, -6, 0.3, 1e-45, 7, INF, 2**27 + 16])
+    b = np.float32([2, 2, 0.1, 1.1, INF, 3, 0.1, 1e38, 0, 1, 0.75])
+    with np.errstate(invalid="ignore"):
+        op("Mod", a, b, fmod=1).check(np.fmod(a, b), rtol=0, atol=0)
+
+
+def test_powers_that_float32_holds_are_exact():
+    a, b = np.float32([2, -3, 10, 0, -0.5, 49, 7]), np.float32([23, 7, 6, 0, -9, 0.5, 1])
+    op("Pow", a, b).check(np.float32([2**23, -(3**7), 1e6, 1, -512, 7, 7]), rtol=0, atol=0)
+
+
+def test_chains_read_inputs_that_are_one_number_in_each_row():
+    x, column, single = rand(3, 300), rand(3, 1, seed=1), rand(seed=2)
+    nodes = [
+        node("Expand", "column shape", "spread"),
+        node("Neg", "spread", "negated"),
+        node("Sub", "single negated", "y"),
+        node("Mul", "spread single", "product"),
+        node("Sub", "product x", "difference"),
+        node("Div", "difference column", "z"),
+    ]
+    model = Model(nodes, {"x": x, "column": column, "single": single, "shape": Const([3, 300])})
+    model.check(np.broadcast_to(single + column, x.shape), (column * single - x) / column)
+
+
+def test_a_broadcast_between_short_axes():
+    a, b = rand(301, 3, 4), rand(301, 1, 4)
+    op("Sub", a, b).check(a - b)
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [

@@ -51,6 +51,27 @@ def test_layouts(shape, axes):
     check_all(near_one(*shape), axes, rtol=1e-4)
 
 
+@pytest.mark.parametrize("axis", [1, 2])
+def test_float64_in_rows_and_columns(axis):
+    x = near_one(3, 19, 45).astype(np.float64)
+    x[1, 17, 44] = x[2, 0, 3] = NAN
+    check_all(x, [axis], rtol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint8, np.int64, np.uint64])
+def test_extremes_of_integers_at_any_length(dtype):
+    bits = np.random.default_rng(0).bytes(3 * 50 * 8)
+    x = np.frombuffer(bits, np.uint8 if dtype is bool else dtype)[:150].reshape(3, 50)
+    x = x > [[250], [5], [255]] if dtype is bool else x
+    given, nodes, expected = {}, [], []
+    for length in 1, 7, 16, 17, 33, 50:
+        part = given[f"x{length}"] = x[:, :length].copy()
+        for name, axis in ("Max", 0), ("Min", 0), ("Max", 1), ("Min", 1):
+            nodes.append(node(f"Reduce{name}", f"x{length} axis{axis}", f"{name}{axis}_{length}"))
+            expected.append(REDUCERS[name](part, axis=(axis,), keepdims=True).astype(dtype))
+    Model(nodes, given | {"axis0": Const([0]), "axis1": Const([1])}).check(*expected)
+
+
 @pytest.mark.parametrize("axes", [[2, 3], [1], [0, 2]])
 def test_channels_last(axes):
     check_all(near_one(2, 7, 5, 24), axes, perm=[0, 3, 1, 2])

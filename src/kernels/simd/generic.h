@@ -99,21 +99,9 @@ ALWAYS_INLINE vec vec_field(vec words, int shift, uint32_t mask) {
 ALWAYS_INLINE vec vec_bfloat16(vec words, bool upper) {
     return (vec)(upper ? (ivec)words & 0xffff0000 : (ivec)words << 16);
 }
-ALWAYS_INLINE vec vec_add(vec a, vec b) {
-    return a + b;
-}
-ALWAYS_INLINE vec vec_subtract(vec a, vec b) {
-    return a - b;
-}
-ALWAYS_INLINE vec vec_multiply(vec a, vec b) {
-    return a * b;
-}
-ALWAYS_INLINE vec vec_divide(vec a, vec b) {
-    return a / b;
-}
-ALWAYS_INLINE vec vec_fma(vec a, vec b, vec c) {
-    return a * b + c;
-}
+
+#include "kernels/simd/arithmetic.h"
+
 static inline vec vec_sqrt(vec x) {
     return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
 }

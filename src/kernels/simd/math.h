@@ -36,10 +36,16 @@ ALWAYS_INLINE vec split_by_ln2(vec x, vec *n) {
     return vec_fma(*n, vec_set(-LN2_LOW), vec_fma(*n, vec_set(-LN2_HIGH), x));
 }
 
+/* exp(x) * 2^shift, for x <= 128 or NaN. */
+ALWAYS_INLINE vec scaled_exp(vec x, int shift) {
+    vec n, r = split_by_ln2(vec_at_least(x, vec_set(-128)), &n);
+    return vec_scale(POLYNOMIAL(r, 1, 0.9999997F, 0.4999915F, 0.16667636F, 0.04189793F, 0.008290315F),
+                     shift ? vec_add(n, vec_set((float)shift)) : n);
+}
+
 /* vec_exp for x <= 128 or NaN, which saves an operation. */
 ALWAYS_INLINE vec vec_exp_bounded(vec x) {
-    vec n, r = split_by_ln2(vec_at_least(x, vec_set(-128)), &n);
-    return vec_scale(POLYNOMIAL(r, 1, 0.9999997F, 0.4999915F, 0.16667636F, 0.04189793F, 0.008290315F), n);
+    return scaled_exp(x, 0);
 }
 
 /* Within 2.5 ULP. exp(0) is exactly 1. */

@@ -74,23 +74,7 @@ ALWAYS_INLINE vec vec_bfloat16(vec words, bool upper) {
     return bfloat16_decode(upper ? float_bits(words) >> 16 : float_bits(words));
 }
 
-ALWAYS_INLINE vec vec_add(vec a, vec b) {
-    return a + b;
-}
-ALWAYS_INLINE vec vec_subtract(vec a, vec b) {
-    return a - b;
-}
-ALWAYS_INLINE vec vec_multiply(vec a, vec b) {
-    return a * b;
-}
-ALWAYS_INLINE vec vec_divide(vec a, vec b) {
-    return a / b;
-}
-
-/* a * b + c, rounded once where the instruction set can. */
-ALWAYS_INLINE vec vec_fma(vec a, vec b, vec c) {
-    return a * b + c;
-}
+#include "kernels/simd/arithmetic.h"
 
 ALWAYS_INLINE vec vec_sqrt(vec x) {
     return sqrtf(x);

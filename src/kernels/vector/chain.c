@@ -1,11 +1,12 @@
 /* The rows of the vector operations. Each is an expression on `a`, `b`, `alpha` and `beta`. */
 #include "kernels/chain.h"
 
-#include "kernels/simd/math.h"
+#include "kernels/simd/seldom.h"
 
 enum { ABREAST = 4 };
 
-/* In a build with ORUN_OPERATORS, the rows that no chosen operator names have only their portable form. */
+/* In a build with ORUN_OPERATORS, the rows that no chosen operator names have only their portable form,
+ * which an activation may ask for. */
 #ifndef IS_EXPECTED
 #define IS_EXPECTED(op) true
 #endif
@@ -13,16 +14,22 @@ extern const struct chain_functions chain_scalar;
 
 typedef vec operation(vec a, vec b, vec alpha, vec beta);
 
-ALWAYS_INLINE void apply(operation *operate, float *out, struct row_input a, struct row_input b,
-                         int64_t count, vec alpha, vec beta) {
+ALWAYS_INLINE bool is_seldom(enum vector_op op) {
+    return op > VECTOR_MISH;
+}
+
+ALWAYS_INLINE void apply(enum vector_op op, operation *operate, float *out, struct row_input a,
+                         struct row_input b, int64_t count, vec alpha, vec beta) {
     float repeated[LANES];
-    if (!a.step || !b.step) {
+    if (!vector_op_is_binary(op)) {
+        a.step = b.step = 1;
+    } else if (!a.step || !b.step) {
         struct row_input *single = a.step ? &b : &a;
         vec_store(repeated, vec_set(*single->data));
         single->data = repeated;
     }
     /* The steps of one long function wait on one another, so several go side by side. */
-    for (; LANES > 1 && !LANES_ARE_APART && count >= ABREAST * LANES;
+    for (; LANES > 1 && !LANES_ARE_APART && !is_seldom(op) && count >= ABREAST * LANES;
          count -= ABREAST * LANES, out += ABREAST * LANES) {
         vec results[ABREAST];
         UNROLLED_FOR (i, ABREAST) {
@@ -103,7 +110,17 @@ ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
     ROW(CELU, elu(a, vec_divide(a, alpha), alpha))                                                    \
     ROW(SOFTPLUS, vec_softplus(a))                                                                    \
     ROW(SOFTSIGN, vec_divide(a, vec_add(vec_set(1), vec_abs(a))))                                     \
-    ROW(MISH, vec_mish(a))
+    ROW(MISH, vec_mish(a))                                                                            \
+    ROW(TAN, vec_tan(a))                                                                              \
+    ROW(ASIN, vec_asin(a))                                                                            \
+    ROW(ACOS, vec_acos(a))                                                                            \
+    ROW(SINH, vec_sinh(a))                                                                            \
+    ROW(COSH, vec_cosh(a))                                                                            \
+    ROW(ASINH, vec_asinh(a))                                                                          \
+    ROW(ACOSH, vec_acosh(a))                                                                          \
+    ROW(ATANH, vec_atanh(a))                                                                          \
+    ROW(EXPM1, vec_copy_sign(vec_expm1(a), a))                                                        \
+    ROW(LOG1P, vec_log1p(a))
 
 #define DEFINE(name, expression)                                                                           \
     ALWAYS_INLINE vec operate_##name(vec a, vec b, vec alpha, vec beta) {                                  \
@@ -112,10 +129,12 @@ ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
     }                                                                                                      \
     static void row_##name(float *out, struct row_input a, struct row_input b, int64_t count, float alpha, \
                            float beta) {                                                                   \
+        if (is_seldom(VECTOR_##name) && !IS_EXPECTED(VECTOR_##name))                                       \
+            return;                                                                                        \
         if (LANES > 1 && !IS_EXPECTED(VECTOR_##name))                                                      \
             chain_scalar.rows[VECTOR_##name](out, a, b, count, alpha, beta);                               \
         else                                                                                               \
-            apply(operate_##name, out, a, b, count, vec_set(alpha), vec_set(beta));                        \
+            apply(VECTOR_##name, operate_##name, out, a, b, count, vec_set(alpha), vec_set(beta));         \
     }
 ROWS(DEFINE)
 

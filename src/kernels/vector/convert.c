@@ -205,22 +205,30 @@ static uint64_t truncate_real(double x, bool to_uint64) {
     return (uint64_t)(x >= -0x1p63 ? (int64_t)x : isnan(x) ? 0 : INT64_MIN);
 }
 
-static bool fit_in_int32(const float *numbers, int64_t count) {
+static bool fit_in_int32(orun_type type, const void *numbers, int64_t count) {
     int too_large = 0;
-    for (int64_t i = 0; i < count; i++)
-        too_large |= !(fabsf(numbers[i]) < 0x1p31F);
-    return !too_large;
+    int64_t wide_too_large = 0;
+    if (READS(ONE(FLOAT64)) && type == ORUN_FLOAT64)
+        for (int64_t i = 0; i < count; i++)
+            wide_too_large |= !(fabs(((const double *)numbers)[i]) < 0x1p31);
+    else
+        for (int64_t i = 0; i < count; i++)
+            too_large |= !(fabsf(((const float *)numbers)[i]) < 0x1p31F);
+    return !too_large && !wide_too_large;
 }
 
-/* Makes reals whole, on their way to `goal`. Returns the wide integer type that it wrote. */
-static orun_type make_whole(unsigned flags, orun_type goal, void *restrict to, orun_type type,
-                            const void *from, int64_t count) {
-    bool quantize = flags & CONVERT_QUANTIZE;
-    if (!quantize && type == ORUN_FLOAT32 && fit_in_int32(from, count)) {
-        for (int64_t i = 0; i < count; i++)
-            ((int32_t *)to)[i] = (int32_t)((const float *)from)[i];
-        return ORUN_INT32;
+static void truncate_to_int32(void *restrict to, orun_type type, const void *from, int64_t count) {
+    switch (type) {
+    case ORUN_FLOAT64:
+        EACH_IF(READS(ONE(FLOAT64)), int32_t, double, x);
+    default:
+        EACH(int32_t, float, x);
     }
+}
+
+/* Makes reals whole in 64 bits, on their way to `goal`. */
+static void make_whole(bool quantize, orun_type goal, void *restrict to, orun_type type, const void *from,
+                       int64_t count) {
     double high = (double)(UINT64_MAX >> (64 - types[goal].value_bits)),
            low = types[goal].is_signed ? -high - 1 : 0;
     for (int64_t i = 0; i < count; i++) {
@@ -228,7 +236,6 @@ static orun_type make_whole(unsigned flags, orun_type goal, void *restrict to, o
         x = !quantize ? x : x < low ? low : x > high ? high : rint(x);
         ((uint64_t *)to)[i] = truncate_real(x, goal == ORUN_UINT64);
     }
-    return ORUN_INT64;
 }
 
 #define REAL_CASES(wide)                                \
@@ -288,6 +295,24 @@ union block {
     uint64_t int64[BLOCK];
 };
 
+/* `spare` is a block. */
+static void real_to_integer(bool quantize, orun_type goal, void *to, orun_type type, const void *from,
+                            int64_t count, void *spare) {
+    if (quantize || !fit_in_int32(type, from, count)) {
+        make_whole(quantize, goal, spare, type, from, count);
+        narrow[ORUN_INT64](goal, to, spare, count);
+        return;
+    }
+    truncate_to_int32(goal == ORUN_INT32 ? to : spare, type, from, count);
+    if (goal != ORUN_INT32)
+        narrow[ORUN_INT32](goal, to, spare, count);
+}
+
+/* Float32 holds each integer that is in the range of the minifloats, except of these two. */
+static bool may_round_twice(orun_type goal, orun_type type) {
+    return type == ORUN_FLOAT64 || goal == ORUN_BFLOAT16 || goal == ORUN_FLOAT8E8M0;
+}
+
 static void convert_block(unsigned flags, orun_type goal, void *to, orun_type type, const void *from,
                           int64_t count) {
     union block widened, rounded;
@@ -299,12 +324,16 @@ static void convert_block(unsigned flags, orun_type goal, void *to, orun_type ty
             return;
     }
     if (WRITES(MINIFLOATS) && types[goal].family == MINIFLOAT) {
-        if (READS(~(MINIFLOATS | ONE(FLOAT32))) && type != ORUN_FLOAT32)
-            round_to_odd(&rounded, type, from, count);
+        if (READS(~(MINIFLOATS | ONE(FLOAT32))) && type != ORUN_FLOAT32) {
+            if (may_round_twice(goal, type))
+                round_to_odd(&rounded, type, from, count);
+            else
+                narrow[type](ORUN_FLOAT32, &rounded, from, count);
+        }
         encode(flags, goal, to, type == ORUN_FLOAT32 ? from : &rounded, count);
     } else if (TRUNCATES && types[type].family == REAL && types[goal].family == INTEGER &&
                goal != ORUN_BOOL) {
-        narrow[make_whole(flags, goal, &rounded, type, from, count)](goal, to, &rounded, count);
+        real_to_integer(flags & CONVERT_QUANTIZE, goal, to, type, from, count, &rounded);
     } else {
         narrow[type](goal, to, from, count);
     }

@@ -2,6 +2,7 @@
  * down several columns at once, with a line in each lane. */
 #include "kernels/normalize.h"
 
+#include "kernels/prefetch.h"
 #include "kernels/simd/math.h"
 
 #include <math.h>
@@ -12,6 +13,7 @@ struct walk {
     float *y;
     const float *x;
     int64_t end, stride; /* of the vectors, a row's partial one aside */
+    size_t ahead;        /* bytes from a row to its like in the next batch */
     bool has_tail;
     vec_part part;
     vec_mask in_part;
@@ -55,6 +57,10 @@ struct sums {
 ALWAYS_INLINE void add_term(struct sums *sums, struct walk walk, enum term kind, vec center, int64_t at,
                             bool whole) {
     vec term = vec_subtract(LOAD(walk.x), center);
+    if (walk.is_row && kind >= TERM_EXPONENTIAL) { /* memory would be idle during this long stage */
+        PREFETCH_NEAR((uintptr_t)(walk.x + at) + walk.ahead);
+        PREFETCH_NEAR((uintptr_t)(walk.y + at) + walk.ahead);
+    }
     if (kind == TERM_ABSOLUTE)
         term = vec_abs(term);
     if (kind == TERM_EXPONENTIAL) {
@@ -66,7 +72,7 @@ ALWAYS_INLINE void add_term(struct sums *sums, struct walk walk, enum term kind,
     if (walk.is_row && !whole)
         term = vec_select(walk.in_part, term, vec_set(0));
     if (kind == TERM_BELOW_PEAK) {
-        vec peaks = vec_select(vec_equal(term, vec_set(1)), term, vec_set(0));
+        vec peaks = vec_floor(term);
         *sums = (struct sums){vec_add(sums->terms, vec_subtract(term, peaks)), vec_add(sums->squares, peaks)};
         return;
     }
@@ -179,23 +185,35 @@ ALWAYS_INLINE void store_statistic(struct walk walk, float *statistics, int64_t 
         vec_store_part(statistics + index, value, walk.is_row ? vec_first(1) : walk.part);
 }
 
+/* A number for each line, or `otherwise` if there are none. */
+ALWAYS_INLINE vec load_for_lines(struct walk walk, const float *numbers, int64_t index, float otherwise) {
+    return !numbers      ? vec_set(otherwise)
+           : walk.is_row ? vec_set(numbers[index])
+                         : vec_load_part(numbers + index, walk.part);
+}
+
 ALWAYS_INLINE vec standard(vec x, struct moments moments) {
     return vec_multiply(vec_subtract(vec_subtract(x, moments.mean), moments.residue), moments.inverse);
 }
 
 ALWAYS_INLINE void standardize(struct batch batch, const struct task *task) {
     const float *scale = task->buffers[NORMALIZE_SCALE], *bias = task->buffers[NORMALIZE_BIAS];
+    const struct normalize_parameters *parameters = task->parameters;
+    bool scales_elements = batch.first.is_row && scale && !parameters->scales_lines;
     struct moments all[BATCH];
-    find_moments(batch, task->parameters, all);
+    find_moments(batch, parameters, all);
     for (int64_t line = 0; line < batch.count; line++) {
         struct walk walk = walk_of(batch, line);
         struct moments moments = all[line];
-        if (walk.is_row && bias)
+        if (scales_elements && bias) {
             EACH_VECTOR(walk, STORE(vec_fma(standard(LOAD(walk.x), moments), LOAD(scale), LOAD(bias))));
-        else if (walk.is_row && scale)
+        } else if (scales_elements) {
             EACH_VECTOR(walk, STORE(vec_multiply(standard(LOAD(walk.x), moments), LOAD(scale))));
-        else
-            EACH_VECTOR(walk, STORE(standard(LOAD(walk.x), moments)));
+        } else {
+            vec factor = load_for_lines(walk, scale, batch.index + line, 1);
+            vec offset = load_for_lines(walk, bias, batch.index + line, -0.0F);
+            EACH_VECTOR(walk, STORE(vec_fma(standard(LOAD(walk.x), moments), factor, offset)));
+        }
         store_statistic(walk, task->buffers[NORMALIZE_MEAN], batch.index + line, moments.mean);
         store_statistic(walk, task->buffers[NORMALIZE_VARIANCE], batch.index + line, moments.variance);
         store_statistic(walk, task->buffers[NORMALIZE_INVERSE], batch.index + line, moments.inverse);
@@ -224,6 +242,7 @@ static void rows(const struct task *task) {
     struct walk walk = {.is_row = true,
                         .end = length - rest,
                         .stride = LANES,
+                        .ahead = (size_t)(most * length) * sizeof(float),
                         .has_tail = rest > 0,
                         .part = vec_first(rest),
                         .in_part = vec_less(vec_set(0), vec_load_part(ones, vec_first(rest)))};

@@ -13,6 +13,25 @@ static inline uint32_t quotient(int32_t a, int32_t b) {
     return ((uint32_t)(int32_t)((double)a / divisor) ^ negate) - negate;
 }
 
+/* With the sign of the dividend if `truncated`, and otherwise of the divisor. */
+static inline uint32_t residue(int32_t a, int32_t b, bool truncated) {
+    int32_t rest = (int32_t)((uint32_t)a - quotient(a, b) * (uint32_t)b);
+    return (uint32_t)rest + ((uint32_t)b & (0 - (uint32_t)(!truncated & (rest != 0) & ((rest ^ b) < 0))));
+}
+
+#define UNLESS_ANY_IS_ZERO(expression) (fault |= b ? FAULT_NONE : FAULT_DIVISION, expression)
+
+/* NaN passes on. */
+static inline double greater_of(double a, double b) {
+    double greater = a > b ? a : b;
+    return isunordered(a, a) ? a : greater;
+}
+
+static inline double lesser_of(double a, double b) {
+    double lesser = a < b ? a : b;
+    return isunordered(a, a) ? a : lesser;
+}
+
 /* The low byte of round(x) + zero, clamped to [low, high]; NaN gives `low`. A sum with the rounder has no
  * bits for a fraction, so ties go to the even side, and its lowest bits are those of the integer. */
 static inline uint32_t quantized(float x, float zero, float low, float high) {

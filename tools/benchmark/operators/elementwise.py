@@ -54,7 +54,7 @@ BROADCASTS: dict[str, Callable[[Size], tuple[tuple[int, ...], tuple[int, ...]]]]
     "row": lambda size: (size.tokens, size.tokens[-1:]),
     "column": lambda size: (size.tokens, (*size.tokens[:-1], 1)),
     "channel": lambda size: (size.image, (size.image[1], 1, 1)),
-    "small_planes": lambda size: ((1, size(64, 2048), 7, 7), (size(64, 2048), 1, 1)),
+    "maps": lambda size: ((1, size(64, 2048), 7, 7), (size(64, 2048), 1, 1)),
     "outer": lambda size: ((size(32, 768), 1), (size(32, 768),)),
     "pixel": lambda size: ((*size((32, 32), (480, 640)), 3), (3,)),
     "alpha": lambda size: ((*size((32, 32), (480, 640)), 3), (*size((32, 32), (480, 640)), 1)),
@@ -109,7 +109,8 @@ def power(dtype: str, exponent: float, size: Size) -> Case:
     return op("Pow", base, Constant(np.array(exponent, dtype)))
 
 
-def cast(source: str, goal: str, size: Size) -> Case:
+def cast(pair: str, size: Size) -> Case:
+    source, goal = pair.split("-")
     x = floats(*size.tokens, low=0, high=200, dtype=source) if "float" in source else None
     to = helper.np_dtype_to_tensor_dtype(np.dtype(goal))
     return op("Cast", sample(source, *size.tokens) if x is None else x, to=to)
@@ -160,8 +161,8 @@ CASES: Family = {
     "Where": partial(where, "float32"),
     **{f"Where/{dtype}": partial(where, dtype) for dtype in ("int64", "uint8")},
     "Where/mask": masked,
-    **{f"Cast/{pair}": partial(cast, *pair.split("-")) for pair in CASTS.split()},
-    "Cast": partial(cast, "int8", "float32"),
+    **{f"Cast/{pair}": partial(cast, pair) for pair in CASTS.split()},
+    "Cast": partial(cast, "int8-float32"),
     "CastLike": lambda size: op("CastLike", floats(*size.tokens), floats(1, dtype=np.float16)),
     "BitCast": lambda size: op("BitCast", floats(*size.tokens), to=TensorProto.INT32, opset=26),
 }

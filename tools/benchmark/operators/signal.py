@@ -1,6 +1,7 @@
 """Fourier transforms, and the windows and filters that go with them."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ..cases import Case
 from .make import Constant, Family, Size, floats, op
 
 
-def transform(length: int, parts: int, size: Size, dtype: str = "float32", **attributes: int) -> Case:
+def transform(length: int, parts: int, size: Size, dtype: str = "float32", **attributes: Any) -> Case:
     return op("DFT", floats(size(1, 32), length, parts, dtype=dtype), **attributes)
 
 
