@@ -175,11 +175,22 @@ static void lay_out_leaves(const struct grower *grower, struct forest_node *node
     }
 }
 
-/* A key costs about as much in a record as on demand. Lanes wait for the longest walk, which is deeper than
- * a balanced tree. */
+/* Making a key costs about as much as it saves in one test. Lanes wait for the longest walk, which is deeper
+ * than a balanced tree. */
 static bool reads_few_keys(const struct forest_parameters *forest) {
     double depth = 1.5 * log2(1 + forest->leaves / fmax(forest->trees, 1));
     return forest->trees * depth < forest->columns;
+}
+
+/* The bound is the number with the least key above the threshold. Past infinity it is NaN, which nothing
+ * reaches. */
+static void test_feature(const struct grower *grower, struct forest_node *test) {
+    int64_t key = max_i64(test->threshold + 1, forest_key(-INFINITY)), size = key < 0 ? -key : key;
+    double bound;
+    memcpy(&bound, &size, sizeof bound);
+    test->bound = key < 0 ? -bound : bound;
+    test->sign = test->key & FOREST_LANES ? UINT32_C(1) << 31 : 0;
+    test->feature = (uint32_t)grower->columns.items[test->key / forest_keys_at(1)];
 }
 
 orun_status grower_finish(struct grower *grower, const orun_value *base, struct pool *pool,
@@ -217,7 +228,9 @@ orun_status grower_finish(struct grower *grower, const orun_value *base, struct 
                    [FOREST_VOTES] = KEEP_LIST(grower->votes),
                    [FOREST_BASE] = array_of(addends, (size_t)grower->targets * sizeof *addends)}};
     if (reads_few_keys(&forest->parameters)) {
-        forest->parameters.keys_on_demand = true;
+        for (int32_t i = 0; i < pass.count; i++)
+            test_feature(grower, &pass.tests[i]);
+        forest->parameters.reads_x = true;
         forest->parameters.columns = 0;
     }
     for (size_t i = 0; i < grower->columns.count; i++)
@@ -229,8 +242,7 @@ orun_status grower_finish(struct grower *grower, const orun_value *base, struct 
  * threads. */
 static int64_t count_groups(const struct forest_parameters *forest) {
     enum { CACHED_WORDS = 16 << 10, BLOCKS = 4 };
-    int64_t words =
-        forest_record_words(forest) + (forest->keys_on_demand ? forest->features * FOREST_LANES : 0);
+    int64_t words = forest_record_words(forest) + (forest->reads_x ? forest->features * FOREST_LANES : 0);
     return max_i64(1, min_i64(CACHED_WORDS / words, forest->rows / FOREST_LANES / BLOCKS));
 }
 

@@ -7,7 +7,7 @@
 
 #define FOR_EACH_LANE(lane) _Pragma("GCC unroll 8") for (int(lane) = 0; (lane) < FOREST_LANES; (lane)++)
 
-/* Walks that make keys on demand would wait for each line of a row in turn, so rows that they read much of
+/* Walks that read x itself would wait for each line of a row in turn, so rows that they read much of
  * are fetched ahead. */
 enum { FETCHED_BYTES_PER_TREE = 1024, LINE_BYTES = 64 };
 
@@ -15,17 +15,11 @@ struct walking {
     struct forest_parameters forest;
     const struct forest_node *nodes;
     const struct forest_vote *votes;
-    const int32_t *columns;
     const void *x;
 };
 
-/* Where the walks get their keys. */
+/* What the tests read. */
 enum source { FROM_RECORDS, FROM_FLOAT32, FROM_FLOAT64 };
-
-/* KEY_NAN stays as it is. */
-static inline int64_t negated_if(int64_t key, bool negated) {
-    return (int64_t)(((uint64_t)key ^ (0 - (uint64_t)negated)) + negated);
-}
 
 static void start_group(const struct task *task, int64_t first, int64_t rows, union forest_word *record) {
     const struct forest_parameters forest = *(const struct forest_parameters *)task->parameters;
@@ -36,11 +30,11 @@ static void start_group(const struct task *task, int64_t first, int64_t rows, un
             int64_t key =
                 forest_key(real_load(x, (first + row) * forest.features + columns[i], forest.wide_x));
             record[row].key = key;
-            record[FOREST_LANES + row].key = negated_if(key, true);
+            record[FOREST_LANES + row].key = (int64_t)(0 - (uint64_t)key); /* KEY_NAN stays as it is */
         }
     }
     const int64_t row_bytes = forest.features * (forest.wide_x ? 8 : 4);
-    if (forest.keys_on_demand && row_bytes < FETCHED_BYTES_PER_TREE * (int64_t)forest.trees)
+    if (forest.reads_x && row_bytes < FETCHED_BYTES_PER_TREE * (int64_t)forest.trees)
         for (int64_t at = first * row_bytes; at < (first + rows) * row_bytes; at += LINE_BYTES)
             PREFETCH_NEAR((const char *)x + at);
     for (int64_t i = 0; i < (forest.targets + 1) * FOREST_LANES; i++)
@@ -78,11 +72,24 @@ static void count_leaf(const struct walking *walking, const struct forest_node *
     }
 }
 
-ALWAYS_INLINE int64_t make_key(const struct walking *walking, const struct forest_node *node, int64_t row,
-                               enum source source) {
-    int64_t place = row * walking->forest.features + walking->columns[node->key / (2 * FOREST_LANES)];
-    return negated_if(forest_key(real_load(walking->x, place, source == FROM_FLOAT64)),
-                      node->key & FOREST_LANES);
+/* The outcome of a test that reads x itself. */
+ALWAYS_INLINE bool reaches_bound(const void *x, int64_t first, const struct forest_node *node, bool wide) {
+    union {
+        uint32_t bits;
+        float real;
+    } narrow;
+    union {
+        uint64_t bits;
+        double real;
+    } precise;
+    if (wide) {
+        precise.real = ((const double *)x)[first + node->feature];
+        precise.bits ^= (uint64_t)node->sign << 32;
+        return precise.real >= node->bound;
+    }
+    narrow.real = ((const float *)x)[first + node->feature];
+    narrow.bits ^= node->sign;
+    return narrow.real >= node->bound;
 }
 
 /* With `by_row` the lanes are the rows of a record, on the tree at `roots`. Without, they are trees, and
@@ -97,9 +104,11 @@ ALWAYS_INLINE void walk(const struct walking *walking, const int32_t *roots, uni
         ended = -1;
         FOR_EACH_LANE (lane) {
             const struct forest_node *node = &nodes[at[lane]];
-            int64_t key = source == FROM_RECORDS ? record[(size_t)node->key + (by_row ? lane : 0)].key
-                                                 : make_key(walking, node, row + (by_row ? lane : 0), source);
-            at[lane] = node->next[key > node->threshold];
+            int64_t step = by_row ? lane : 0;
+            at[lane] = node->next[source == FROM_RECORDS
+                                      ? record[(size_t)node->key + step].key > node->threshold
+                                      : reaches_bound(walking->x, (row + step) * walking->forest.features,
+                                                      node, source == FROM_FLOAT64)];
             ended &= at[lane];
         }
     } while (ended >= 0);
@@ -139,9 +148,9 @@ ALWAYS_INLINE void walk_block(const struct walking *walking, const int32_t *root
 
 KERNEL(forest_evaluate) {
     const struct forest_parameters *forest = task->parameters;
-    const struct walking walking = {
-        *forest, (const struct forest_node *)task->buffers[FOREST_NODES] + forest->leaves,
-        task->buffers[FOREST_VOTES], task->buffers[FOREST_COLUMNS], task->buffers[FOREST_X]};
+    const struct walking walking = {*forest,
+                                    (const struct forest_node *)task->buffers[FOREST_NODES] + forest->leaves,
+                                    task->buffers[FOREST_VOTES], task->buffers[FOREST_X]};
     const int32_t *roots = task->buffers[FOREST_ROOTS];
     union forest_word *records = task->scratch;
     const int64_t words = forest_record_words(forest);
@@ -150,7 +159,7 @@ KERNEL(forest_evaluate) {
         for (int64_t row = 0; row < rows; row += FOREST_LANES)
             start_group(task, first + row, min_i64(rows - row, FOREST_LANES),
                         records + row / FOREST_LANES * words);
-        if (!forest->keys_on_demand)
+        if (!forest->reads_x)
             walk_block(&walking, roots, records, first, rows, FROM_RECORDS);
         else if (forest->wide_x)
             walk_block(&walking, roots, records, first, rows, FROM_FLOAT64);

@@ -2,7 +2,9 @@
  *
  * Every kind of test, on every type, is brought to one: whether a key exceeds a threshold. A feature's key is
  * an integer that is ordered as the feature is, with NaN below all else. A test that sends NaN the other way
- * reads the negated feature. So a walk down a tree has no branch to mispredict. */
+ * reads the negated feature. So a walk down a tree has no branch to mispredict. Where the walks would read
+ * few of a row's keys, none are made, and the same test is put as whether the feature, negated or not,
+ * reaches a bound. */
 #ifndef OPS_ML_FOREST_KERNEL_H
 #define OPS_ML_FOREST_KERNEL_H
 
@@ -29,11 +31,18 @@ enum { FOREST_LANES = 8 };
 struct forest_node {
     union {
         int64_t threshold;
+        double bound;
         double weight; /* of a leaf's only vote */
     };
     int32_t next[2]; /* for a key that is at most the threshold, and for one above it */
-    uint32_t key;    /* its offset in a record */
-    int32_t target;  /* of that vote; in a leaf with several, the complement of the index of the first */
+    union {
+        uint32_t key; /* its offset in a record */
+        uint32_t feature;
+    };
+    union {
+        int32_t target; /* of that vote; in a leaf with several, the complement of the index of the first */
+        uint32_t sign;  /* the sign bit, if the feature is negated */
+    };
 };
 
 struct forest_vote {
@@ -57,12 +66,12 @@ enum forest_buffer {
 };
 
 /* A unit is a block of rows. Each group of FOREST_LANES rows has a record in the scratch, with their keys and
- * negated keys for each column, and then their totals for each target. Where the walks would read few of the
- * keys, there are no columns in the records, and each key is made as it is needed. */
+ * negated keys for each column, and then their totals for each target. */
 struct forest_parameters {
     int64_t rows, block, features;
     int32_t columns, trees, targets, leaves;
-    uint8_t aggregate, wide_x, wide_scores, keys_on_demand;
+    uint8_t aggregate, wide_x, wide_scores;
+    uint8_t reads_x;   /* the records have no columns, and each test has a feature, a sign and a bound */
     uint8_t plain_sum; /* there is one target, and it is the sum of the weights in the leaves */
 };
 

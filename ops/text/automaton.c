@@ -167,12 +167,17 @@ static struct part parse_repeat(struct builder *b) {
     return (struct part){whole.first, ends, whole.may_be_empty || !least};
 }
 
+static struct part parse_sequence(struct builder *b) {
+    struct part all = {.may_be_empty = true};
+    while (!b->gave_up && b->at < b->end && !is_next(b, "|)"))
+        all = chain(b, all, parse_repeat(b));
+    return all;
+}
+
 static struct part parse_alternatives(struct builder *b) {
     struct part any = {0};
     do {
-        struct part all = {.may_be_empty = true};
-        while (!b->gave_up && b->at < b->end && !is_next(b, "|)"))
-            all = chain(b, all, parse_repeat(b));
+        struct part all = parse_sequence(b);
         any = (struct part){either(any.first, all.first), either(any.last, all.last),
                             any.may_be_empty || all.may_be_empty};
     } while (!b->gave_up && take(b, "|"));
@@ -214,18 +219,48 @@ orun_status automaton_build(orun_string pattern, atom_reader *read_atom, void *c
     if (!b)
         return FAIL_MEMORY(error);
     memset(b, 0, sizeof *b);
-    b->at = pattern.data;
-    b->end = pattern.data + pattern.size;
+    /* If the last backslash is escaped, that leaves one alone at the end, where the parser gives up. */
+    bool bounded_start = pattern.size > 2 && memcmp(pattern.data, "\\b", 2) == 0;
+    bool bounded_end = pattern.size > 4 && memcmp(pattern.data + pattern.size - 2, "\\b", 2) == 0;
+    b->at = pattern.data + 2 * (size_t)bounded_start;
+    b->end = pattern.data + pattern.size - 2 * (size_t)bounded_end;
     b->read_atom = read_atom;
     b->context = context;
     b->positions = 1;
-    struct part whole = chain(b, (struct part){.last = only(0)}, parse_alternatives(b));
+    struct part whole = chain(b, (struct part){.last = only(0)},
+                              (bounded_start || bounded_end ? parse_sequence : parse_alternatives)(b));
     size_t count = b->gave_up || b->at < b->end ? 0 : (size_t)list_states(b, whole.last);
     uint8_t *table = pool_allocate(pool, ASCII_COUNT + 1, count);
     for (size_t row = 0; table && row <= ASCII_COUNT; row++)
         memcpy(table + row * count, b->table[row], count);
-    *automaton = (struct automaton){count, table};
+    *automaton = (struct automaton){count, table, bounded_start, bounded_end};
     orun_status status = table ? b->status : FAIL_MEMORY(error);
     memory_release(&pool->allocator, b);
     return status;
+}
+
+static bool is_in_word(orun_string text, size_t at) {
+    int character = at < text.size ? text.data[at] : 0;
+    return (unsigned)((character | ('a' - 'A')) - 'a') < 26 || (unsigned)(character - '0') < 10 ||
+           character == '_';
+}
+
+static bool is_boundary(orun_string text, size_t at) {
+    return (at && is_in_word(text, at - 1)) != is_in_word(text, at);
+}
+
+bool automaton_match(struct automaton automaton, orun_string text, size_t start, size_t *end) {
+    const uint8_t *accepts = automaton.table + ASCII_COUNT * automaton.state_count;
+    if (automaton.bounded_start && !is_boundary(text, start))
+        return false;
+    *end = SIZE_MAX;
+    for (size_t at = start, state = START_STATE; state != DEAD_STATE; at++) {
+        if (accepts[state] && (!automaton.bounded_end || is_boundary(text, at)))
+            *end = at;
+        if (at == text.size)
+            break;
+        const uint8_t *next = automaton.table + (uint8_t)text.data[at] * automaton.state_count;
+        state = next[state];
+    }
+    return *end != SIZE_MAX;
 }

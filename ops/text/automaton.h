@@ -12,27 +12,18 @@ struct automaton {
     /* For each character, the state that follows each state; then whether each ends a match. In this order, a
      * step waits for one load alone. */
     const uint8_t *table;
+    bool bounded_start, bounded_end; /* the pattern has \b there */
 };
 
 /* Marks the characters that an atom matches. An atom is a literal, an escape, a class or a dot. */
 typedef orun_status atom_reader(void *context, orun_string atom, bool matched[ASCII_COUNT]);
 
 /* The pattern is valid. The table goes in the pool. There is none if it needs too many states, or has more
- * than atoms, plain groups, alternatives and repeats. */
+ * than atoms, plain groups, alternatives, repeats, and \b at its ends. */
 orun_status automaton_build(orun_string pattern, atom_reader *read_atom, void *context, struct pool *pool,
                             struct automaton *automaton, orun_error *error);
 
 /* Whether a match starts at `start`. `end` is then that of the longest. */
-static inline bool automaton_match(struct automaton automaton, orun_string text, size_t start, size_t *end) {
-    const uint8_t *accepts = automaton.table + ASCII_COUNT * automaton.state_count;
-    size_t longest = accepts[START_STATE] ? start : SIZE_MAX;
-    for (size_t at = start, state = START_STATE; state != DEAD_STATE && at < text.size;) {
-        const uint8_t *next = automaton.table + (uint8_t)text.data[at++] * automaton.state_count;
-        state = next[state];
-        longest = accepts[state] ? at : longest;
-    }
-    *end = longest;
-    return longest != SIZE_MAX;
-}
+bool automaton_match(struct automaton automaton, orun_string text, size_t start, size_t *end);
 
 #endif

@@ -36,33 +36,27 @@ static const struct family {
     {LAID_OUT, INPUT(0), " Flatten Reshape Squeeze Unsqueeze "},
     {SPREAD, INPUT(0), " ConstantOfShape Expand "},
     {ALIGNED, ANY,
-     " Abs Acos Acosh Add And Asin Asinh Atan Atanh Binarizer BitShift BitwiseAnd BitwiseNot BitwiseOr "
-     "BitwiseXor"
-     " Cast CastLike CategoryMapper Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp Floor Gelu Greater"
-     " GreaterOrEqual HardSigmoid HardSwish Identity Imputer IsInf IsNaN LabelEncoder LeakyRelu Less "
-     "LessOrEqual"
-     " Log Max Mean Min Mish Mod Mul Neg Not Or PRelu Pow Reciprocal RegexFullMatch Relu Round Scaler Selu "
-     "Shrink"
-     " Sigmoid Sign Sin Sinh Softplus Softsign Sqrt StringConcat Sub Sum Swish Tan Tanh ThresholdedRelu "
-     "Where Xor "},
+     " Abs Acos Acosh Add And Asin Asinh Atan Atanh Binarizer BitShift BitwiseAnd BitwiseNot BitwiseOr"
+     " BitwiseXor Cast CastLike CategoryMapper Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp Floor Gelu"
+     " Greater GreaterOrEqual HardSigmoid HardSwish Identity Imputer IsInf IsNaN LabelEncoder LeakyRelu"
+     " Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or PRelu Pow Reciprocal RegexFullMatch Relu"
+     " Round Scaler Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt StringConcat Sub Sum Swish Tan"
+     " Tanh ThresholdedRelu Where Xor "},
     {ABSENT, ANY, " Concat "},
     {ABSENT, INPUT(0),
-     " ArgMax ArgMin DequantizeLinear Dropout OneHot OneHotEncoder QuantizeLinear ReduceL1 ReduceL2 "
-     "ReduceLogSum"
-     " ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Split Tile TopK"
-     " Transpose "},
+     " ArgMax ArgMin DequantizeLinear Dropout OneHot OneHotEncoder QuantizeLinear ReduceL1 ReduceL2"
+     " ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare"
+     " Split Tile TopK Transpose "},
     {ALONE, ANY, " Einsum Gather "},
     {ALONE, INPUT(0) | INPUT(1), " ArrayFeatureExtractor "},
     {ABSENT, INPUT(0) | INPUT(2), " Gemm "},
     {ALONE, INPUT(0), " MatMulInteger MatMulNBits QLinearMatMul "},
     {BATCHED, ANY, " FeatureVectorizer "},
     {BATCHED, INPUT(0),
-     " AveragePool BatchNormalization Conv ConvInteger ConvTranspose GlobalAveragePool GlobalLpPool "
-     "GlobalMaxPool"
-     " GroupNormalization InstanceNormalization LRN LinearClassifier LinearRegressor LpPool MaxPool "
-     "Normalizer"
-     " QLinearConv SVMClassifier SVMRegressor TfIdfVectorizer TreeEnsemble TreeEnsembleClassifier"
-     " TreeEnsembleRegressor ZipMap "},
+     " AveragePool BatchNormalization Conv ConvInteger ConvTranspose GlobalAveragePool GlobalLpPool"
+     " GlobalMaxPool GroupNormalization InstanceNormalization LRN LinearClassifier LinearRegressor LpPool"
+     " MaxPool Normalizer QLinearConv SVMClassifier SVMRegressor TfIdfVectorizer TreeEnsemble"
+     " TreeEnsembleClassifier TreeEnsembleRegressor ZipMap "},
     {BEFORE, INPUT(0), " Hardmax LayerNormalization LogSoftmax LpNormalization RMSNormalization Softmax "},
     {FORWARD, INPUT(0), " Pad Slice "},
     {MULTIPLIED, ANY, " MatMul "},

@@ -59,7 +59,11 @@ def draw_normalizer(rng):
 
 def draw_tokenizer(rng):
     x = draw_texts(rng, draw_shape(rng, min_rank=1, max_rank=2))
+    ends = ["", "", r"\b"]
     patterns = [draw_pattern(rng) for _ in range(integer(rng, 1, 3))]
+    if chance(rng):
+        x = draw_texts(rng, x.shape, "aab  ,.B1_")
+        patterns[0] = pick(rng, ends) + patterns[0] + pick(rng, ends)
     way = pick(rng, [{"tokenexp": patterns[0]}, {"separators": patterns}, {"separators": [""]}])
     by_character = way in ({"tokenexp": "."}, {"separators": [""]})
     shortest = 1 if by_character else integer(rng, 1, 3)

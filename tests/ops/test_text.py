@@ -78,6 +78,9 @@ def test_split(attributes, pieces, counts):
         (r"[]a-c\]]+[^]\d]\$", ["]b.$", "aé$"], ["a1$", "a]$", "a."]),
         (r"(?i)\Qk\E|s", ["K", "S"], ["x"]),
         ("(?i)\u212a", ["k", "\u212a"], ["x"]),
+        (r"\b[a ]+\b", ["a", "a a"], [" a", "a "]),
+        (r"\ba| ", ["a", " "], [""]),
+        (r"aaa\\b", ["aaa\\b"], ["aaa"]),
         ("(?s)a.", ["a\n"], ["a"]),
         (r".*a.{9}", ["ba" + "b" * 9], ["a" + "b" * 10]),  # too many states for a table
         ("((){9}){0}a{300}", ["a" * 300], ["a" * 299]),  # too many positions

@@ -80,12 +80,13 @@ def test_each_comparison_at_its_edges(mode, split):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_a_tree_that_reads_few_of_many_features(dtype):
+@pytest.mark.parametrize("split", [0.0, 1.0, INF, -INF, NAN])
+def test_a_tree_that_reads_few_of_many_features(dtype, split):
     """Branch i tests feature i, and leads to a leaf of weight i or to the next branch."""
     count, modes = 12, [*COMPARISONS] * 2
     x = np.random.default_rng(0).choice(POINTS[:, 0], (203, count)).astype(dtype)
     nan_is_true = np.arange(count) // 6
-    holds = np.array([COMPARISONS[mode](x[:, i], 0) for i, mode in enumerate(modes)]).T
+    holds = np.array([COMPARISONS[mode](x[:, i], split) for i, mode in enumerate(modes)]).T
     holds = np.c_[np.where(np.isnan(x), nan_is_true, holds), np.ones(len(x))]
     unused = [0] * (count + 1)
     model = regressor(
@@ -95,7 +96,7 @@ def test_a_tree_that_reads_few_of_many_features(dtype):
         nodes_nodeids=list(range(2 * count + 1)),
         nodes_modes=[f"BRANCH_{mode}" for mode in modes] + ["LEAF"] * (count + 1),
         nodes_featureids=[*range(count), *unused],
-        nodes_values=[0.0] * (2 * count + 1),
+        nodes_values=[split] * (2 * count + 1),
         nodes_truenodeids=[*range(count, 2 * count), *unused],
         nodes_falsenodeids=[*range(1, count), 2 * count, *unused],
         nodes_missing_value_tracks_true=[*nan_is_true.tolist(), *unused],

@@ -36,7 +36,7 @@ def resized_inputs(case: Case) -> list[Inputs]:
         raise Refused("it has neither a sequence length nor an image size to vary")
 
     def resized(name: str, sizes: tuple[int, ...]) -> Array:
-        array = case.inputs[name]
+        array: Array = case.inputs[name]
         for axis, size in zip(open_axes[name], sizes, strict=False):
             array = np.take(array, range(size), axis, mode="wrap")
         return array
