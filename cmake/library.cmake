@@ -60,6 +60,8 @@ file(GLOB seldom CONFIGURE_DEPENDS
      ops/attention/causal_conv.c ops/attention/flex.c ops/attention/linear.c ops/attention/multi_head.c
      ops/attention/projected.c
      ops/control/body_rule.c ops/linear/einsum*.c ops/linear/grouped.c ops/movement/blocks.c ops/movement/pad*.c
+     ops/index/one_hot.c ops/index/scatter.c ops/index/time_axis.c ops/movement/bits.c ops/movement/diagonal.c
+     ops/movement/tile.c ops/search/top_k.c
      ops/normalize/[bms]*_normalization.c ops/normalize/loss.c ops/normalize/lrn.c
      ops/window/col2im.c ops/window/conv_gather.c ops/window/conv_transpose*.c ops/window/deform_conv.c
      ops/window/max_unpool.c ops/window/planes.c

@@ -98,8 +98,11 @@ ALWAYS_INLINE bool gather_sized(struct tile tile, int64_t index_size, int64_t si
         return gather_elements(tile, index_size, size);
     tile.from_column = 0;
     tile.axis.stride = size;
-    tile.index_column = index_size;
-    return gather_elements(tile, index_size, size);
+    tile.index_column = 8;
+    if (index_size == 8)
+        return gather_elements(tile, 8, size);
+    tile.index_column = 4;
+    return gather_elements(tile, 4, size);
 }
 
 /* Dense rows of `piece` to twice that many bytes are two moves that overlap.
@@ -139,8 +142,7 @@ static bool gather_tile(const struct tile *tile, int64_t index_size, int64_t siz
     if (size == 4 && index_size == 8 && !tile->index_row && !tile->from_column && tile->columns <= 8)
         return gather_few_columns(*tile);
     if (tile->index_column || tile->from_column != size)
-        return index_size == 4 ? WITH_ELEMENT_SIZE(size, gather_sized, *tile, 4)
-                               : WITH_ELEMENT_SIZE(size, gather_sized, *tile, 8);
+        return WITH_ELEMENT_SIZE(size, gather_sized, *tile, index_size);
     if (bytes > TWO_MOVES)
         return gather_long_rows(*tile, index_size, bytes);
     return WITH_ELEMENT_SIZE(piece_for_two_moves(bytes), gather_short_rows, *tile, index_size, bytes);

@@ -5,12 +5,17 @@
 
 enum { WIDE = 16 /* elements */ };
 
-/* Starting a rectangle costs as much as dozens of elements. So a tiny one takes a longer axis for its rows.
+/* Starting a rectangle costs as much as a hundred elements, and taking its rows apart a pass for each. */
+static bool is_tiny(const struct loop_axis *rows, const struct loop_axis *columns) {
+    enum { FEW_ROWS = 4 };
+    return rows->size * columns->size < (rows->size <= FEW_ROWS ? 128 : 32);
+}
+
+/* A tiny rectangle takes a longer axis for its rows.
  */
 static void lengthen_rows(struct loop *loop, int64_t tile) {
-    enum { TINY = 32 /* elements */ };
     struct loop_axis *rows = &loop->axes[loop->rank - 2], *columns = rows + 1;
-    for (int at = loop->rank - 3; at >= 0 && rows->size * columns->size < TINY; at--) {
+    for (int at = loop->rank - 3; at >= 0 && is_tiny(rows, columns); at--) {
         struct loop_axis other = loop->axes[at];
         if (other.size <= rows->size)
             continue;

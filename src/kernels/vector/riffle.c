@@ -109,11 +109,11 @@ ALWAYS_INLINE void riffle_squares(char *to, const char *from, struct plane plane
 /* Whether squares can cover a plane. On a side that is too narrow, pieces hang over into the next OVERHANG
  * rows or columns, so the last of those are not for squares to do. */
 ALWAYS_INLINE bool suits_squares(struct plane plane, int size) {
-    const int64_t side = PIECE / size;
-    if (plane.from_row != 1 || min_i64(plane.rows, plane.columns) >= side)
+    const int64_t side = PIECE / size, narrowest = min_i64(plane.rows, plane.columns);
+    if (plane.from_row != 1 || narrowest >= side)
         return plane.from_row == 1;
-    if (size >= 4 || max_i64(plane.rows, plane.columns) < side + OVERHANG ||
-        min_i64(plane.rows, plane.columns) <= MOST_RIFFLED_WAYS)
+    if (size >= 4 || narrowest <= (size == 1 ? MOST_RIFFLED_WAYS : 1) ||
+        max_i64(plane.rows, plane.columns) < side + OVERHANG)
         return false;
     return plane.rows < side ? plane.from_column >= plane.rows : plane.to_row == plane.columns;
 }
@@ -201,7 +201,7 @@ ALWAYS_INLINE void reverse_rows(char *to, const char *from, struct plane plane, 
     }
 }
 
-/* Words have wider vectors for all but narrow squares, and larger elements are not worth dealing. */
+/* Words have wider vectors for all but narrow planes. Only for bytes does dealing beat squares by much. */
 ALWAYS_INLINE bool riffle_elements(char *to, const char *from, struct plane plane, int size) {
     const int side = PIECE / size;
     const int64_t narrowest = min_i64(plane.rows, plane.columns);
@@ -216,10 +216,10 @@ ALWAYS_INLINE bool riffle_elements(char *to, const char *from, struct plane plan
         transpose_in_squares(to, from, plane, size);
     else if (size != 4 && plane.from_column == -1 && plane.columns >= side)
         reverse_rows(to, from, plane, size);
-    else if (size < 4 && plane.from_column > 1 && plane.from_column <= MOST_RIFFLED_WAYS &&
+    else if (size == 1 && plane.from_column > 1 && plane.from_column <= MOST_RIFFLED_WAYS &&
              plane.columns > 2 * side)
         deal_rows_out(to, from, plane, size);
-    else if (size < 4 && plane.from_row == 1 && plane.to_row == plane.columns &&
+    else if (size == 1 && plane.from_row == 1 && plane.to_row == plane.columns &&
              plane.columns <= MOST_RIFFLED_WAYS && plane.rows >= 2 * side)
         WITH_WAYS(plane.columns, deal_in, to, from, plane, size);
     else
