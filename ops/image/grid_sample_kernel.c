@@ -99,7 +99,7 @@ static void sample_bilinear(const struct task *task, struct mixer mixer, const c
                             int64_t end) {
     const struct grid_sample_parameters *p = task->parameters;
     const float *grid = task->buffers[2];
-    struct flat_image flat = {image, p->sizes[1], p->sizes[0], p->pixel_bytes};
+    struct flat_image flat = {image, p->sizes[1], p->sizes[0], p->pixel_bytes, p->wide};
     double margin = p->padding == GRID_ZEROS, middle[2], scale[2];
     for (int axis = 0; axis < 2; axis++) {
         middle[axis] = (double)(p->sizes[axis] - 1) / 2;
@@ -107,12 +107,10 @@ static void sample_bilinear(const struct task *task, struct mixer mixer, const c
     }
     for (; point < end; point++, mixer.y = (char *)mixer.y + flat.pixel_bytes) {
         double x = grid[2 * point] * scale[0] + middle[0], y = grid[2 * point + 1] * scale[1] + middle[1];
-        if (fabs(x - middle[0]) < middle[0] + margin && fabs(y - middle[1]) < middle[1] + margin) {
-            mixer_start_bilinear(&mixer, flat, y, x, 1);
-            mixer_finish(&mixer);
-        } else {
+        if (fabs(x - middle[0]) < middle[0] + margin && fabs(y - middle[1]) < middle[1] + margin)
+            mix_bilinear(mixer, flat, y, x, 1);
+        else
             sample(task, mixer, image, point);
-        }
     }
 }
 

@@ -41,9 +41,11 @@ void output_interpolated(struct lowering *lower, const struct view *result) {
     struct view low = lower_scalar(lower, ORUN_FLOAT64, is_signed ? -limit : 0);
     struct view high = lower_scalar(lower, ORUN_FLOAT64, floor(nextafter(limit, 0)));
     struct view y = lower_new_like(lower, type, &result->shape, &result, 1);
-    lower_map(lower,
-              &(struct map_request){
-                  &round_within,
-                  .operands = {{&y, ORUN_FLOAT64}, {result, ORUN_FLOAT64}, {.view = &low}, {.view = &high}}});
+    bool narrow = HAS_CONVERSIONS && limit <= 0x1p31;
+    lower_map(lower, &(struct map_request){narrow ? &round_to_int32 : &round_within,
+                                           .operands = {{&y, narrow ? ORUN_INT32 : ORUN_FLOAT64},
+                                                        {result, ORUN_FLOAT64},
+                                                        {.view = &low},
+                                                        {.view = &high}}});
     lower_output(lower, 0, &y);
 }

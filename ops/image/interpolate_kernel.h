@@ -11,7 +11,7 @@ static inline double cubic_weight(double distance, double a) {
     return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
 }
 
-/* A map in float64: the whole number from b to c that is nearest to a. */
-extern const struct kernel round_within;
+/* Maps from float64, to that or to int32: the whole number from b to c that is nearest to a. */
+extern const struct kernel round_within, round_to_int32;
 
 #endif

@@ -150,7 +150,8 @@ static enum fault pool_region(const struct task *task, int64_t region, double im
     int64_t bytes = parameters->channels * (parameters->wide ? 8 : 4),
             bins = parameters->bins[Y] * parameters->bins[X];
     char *y = (char *)task->buffers[0] + region * bins * bytes;
-    bin.image = (struct flat_image){task->buffers[1], parameters->sizes[Y], parameters->sizes[X], bytes};
+    bin.image = (struct flat_image){task->buffers[1], parameters->sizes[Y], parameters->sizes[X], bytes,
+                                    parameters->wide};
     bin.image.pixels = pixel_at(&bin, (int64_t)image * bin.image.height, 0);
     for (bin.index[Y] = 0; bin.index[Y] < parameters->bins[Y]; bin.index[Y]++) {
         for (bin.index[X] = 0; bin.index[X] < parameters->bins[X]; bin.index[X]++, y += bytes) {

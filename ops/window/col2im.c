@@ -71,6 +71,7 @@ static bool tiles_image(const struct window *window) {
 
 /* Such blocks need only be put in their places. */
 static struct view lay_tiles(struct lowering *lower, const struct window *window) {
+    enum { LONG_TAPS = 4, SHORT_ROW = 16 };
     orun_shape shape = *lower_shape(lower, 0);
     int order[MAX_RANK] = {0, 1};
     shape.rank += window->rank;
@@ -80,6 +81,12 @@ static struct view lay_tiles(struct lowering *lower, const struct window *window
     }
     struct view tiles = lower_reshape(lower, lower_input(lower, COLUMNS), &shape);
     tiles = view_transpose(&tiles, order);
+    if (window->rank == 2 && window->axes[1].kernel >= LONG_TAPS && window->axes[1].output < SHORT_ROW) {
+        /* Transposing all the rows of blocks at once fills the vectors better. */
+        tiles = view_swap_axes(&tiles, 2, 3);
+        tiles = lower_dense(lower, &tiles, tiles.type);
+        tiles = view_swap_axes(&tiles, 2, 3);
+    }
     return lower_reshape(lower, &tiles, lower_shape(lower, 0));
 }
 

@@ -93,8 +93,9 @@ static struct view include_padding(struct lowering *lower, const struct view *x,
 
 /* Planes in and out would otherwise change their layout twice. */
 static bool multiplies_planes(const struct lowering *lower, const struct conv *conv) {
+    enum { MOST_WEIGHTS = 64 << 10 }; /* beside more, that counts for little */
     const struct view *x = conv->x;
-    return conv->planar && is_pointwise(conv) && !conv->epilogue.residual && !lower->isa->frugal &&
+    return conv->planar && view_count(conv->w) <= MOST_WEIGHTS && is_pointwise(conv) && !conv->epilogue.residual && !lower->isa->frugal &&
            !is_depthwise(&conv->w->shape, conv->groups) && view_has_layout(x, layout_row_major()) &&
            shape_product(&x->shape, 2, x->shape.rank) >= 2 * lower->isa->gemm->panel &&
            !lower_is_balanced(lower, conv->w);
@@ -104,7 +105,7 @@ static bool multiplies_planes(const struct lowering *lower, const struct conv *c
 static bool filters_planes(const struct lowering *lower, const struct conv *conv) {
     const orun_shape *w = &conv->w->shape;
     return w->dims[1] == 1 && w->dims[0] / conv->groups <= MOST_REPEATS &&
-           window_suits_planes(lower->isa, conv->x, &conv->window, conv->planar);
+           window_suits_planes(lower->isa, conv->x, &conv->window, WINDOW_WEIGHTED, conv->planar);
 }
 
 static struct view filter_planes(struct lowering *lower, const struct conv *conv) {

@@ -41,18 +41,20 @@ ALWAYS_INLINE void sample_groups(const struct task *task, struct mixer mixer, st
                                  const double *place, int64_t field, int rank, bool wide) {
     const struct deform_parameters *p = task->parameters;
     const char *image = point->image;
-    struct flat_image flat = {image, p->axes[0].input, p->axes[1].input, point->pixel_bytes};
+    struct flat_image flat = {image, p->axes[0].input, p->axes[1].input, point->pixel_bytes, wide};
     int64_t bytes = mixer.channels * (wide ? 8 : 4);
     for (int64_t group = 0; group < p->groups; group++, field += p->taps) {
         double weight = task->buffers[MASK] ? real_load(task->buffers[MASK], field, wide) : 1;
         for (int i = 0; i < rank; i++)
             point->at[i] = place[i] + real_load(task->buffers[OFFSETS], field * rank + i, wide);
         flat.pixels = point->image = image + group * bytes;
-        if (rank != 2)
-            add_corners(p, &mixer, point, 0, 0, weight);
-        else if (is_near(point->at[0], flat.height) && is_near(point->at[1], flat.width))
-            mixer_start_bilinear(&mixer, flat, point->at[0], point->at[1], weight);
-        mixer_finish(&mixer);
+        if (rank == 2 && is_near(point->at[0], flat.height) && is_near(point->at[1], flat.width)) {
+            mix_bilinear(mixer, flat, point->at[0], point->at[1], weight);
+        } else {
+            if (rank != 2)
+                add_corners(p, &mixer, point, 0, 0, weight);
+            mixer_finish(&mixer);
+        }
         mixer.y = (char *)mixer.y + bytes;
     }
 }

@@ -48,12 +48,16 @@ static struct view lower_plain(struct lowering *lower, const struct window *wind
                                 type == ORUN_FLOAT64,
                                 .power = power_of(lower->node)};
     memcpy(p.axes, window->axes, (size_t)window->rank * sizeof *window->axes);
+    p.most_lines = view_count(lower_input(lower, 0)) != 0;
+    for (int i = 0; i < p.rank - 1; i++)
+        p.most_lines *= min_i64(p.axes[i].kernel, p.axes[i].input);
     const orun_shape *shape = lower_shape(lower, 0);
     struct view x = lower_dense(lower, lower_input(lower, 0), type);
     struct view y = lower_new(lower, type, shape), indices = lower_new(lower, ORUN_INT64, shape);
     lower_step(lower, &(struct step_request){&pool_plain, PARAMETERS(p),
-                                             .buffers = {&y, &x, kind == POOL_MAX ? &indices : NULL},
+                                             .buffers = {&y, &x, lower_wants(lower, 1) ? &indices : NULL},
                                              .units = shape->dims[0] * shape->dims[1],
+                                             .scratch_bytes = clamp_size(p.most_lines * sizeof(int64_t)),
                                              .flops = FLOPS_PER_TAP * flops(lower->rule)});
     lower_output(lower, 1, &indices);
     return y;
@@ -102,7 +106,7 @@ static struct window_axis untouched(int64_t size) {
 /* `last` says that the result is the node's. */
 static struct view lower_float32(struct lowering *lower, struct view x, struct window window,
                                  struct window_parameters p, bool last) {
-    if (HAS_PLANES && window_suits_planes(lower->isa, &x, &window, true))
+    if (HAS_PLANES && window_suits_planes(lower->isa, &x, &window, p.op, true))
         return lower_planar_window(
             lower, &x, &window, (struct planar_request){p.op, p.count_padding, .channels = x.shape.dims[1]});
     if (!lower->isa->frugal && pays_to_split(&window)) {

@@ -1,5 +1,4 @@
-/* Pools a row of the output at a time, taking each tap for all the windows in which it is inside the image.
- */
+/* Visits the taps of each window that fall inside the image. */
 #include "ops/window/pool_kernel.h"
 
 #include "kernels/loop.h"
@@ -7,59 +6,49 @@
 
 #include <math.h>
 
+/* What the windows of a row of the output share. */
 struct pooled_row {
-    const struct pool_parameters *parameters;
-    const void *x;
-    double *sums;            /* or else */
-    int64_t *indices;        /* of the largest so far, in `x` */
-    const int64_t *position; /* along the other axes */
+    const int64_t *position;    /* along all the axes but the last */
+    int64_t *lines, line_count; /* where the lines that they cover start in x */
 };
 
-/* The first of equals wins, and NaN beats all. Until a window has a tap, its index is negative. */
-ALWAYS_INLINE void keep_largest(const struct pooled_row *row, struct range windows, int64_t at,
-                                int64_t stride, bool wide) {
-    int64_t *indices = row->indices;
-    const void *x = row->x;
-    for (int64_t i = windows.first; i < windows.end; i++, at += stride) {
-        int64_t best = indices[i] < 0 ? at : indices[i];
-        double held = real_load(x, best, wide);
-        int64_t wins = !(real_load(x, at, wide) <= held) & !isnan(held);
-        indices[i] = best + ((at - best) & -wins);
-    }
-}
-
-static void add_tap(const struct pooled_row *row, struct range windows, int64_t at, int64_t stride) {
-    const struct pool_parameters *p = row->parameters;
-    if (p->kind == POOL_MAX && p->wide)
-        keep_largest(row, windows, at, stride, true);
-    else if (p->kind == POOL_MAX)
-        keep_largest(row, windows, at, stride, false);
-    for (int64_t i = windows.first; p->kind != POOL_MAX && i < windows.end; i++, at += stride) {
-        double x = ((const double *)row->x)[at];
-        row->sums[i] += p->kind == POOL_AVERAGE ? x : p->power == 2 ? x * x : pow(fabs(x), p->power);
-    }
-}
-
-/* The taps of the axes before `at` are chosen, and come to a line of `x`. */
-static void add_lines(const struct pooled_row *row, int at, int64_t line) {
-    const struct window_axis *axis = &row->parameters->axes[at];
-    if (at < row->parameters->rank - 1) {
-        struct range taps = window_taps(axis, row->position[at], 0, axis->input);
-        for (int64_t tap = taps.first; tap < taps.end; tap++)
-            add_lines(row, at + 1,
-                      line * axis->input + window_start(axis, row->position[at]) + tap * axis->dilation);
+/* The taps of the axes before `at` are chosen, and come to the line of that number. */
+static void list_lines(const struct pool_parameters *p, struct pooled_row *row, int at, int64_t line) {
+    const struct window_axis *axis = &p->axes[at];
+    if (at == p->rank - 1) {
+        row->lines[row->line_count++] = line * axis->input;
         return;
     }
-    /* Later windows have earlier taps inside the image. Each brings those that no later one has. */
-    for (int64_t tap = 0, last = axis->output - 1; last >= 0 && tap < axis->kernel; last--) {
-        struct range taps = window_taps(axis, last, 0, axis->input);
-        for (tap = max_i64(tap, taps.first); tap < taps.end; tap++) {
-            struct range windows = window_outputs(axis, tap, 0, axis->input);
-            add_tap(row, windows,
-                    line * axis->input + window_start(axis, windows.first) + tap * axis->dilation,
-                    axis->stride);
+    struct range taps = window_taps(axis, row->position[at], 0, axis->input);
+    for (int64_t tap = taps.first; tap < taps.end; tap++)
+        list_lines(p, row, at + 1,
+                   line * axis->input + window_start(axis, row->position[at]) + tap * axis->dilation);
+}
+
+/* The places along a line that a window has taps on. */
+static inline struct range columns_of(const struct window_axis *axis, int64_t output) {
+    struct range taps = window_taps(axis, output, 0, axis->input);
+    int64_t start = window_start(axis, output);
+    return (struct range){start + taps.first * axis->dilation, start + taps.end * axis->dilation};
+}
+
+/* The first NaN, or else the first of the largest; -1 if the window is all padding. */
+ALWAYS_INLINE int64_t find_largest(const void *x, struct pooled_row row, struct range columns, int64_t step,
+                                   bool wide) {
+    if (!row.line_count || columns.first == columns.end)
+        return -1;
+    int64_t best = row.lines[0] + columns.first;
+    double largest = -INFINITY;
+    for (const int64_t *line = row.lines; line < row.lines + row.line_count; line++) {
+        for (int64_t at = *line + columns.first; at < *line + columns.end; at += step) {
+            double value = real_load(x, at, wide);
+            if (isnan(value))
+                return at;
+            best += (at - best) & -(int64_t)(value > largest); /* a branch here could not be predicted */
+            largest = largest > value ? largest : value;
         }
     }
+    return best;
 }
 
 static int64_t to_column_major(const struct pool_parameters *p, int64_t index) {
@@ -72,32 +61,39 @@ static int64_t to_column_major(const struct pool_parameters *p, int64_t index) {
     return index * size + place;
 }
 
-static void pool_largest(struct pooled_row *row, int64_t plane, void *y, int64_t first, int64_t count) {
-    const struct pool_parameters *p = row->parameters;
-    for (int64_t i = 0; i < count; i++)
-        row->indices[i] = -1;
-    add_lines(row, 0, plane);
-    for (int64_t i = 0; i < count; i++) {
-        int64_t index = row->indices[i];
-        real_store(y, first + i, index < 0 ? -INFINITY : real_load(row->x, index, p->wide), p->wide);
-        if (p->column_major_indices && index >= 0)
-            row->indices[i] = to_column_major(p, index);
+/* The row starts at element `first` of the output. */
+ALWAYS_INLINE void pool_largest(const struct task *task, struct pooled_row row, int64_t first, bool wide) {
+    const struct pool_parameters *p = task->parameters;
+    const struct window_axis axis = p->axes[p->rank - 1];
+    void *y = task->buffers[0], *x = task->buffers[1];
+    int64_t *indices = task->buffers[2];
+    for (int64_t i = 0; i < axis.output; i++) {
+        int64_t best = find_largest(x, row, columns_of(&axis, i), axis.dilation, wide);
+        real_store(y, first + i, best < 0 ? -INFINITY : real_load(x, best, wide), wide);
+        if (indices)
+            indices[first + i] = p->column_major_indices && best >= 0 ? to_column_major(p, best) : best;
     }
 }
 
-static void pool_sums(struct pooled_row *row, int64_t plane, int64_t count) {
-    const struct pool_parameters *p = row->parameters;
-    double lines = 1;
-    for (int64_t i = 0; i < count; i++)
-        row->sums[i] = 0;
-    add_lines(row, 0, plane);
+static void pool_sums(const struct task *task, struct pooled_row row, int64_t first) {
+    const struct pool_parameters *p = task->parameters;
+    const struct window_axis *axis = &p->axes[p->rank - 1];
+    const double *x = task->buffers[1];
+    double *y = (double *)task->buffers[0] + first, lines = 1;
     for (int i = 0; i < p->rank - 1; i++)
-        lines *= (double)window_divisor(&p->axes[i], row->position[i], p->count_padding);
-    for (int64_t i = 0; i < count; i++) {
+        lines *= (double)window_divisor(&p->axes[i], row.position[i], p->count_padding);
+    for (int64_t i = 0; i < axis->output; i++) {
+        struct range columns = columns_of(axis, i);
+        double sum = 0;
+        for (const int64_t *line = row.lines; line < row.lines + row.line_count; line++)
+            for (int64_t at = *line + columns.first; at < *line + columns.end; at += axis->dilation)
+                sum += p->kind == POOL_AVERAGE ? x[at]
+                       : p->power == 2         ? x[at] * x[at]
+                                               : pow(fabs(x[at]), p->power);
         if (p->kind == POOL_AVERAGE)
-            row->sums[i] /= lines * (double)window_divisor(&p->axes[p->rank - 1], i, p->count_padding);
+            y[i] = sum / (lines * (double)window_divisor(axis, i, p->count_padding));
         else
-            row->sums[i] = p->power == 2 ? sqrt(row->sums[i]) : pow(row->sums[i], 1 / p->power);
+            y[i] = p->power == 2 ? sqrt(sum) : pow(sum, 1 / p->power);
     }
 }
 
@@ -108,17 +104,18 @@ KERNEL(pool_plain) {
         rows.axes[i] = (struct loop_axis){.size = p->axes[i].output, .step = 1};
     struct cursor at;
     cursor_seek(&at, &rows, 0);
-    struct pooled_row row = {p, task->buffers[1], .position = at.index};
     int64_t count = loop_turns(&rows), width = p->axes[rows.rank].output;
     for (int64_t unit = task->begin; unit < task->end; unit++) {
         for (int64_t i = unit * count; i < (unit + 1) * count; i++, cursor_next(&at, &rows)) {
-            if (p->kind == POOL_MAX) {
-                row.indices = (int64_t *)task->buffers[2] + i * width;
-                pool_largest(&row, unit, task->buffers[0], i * width, width);
-            } else {
-                row.sums = (double *)task->buffers[0] + i * width;
-                pool_sums(&row, unit, width);
-            }
+            struct pooled_row row = {at.index, task->scratch, 0};
+            if (p->most_lines)
+                list_lines(p, &row, 0, unit);
+            if (p->kind != POOL_MAX)
+                pool_sums(task, row, i * width);
+            else if (p->wide)
+                pool_largest(task, row, i * width, true);
+            else
+                pool_largest(task, row, i * width, false);
         }
     }
     return FAULT_NONE;

@@ -6,11 +6,13 @@
 
 enum pool_kind { POOL_MAX, POOL_AVERAGE, POOL_NORM };
 
-/* A unit is one channel of one image. Buffers, all row-major: y, x, and for POOL_MAX the indices. */
+/* A unit is one channel of one image. Buffers, all row-major: y, x, the indices of the maxima or NULL. The
+ * scratch holds an int64 for each line of the image that a window can cover. */
 struct pool_parameters {
     int32_t kind, rank;
     int32_t count_padding, column_major_indices;
     int32_t wide, padding; /* only POOL_MAX may be in float32 */
+    int64_t most_lines;    /* that many, or 0 for an empty image */
     double power;          /* of a norm */
     struct window_axis axes[ORUN_MAX_RANK - 2];
 };

@@ -78,7 +78,7 @@ bool ends_graph(const struct node *node);
 /* Whether lower_planar_window is faster than lower_window and its changes of layout. Planes are `welcome`
  * as a result if the caller wants them, or if they are cheaper to change than the input. */
 bool window_suits_planes(const struct isa *isa, const struct view *x, const struct window *window,
-                         bool welcome);
+                         enum window_op op, bool welcome);
 
 struct planar_request {
     enum window_op op;

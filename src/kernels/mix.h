@@ -50,23 +50,36 @@ ALWAYS_INLINE void mixer_add(struct mixer *mixer, const void *pixel, double weig
 struct flat_image {
     const char *pixels;
     int64_t height, width, pixel_bytes;
+    bool wide;
 };
 
-/* Starts a pixel with those of the four around a point that are in the image. The point is less than a pixel
+/* Makes a pixel from those of the four around a point that are in the image. The point is less than a pixel
  * outside. */
-ALWAYS_INLINE void mixer_start_bilinear(struct mixer *mixer, struct flat_image image, double y, double x,
-                                        double weight) {
+ALWAYS_INLINE void mix_bilinear(struct mixer mixer, struct flat_image image, double y, double x,
+                                double weight) {
+    enum { FEW_CHANNELS = 4 }; /* which are not worth a call */
     int64_t top = (int64_t)y - (y < 0), left = (int64_t)x - (x < 0);
     double down = y - (double)top, across = x - (double)left;
-    double rows[] = {weight * (1 - down), weight * down}, columns[] = {1 - across, across};
+    double weights[] = {weight * (1 - down) * (1 - across), weight * (1 - down) * across,
+                        weight * down * (1 - across), weight * down * across};
+    if (mixer.channels <= FEW_CHANNELS && !image.wide && (uint64_t)top < (uint64_t)image.height - 1 &&
+        (uint64_t)left < (uint64_t)image.width - 1) {
+        const int64_t step = image.pixel_bytes / (int64_t)sizeof(float), line = image.width * step;
+        const float *first = (const float *)image.pixels + top * line + left * step;
+        for (int c = 0; c < FEW_CHANNELS && c < mixer.channels; c++)
+            ((float *)mixer.y)[c] = (float)weights[0] * first[c] + (float)weights[1] * first[step + c] +
+                                    (float)weights[2] * first[line + c] +
+                                    (float)weights[3] * first[line + step + c];
+        return;
+    }
 #pragma GCC unroll 4
     for (int corner = 0; corner < 4; corner++) {
         int64_t row = top + corner / 2, column = left + corner % 2;
         if ((corner / 2 ? row < image.height : row >= 0) && (corner % 2 ? column < image.width : column >= 0))
-            mixer->shares[mixer->count++] =
-                (struct share){image.pixels + (row * image.width + column) * image.pixel_bytes,
-                               rows[corner / 2] * columns[corner % 2]};
+            mixer.shares[mixer.count++] = (struct share){
+                image.pixels + (row * image.width + column) * image.pixel_bytes, weights[corner]};
     }
+    mixer_finish(&mixer);
 }
 
 #endif

@@ -29,6 +29,17 @@ struct stretch {
 PLAIN_ADD(add_float64, double)
 PLAIN_ADD(add_integers, uint64_t)
 
+/* The blocks that have a given tap on the positions [low, high). It may end before it starts. */
+static struct range blocks_over(const struct window_axis *axis, int64_t tap, int64_t low, int64_t high) {
+    int64_t offset = window_start(axis, 0) + tap * axis->dilation;
+    struct range blocks = {0, axis->output};
+    if (offset < low)
+        blocks.first = divide_up(low - offset, axis->stride);
+    if (offset + (axis->output - 1) * axis->stride >= high)
+        blocks.end = divide_up(max_i64(high - offset, 0), axis->stride);
+    return blocks;
+}
+
 /* The taps of the axes before `at` are chosen, and have narrowed the stretch down to `outer`. */
 static void add_taps(const struct stretch *stretch, int at, const struct addends *outer) {
     const struct overlap_parameters *p = stretch->task->parameters;
@@ -39,12 +50,16 @@ static void add_taps(const struct stretch *stretch, int at, const struct addends
     const bool along = at == p->rank - 1, down = at == p->rank - 2;
     struct addends a = *outer;
     for (int64_t tap = 0; tap < window->kernel; tap++) {
-        struct range blocks = window_outputs(window, tap, low,
-                                             low + (along  ? outer->pixels
-                                                    : down ? outer->rows
-                                                           : 1));
-        if (blocks.first >= blocks.end)
+        struct range blocks = blocks_over(window, tap, low,
+                                          low + (along  ? outer->pixels
+                                                 : down ? outer->rows
+                                                        : 1));
+        if (!blocks.end)
+            return;
+        if (blocks.first >= blocks.end) { /* on to the tap with which the nearest block reaches the stretch */
+            tap = divide_up(low - window_start(window, blocks.end - 1), window->dilation) - 1;
             continue;
+        }
         int64_t place = window_start(window, blocks.first) + tap * window->dilation - low;
         a.to = (char *)outer->to + place * stride * size;
         a.from =

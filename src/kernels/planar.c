@@ -33,6 +33,18 @@ static void stage_copies(const struct task *task, struct planar_band band) {
     }
 }
 
+/* How many rows of a band, from its row `first`, have windows that are alike. */
+static int64_t count_alike(const struct window_axis *height, struct planar_band band, int64_t first) {
+    int64_t start = window_start(height, band.top + first);
+    int64_t room = height->input - 1 - start - (height->kernel - 1) * height->dilation;
+    return start < 0 || room < 0 ? 1 : min_i64(band.rows - first, room / height->stride + 1);
+}
+
+static void fill_with_padding(const struct task *task, float *to, int64_t count) {
+    float padding = ((const struct planar_parameters *)task->parameters)->op == WINDOW_MAX ? -INFINITY : 0;
+    copy_plane(task->isa, to, &padding, &(struct plane){1, count, 0, 1, 0, 0}, sizeof(float));
+}
+
 static void stage_folds(const struct task *task, struct planar_band band) {
     const struct planar_parameters *p = task->parameters;
     const struct window_axis *depth = &p->axes[DEPTH], *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
@@ -40,15 +52,28 @@ static void stage_folds(const struct task *task, struct planar_band band) {
     struct planar_fold fold = {.slices = slices.end - slices.first,
                                .slice_step = depth->dilation * height->input * width->input,
                                .row_step = height->dilation * width->input,
+                               .x_step = height->stride * width->input,
+                               .to_step = p->pitch * width->stride,
                                .columns = width->input,
                                .largest = p->op == WINDOW_MAX};
     int64_t slice = window_start(depth, band.z) + slices.first * depth->dilation;
-    for (int64_t i = 0; i < band.rows; i++) {
+    for (int64_t i = 0; i < band.rows; i += fold.count) {
         struct range rows = window_taps(height, band.top + i, 0, height->input);
         int64_t row = window_start(height, band.top + i) + rows.first * height->dilation;
+        float *to = (float *)task->scratch + i * fold.to_step + width->before;
+        fold.count = count_alike(height, band, i);
         fold.rows = rows.end - rows.first;
-        fold.x = band.x + (fold.slices && fold.rows ? (slice * height->input + row) * width->input : 0);
-        task->isa->planar->fold((float *)task->scratch + i * p->pitch * width->stride + width->before, &fold);
+        if (!fold.slices || !fold.rows) {
+            fill_with_padding(task, to - width->before, fold.count * fold.to_step);
+            continue;
+        }
+        fold.x = band.x + (slice * height->input + row) * width->input;
+        if (fold.slices * fold.rows > 1)
+            task->isa->planar->fold(to, &fold);
+        else
+            copy_plane(task->isa, to, fold.x,
+                       &(struct plane){fold.count, fold.columns, fold.to_step, 1, fold.x_step, 1},
+                       sizeof(float));
     }
 }
 
@@ -106,10 +131,11 @@ static void compute_band(const struct task *task, float *y, struct planar_band b
         slide.x_step *= height->stride;
     }
     slide_over(task->isa, y, slide, height->output == 1);
-    for (int64_t i = 0; p->op == WINDOW_AVERAGE && i < band.rows; i++) {
+    for (int64_t i = 0, count; p->op == WINDOW_AVERAGE && i < band.rows; i += count) {
+        count = count_alike(height, band, i);
         int64_t lines = window_divisor(&p->axes[DEPTH], band.z, p->count_padding) *
                         window_divisor(height, band.top + i, p->count_padding);
-        task->isa->planar->divide(y + i * columns, weights, (float)lines, columns);
+        task->isa->planar->divide(y + i * columns, weights, (float)lines, count, columns);
     }
     activate_any_rows(task->isa, p->activation, y, band.rows, columns, columns);
 }
@@ -117,10 +143,8 @@ static void compute_band(const struct task *task, float *y, struct planar_band b
 KERNEL(planar_window) {
     const struct planar_parameters *p = task->parameters;
     const struct window_axis *depth = &p->axes[DEPTH], *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
-    float padding = p->op == WINDOW_MAX ? -INFINITY : 0;
     if (!task->resumed)
-        copy_plane(task->isa, task->scratch, &padding,
-                   &(struct plane){1, width->stride * p->phase_size, 0, 1, 0, 0}, sizeof(float));
+        fill_with_padding(task, task->scratch, width->stride * p->phase_size);
     int64_t bands = divide_up(height->output, p->band);
     for (int64_t unit = task->begin; unit < task->end; unit++) {
         int64_t slice = unit / bands, plane = slice / depth->output, top = unit % bands * p->band;

@@ -40,10 +40,11 @@ struct planar_product_parameters {
 
 extern const struct kernel planar_product;
 
-/* Rows of the input, in some slices, of which the largest or the sum is taken. There may be none. */
+/* For each of `count` results, two or more rows of the input, of which the largest or the sum is taken. */
 struct planar_fold {
     const float *x;
     int64_t slices, slice_step, rows, row_step;
+    int64_t count, x_step, to_step;
     int64_t columns;
     bool largest;
 };
@@ -61,9 +62,10 @@ struct planar_functions {
     int64_t tile_rows;
     void (*fold)(float *to, const struct planar_fold *fold);
     void (*slide)(float *y, const struct planar_slide *slide);
-    void (*divide)(float *row, const float *divisors, float factor, int64_t count);
-    /* For resample_words. */
-    void (*pick)(float *to, const float *from, const int32_t *picks, int64_t to_count, int64_t from_count);
+    void (*divide)(float *y, const float *divisors, float factor, int64_t rows, int64_t columns);
+    /* For resample_words: a row, and `repeats` more that are the same. */
+    void (*pick)(float *to, const float *from, const int32_t *picks, int64_t to_count, int64_t from_count,
+                 int64_t repeats);
 };
 
 #endif

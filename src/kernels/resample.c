@@ -32,29 +32,38 @@ static void pick_pixels(const struct task *task, char *to, const char *from) {
         pick_blocks(to, from, spans, p->columns.to, p->inner, p->pitch);
 }
 
-static void pick_words(const struct task *task, char *to, const char *from) {
+/* Makes a row of the output, and the `repeats` after it, which are the same. */
+typedef void row_picker(const struct task *task, char *to, const char *from, int64_t repeats);
+
+static void pick_and_repeat(const struct task *task, char *to, const char *from, int64_t repeats) {
+    const struct resample_parameters *p = task->parameters;
+    int64_t bytes = p->columns.to * p->inner;
+    pick_pixels(task, to, from);
+    for (int64_t i = 1; i <= repeats; i++)
+        memcpy(to + i * bytes, to, (size_t)bytes);
+}
+
+static void pick_words(const struct task *task, char *to, const char *from, int64_t repeats) {
     const struct resample_parameters *p = task->parameters;
     int64_t words = p->inner / (int64_t)sizeof(float);
     task->isa->planar->pick((void *)to, (const void *)from, task->buffers[RESAMPLE_COLUMN_WEIGHTS],
-                            p->columns.to * words, p->columns.from * words);
+                            p->columns.to * words, p->columns.from * words, repeats);
 }
 
-static enum fault pick_rows(const struct task *task,
-                            void (*pick)(const struct task *, char *, const char *)) {
-    const struct resample_parameters *parameters = task->parameters;
+ALWAYS_INLINE enum fault pick_rows(const struct task *task, row_picker *pick) {
+    const struct resample_parameters *p = task->parameters;
     const struct span *rows = task->buffers[RESAMPLE_ROW_SPANS];
-    int64_t from_row = parameters->columns.from * parameters->inner,
-            to_row = parameters->columns.to * parameters->pitch;
-    int64_t image = task->begin / parameters->rows.to, row = task->begin % parameters->rows.to, previous = -1;
-    for (int64_t unit = task->begin; unit < task->end; unit++) {
-        char *to = (char *)task->buffers[RESAMPLE_Y] + unit * to_row;
-        int64_t source = image * parameters->rows.from + rows[row].first;
-        if (source == previous && parameters->pitch == parameters->inner)
-            memcpy(to, to - to_row, (size_t)to_row);
-        else
-            pick(task, to, (const char *)task->buffers[RESAMPLE_X] + source * from_row);
-        previous = source;
-        if (++row == parameters->rows.to) {
+    int64_t from_row = p->columns.from * p->inner, to_row = p->columns.to * p->pitch;
+    int64_t image = task->begin / p->rows.to, row = task->begin % p->rows.to;
+    for (int64_t unit = task->begin, count; unit < task->end; unit += count) {
+        int64_t most = p->pitch == p->inner ? min_i64(task->end - unit, p->rows.to - row) : 1;
+        for (count = 1; count < most && rows[row + count].first == rows[row].first;)
+            count++;
+        pick(task, (char *)task->buffers[RESAMPLE_Y] + unit * to_row,
+             (const char *)task->buffers[RESAMPLE_X] + (image * p->rows.from + rows[row].first) * from_row,
+             count - 1);
+        row += count;
+        if (row == p->rows.to) {
             row = 0;
             image++;
         }
@@ -63,7 +72,7 @@ static enum fault pick_rows(const struct task *task,
 }
 
 KERNEL(resample_nearest) {
-    return pick_rows(task, pick_pixels);
+    return pick_rows(task, pick_and_repeat);
 }
 
 KERNEL(resample_words) {
@@ -74,6 +83,10 @@ ALWAYS_INLINE void blend_doubles(double *restrict to, const double *from, struct
     const double *weights = blend.weights;
     for (int64_t i = 0; i < blend.count; i++, to += blend.pitch, weights += blend.taps) {
         const double *source = from + blend.spans[i].first * inner;
+        if (inner == 1 && blend.spans[i].count == 2) {
+            *to = weights[0] * source[0] + weights[1] * source[1];
+            continue;
+        }
         for (int64_t at = 0; at < inner; at++)
             to[at] = weights[0] * source[at];
         for (int64_t tap = 1; tap < blend.spans[i].count; tap++)

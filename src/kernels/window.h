@@ -34,18 +34,6 @@ static inline struct range window_taps(const struct window_axis *axis, int64_t o
     return taps;
 }
 
-/* The outputs whose windows have a given tap on the positions [low, high). It may end before it starts. */
-static inline struct range window_outputs(const struct window_axis *axis, int64_t tap, int64_t low,
-                                          int64_t high) {
-    int64_t offset = window_start(axis, 0) + tap * axis->dilation;
-    struct range outputs = {0, axis->output};
-    if (offset < low)
-        outputs.first = divide_up(low - offset, axis->stride);
-    if (offset + (axis->output - 1) * axis->stride >= high)
-        outputs.end = divide_up(max_i64(high - offset, 0), axis->stride);
-    return outputs;
-}
-
 /* What an average divides by along one axis. A window that overhangs even the padding never counts that. */
 static inline int64_t window_divisor(const struct window_axis *axis, int64_t output, bool count_padding) {
     struct range taps = count_padding ? window_taps(axis, output, -axis->before, axis->input + axis->after)

@@ -170,3 +170,18 @@ def test_deform_conv_interpolates_and_is_zero_outside():
 )
 def test_deform_conv_refuses(offsets, groups, message):
     op("DeformConv", rand(1, 2, 3), rand(1, 2, 1), rand(*offsets), offset_group=groups).refuses(message)
+
+
+def test_col2im_of_long_blocks_takes_time_in_proportion():
+    """Each stretch of the image must look only at the taps that reach it: here, one row in 40,000."""
+    rows = 40_000
+    x = rand(1, rows, 2)
+    model = op("Col2Im", x, Const([2 * rows + 1, 1, 1]), Const([rows, 1, 1]), strides=[rows + 1, 1, 1])
+    model.check(np.insert(x[0].T.ravel(), rows, 0).reshape(1, 1, -1, 1, 1))
+
+
+@pytest.mark.parametrize(("kernel", "stride"), [(4, 4), (2, 2), (4, 2), (3, 1)])
+def test_col2im_of_wide_rows(kernel, stride):
+    blocks = ((12 - kernel) // stride + 1) * ((44 - kernel) // stride + 1)
+    x = rand(2, 3 * kernel**2, blocks)
+    op("Col2Im", x, Const([12, 44]), Const([kernel] * 2), strides=[stride] * 2).check()

@@ -83,6 +83,8 @@ def test_crop_and_resize_extrapolates_and_flips(mode):
         (np.array(["a", "b"]), "nearest", ["a", "a", "b", "b"]),
         (np.int64([2**62 + 1, -1]), "nearest", [2**62 + 1] * 2 + [-1] * 2),
         (np.uint8([0, 255]), "cubic", [0, 58, 197, 255]),
+        (np.int32([-(2**31), 2**31 - 1]), "linear", [-(2**31), -(2**30), 2**30 - 1, 2**31 - 1]),
+        (np.int16([-32768, 32767]), "cubic", [-32768, -17920, 17919, 32767]),
         (np.complex64([0, 4 + 8j]), "linear", [0, 1 + 2j, 3 + 6j, 4 + 8j]),
         (np.float16([0, 4]), "linear", [0, 1, 3, 4]),
         (np.float64([1, 1 + 4e-12]), "linear", [1, 1 + 1e-12, 1 + 3e-12, 1 + 4e-12]),

@@ -82,3 +82,8 @@ def test_resize_of_bytes_rounds_to_even(shape, dtype):
     halved = x[:, : shape[1] // 2 * 2].reshape(shape[0], -1, 2, shape[2]).mean(2)
     model = op("Resize", x, None, Const([1, 0.5, 1]), mode="linear").check(np.rint(halved).astype(dtype))
     assert dtype == np.int8 or model.kernels()[0].startswith("resample_bytes")
+
+
+def test_a_window_as_long_as_its_signal_runs_across_the_channels():
+    model = op("AveragePool", rand(1, 16, 600), kernel_shape=[600]).check()
+    assert "planar_window" not in model.kernels()

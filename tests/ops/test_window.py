@@ -140,3 +140,10 @@ def test_max_pool_passes_nan_on(dtype):
 def test_no_window_starts_in_the_padding():
     x = np.float32([[[1, 2, 3]]])
     op("MaxPool", x, kernel_shape=[2], strides=[2], pads=[1, 1], ceil_mode=1).check(np.float32([[[1, 3]]]))
+
+
+def test_an_average_over_vast_padding_does_not_overflow_its_divisor():
+    side = 2**21 + 1
+    attributes = {"kernel_shape": [side] * 3, "pads": [side // 2] * 6, "count_include_pad": 1}
+    x = np.ones((1, 1, 2, 2, 2), np.float32)
+    op("AveragePool", x, **attributes).check(x * np.float32(8 / side**3), atol=0)

@@ -5,33 +5,55 @@
 
 enum { ROWS = LANES == 1 || LANES_ARE_APART ? 1 : REGISTERS == 32 ? 8 : 6 };
 
-ALWAYS_INLINE void fold_vectors(float *to, const float *x, struct planar_fold fold, enum window_op op,
-                                int vectors, bool whole, vec_part part) {
-    vec sums[2] = {window_initial(op, NULL, 0, whole, part), window_initial(op, NULL, 0, whole, part)};
-    for (int64_t slice = 0; slice < fold.slices; slice++) {
-        for (int64_t row = 0; row < fold.rows; row++) {
-            const float *line = x + slice * fold.slice_step + row * fold.row_step;
-            UNROLLED_FOR (v, vectors)
-                sums[v] = window_combine(op, sums[v], vec_load_if(line + v * LANES, whole, part), sums[v]);
-        }
-    }
-    UNROLLED_FOR (v, vectors)
-        vec_store_if(to + v * LANES, sums[v], whole, part);
+enum { FOLDED_AT_ONCE = 3 };
+
+ALWAYS_INLINE void fold_vector(float *to, const float *const *lines, int count, int64_t at, enum window_op op,
+                               bool whole, vec_part part) {
+    vec sum = vec_load_if(lines[0] + at, whole, part);
+    UNROLLED_FOR (i, count - 1)
+        sum = window_combine(op, sum, vec_load_if(lines[1 + i] + at, whole, part), sum);
+    vec_store_if(to + at, sum, whole, part);
 }
 
-ALWAYS_INLINE void fold_row(float *to, struct planar_fold fold, enum window_op op) {
-    int64_t at = 0;
-    for (; at + 2 * LANES <= fold.columns; at += 2 * LANES)
-        fold_vectors(to + at, fold.x + at, fold, op, 2, true, vec_first(0));
-    for (; at < fold.columns; at += LANES)
-        fold_vectors(to + at, fold.x + at, fold, op, 1, false, vec_first(min_i64(LANES, fold.columns - at)));
+/* `lines` are for the first row of the result, and the first of them may be that row. */
+ALWAYS_INLINE void fold_lines(float *to, const float *lines[FOLDED_AT_ONCE], int count,
+                              struct planar_fold fold, enum window_op op) {
+    const int64_t whole = fold.columns / LANES * LANES,
+                  first_step = lines[0] == to ? fold.to_step : fold.x_step;
+    const vec_part rest = vec_first(fold.columns - whole);
+    for (int64_t row = 0; row < fold.count; row++) {
+        const float *own[FOLDED_AT_ONCE];
+        UNROLLED_FOR (i, count)
+            own[i] = lines[i] + row * (i ? fold.x_step : first_step);
+        for (int64_t at = 0; at < whole; at += LANES)
+            fold_vector(to + row * fold.to_step, own, count, at, op, true, rest);
+        if (whole < fold.columns)
+            fold_vector(to + row * fold.to_step, own, count, whole, op, false, rest);
+    }
+}
+
+ALWAYS_INLINE void fold_rows(float *to, struct planar_fold fold, enum window_op op) {
+    const float *lines[FOLDED_AT_ONCE];
+    int count = 0;
+    for (int64_t slice = 0; slice < fold.slices; slice++) {
+        for (int64_t row = 0; row < fold.rows; row++) {
+            lines[count++] = fold.x + slice * fold.slice_step + row * fold.row_step;
+            if (count == FOLDED_AT_ONCE) {
+                fold_lines(to, lines, FOLDED_AT_ONCE, fold, op);
+                lines[0] = to;
+                count = 1;
+            }
+        }
+    }
+    if (count == 2)
+        fold_lines(to, lines, 2, fold, op);
 }
 
 static void fold(float *to, const struct planar_fold *fold) {
     if (fold->largest)
-        fold_row(to, *fold, WINDOW_MAX);
+        fold_rows(to, *fold, WINDOW_MAX);
     else
-        fold_row(to, *fold, WINDOW_AVERAGE);
+        fold_rows(to, *fold, WINDOW_AVERAGE);
 }
 
 /* Along a run, each row of the tile takes over the input of the next, so only one is loaded. */
@@ -78,20 +100,23 @@ static void slide(float *y, const struct planar_slide *slide) {
         slide_tiles(y, *slide, WINDOW_MAX);
 }
 
-static void divide(float *row, const float *divisors, float factor, int64_t count) {
-    for (int64_t at = 0; at < count; at += LANES) {
-        vec_part part = vec_first(min_i64(LANES, count - at));
+static void divide(float *y, const float *divisors, float factor, int64_t rows, int64_t columns) {
+    for (int64_t at = 0; at < columns; at += LANES) {
+        vec_part part = vec_first(min_i64(LANES, columns - at));
         vec divisor = vec_multiply(vec_load_part(divisors + at, part), vec_set(factor));
-        vec_store_part(row + at, vec_divide(vec_load_part(row + at, part), divisor), part);
+        for (float *row = y; row < y + rows * columns; row += columns)
+            vec_store_part(row + at, vec_divide(vec_load_part(row + at, part), divisor), part);
     }
 }
 
-static void pick(float *to, const float *from, const int32_t *picks, int64_t to_count, int64_t from_count) {
+static void pick(float *to, const float *from, const int32_t *picks, int64_t to_count, int64_t from_count,
+                 int64_t repeats) {
     vec_part source = vec_first(min_i64(LANES, from_count));
-    for (; to_count >= LANES; to_count -= LANES, to += LANES, picks += 1 + LANES)
-        vec_store(to, vec_permute(vec_load_part(from + *picks, source), picks + 1));
-    if (to_count)
-        vec_store_part(to, vec_permute(vec_load_part(from + *picks, source), picks + 1), vec_first(to_count));
+    for (int64_t at = 0; at < to_count; at += LANES, picks += 1 + LANES) {
+        vec x = vec_permute(vec_load_part(from + *picks, source), picks + 1);
+        for (int64_t row = 0; row <= repeats; row++)
+            vec_store_if(to + row * to_count + at, x, at + LANES <= to_count, vec_first(to_count % LANES));
+    }
 }
 
 const struct planar_functions FOR_ISA(planar) = {ROWS, fold, slide, divide, pick};
