@@ -18,28 +18,32 @@ static bool is_compact(const struct window_axis *axis) {
 }
 
 /* Whether the lanes and rows that tiles leave empty cost less than a change of layout. */
-static bool fills_tiles(const struct isa *isa, const struct window_axis *height, const struct window_axis *width,
-                        enum window_op op) {
+static bool fills_tiles(const struct isa *isa, const struct window_axis *height,
+                        const struct window_axis *width, enum window_op op) {
     enum { LAYOUT_COST = 4 /* taps for each element */ };
     int64_t tile = isa->planar->tile_rows, columns = whole_vectors(isa, width->output);
     double outputs = (double)(height->output * width->output);
-    double computed = height->output == 1 ? (double)(columns + tile * isa->lanes)
-                                          : (double)(divide_up(height->output, tile) * tile) * (double)columns;
+    double computed = height->output == 1
+                          ? (double)(columns + tile * isa->lanes)
+                          : (double)(divide_up(height->output, tile) * tile) * (double)columns;
     double taps = (double)width->kernel * (double)(op == WINDOW_WEIGHTED ? height->kernel : 1);
     return taps * (computed - 1.5 * outputs) <= LAYOUT_COST * (double)(height->input * width->input);
 }
 
-bool window_suits_planes(const struct isa *isa, const struct view *x, const struct window *window, enum window_op op, bool welcome) {
-    enum { FEW_CHANNELS = 4, FEWEST_COLUMNS = 24, FEWEST_PIXELS = 512 };
+bool window_suits_planes(const struct isa *isa, const struct view *x, const struct window *window,
+                         enum window_op op, bool welcome) {
+    enum { FEW_CHANNELS = 4, FEWEST_COLUMNS = 24, FEWEST_PIXELS = 512, MANY_PIXELS = 16 << 10 };
     struct window_axis axes[WINDOW_AXES];
     window_in_three_axes(window, axes, WIDTH);
     const struct window_axis *height = &axes[HEIGHT], *width = &axes[WIDTH];
     if (isa->lanes == 1 || isa->frugal || width->input < FEWEST_COLUMNS || !is_compact(&axes[DEPTH]) ||
         !is_compact(height) || !is_compact(width))
         return false;
-    return x->shape.dims[1] <= FEW_CHANNELS ||
-           (welcome && view_has_layout(x, layout_row_major()) && height->input * width->input >= FEWEST_PIXELS &&
-            fills_tiles(isa, height, width, op));
+    int64_t pixels = axes[DEPTH].input * height->input * width->input;
+    if (x->shape.dims[1] <= FEW_CHANNELS) /* a small layer does as well in a pipeline with its neighbours */
+        return welcome || pixels >= MANY_PIXELS;
+    return welcome && view_has_layout(x, layout_row_major()) &&
+           height->input * width->input >= FEWEST_PIXELS && fills_tiles(isa, height, width, op);
 }
 
 /* Chooses bands that stay in the first-level cache, and returns the floats of scratch that they need. */
