@@ -76,6 +76,9 @@ set_source_files_properties(${seldom} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Rele
 set_source_files_properties(src/kernels/vector/chain.c PROPERTIES COMPILE_OPTIONS
                             "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
+# The wide types have no primitive for a multiply-add.
+set_source_files_properties(src/kernels/vector/unpacked.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
 include(${CMAKE_CURRENT_LIST_DIR}/vectors.cmake)
 if(NOT HAS_EVERYTHING)
   include(${CMAKE_CURRENT_LIST_DIR}/trimming.cmake)

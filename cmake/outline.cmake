@@ -7,8 +7,10 @@
 #   wide_windows        a depthwise convolution whose kernel may be wider than 3
 #   planes              work on images that are not channels-last; no model gets it, as few have much of that
 #   large_products      weights that the crossed product may suit
+#   matrix_products     a MatMul or the like, or float64
 #   named_activations   an activation that is given as an attribute
-set(all_traits float16 bfloat16 conversions dense_windows wide_windows planes large_products named_activations)
+set(all_traits float16 bfloat16 conversions dense_windows wide_windows planes large_products matrix_products
+    named_activations)
 
 # The fields that matter, as in `op_type: "Conv" name: "group" i: 1 name: "strides" ints: 2 ints: 2 `.
 function(read_fields path variable)
@@ -61,6 +63,10 @@ function(outline_model path variable)
   endif()
   if(fields MATCHES "${type} ([2-5]|[1-9][0-9]) " OR found MATCHES "cast|quantize")
     list(APPEND found conversions)
+  endif()
+
+  if(fields MATCHES "${type} 11 " OR found MATCHES "matmul|gemm|einsum|attention")
+    list(APPEND found matrix_products)
   endif()
 
   if(fields MATCHES "name: \"activation")

@@ -165,7 +165,7 @@ foreach(kind operator rewrite)
   list(JOIN ${kind}_lines "\n" text)
   file(CONFIGURE OUTPUT ${generated}/chosen_${kind}s.inc CONTENT "${text}\n")
 endforeach()
-foreach(trait everything bfloat16 conversions dense_windows wide_windows planes)
+foreach(trait everything bfloat16 conversions dense_windows wide_windows planes matrix_products)
   string(TOUPPER HAS_${trait} flag)
   set(${flag} FALSE)
   if(trait IN_LIST chosen)
@@ -179,4 +179,5 @@ file(CONFIGURE OUTPUT ${generated}/chosen.h CONTENT [[
 #cmakedefine01 HAS_PLANES
 #cmakedefine01 HAS_DENSE_WINDOWS
 #cmakedefine01 HAS_WIDE_WINDOWS
+#cmakedefine01 HAS_MATRIX_PRODUCTS
 ]])

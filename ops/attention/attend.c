@@ -82,6 +82,44 @@ static struct view lower_operand(struct lowering *lower, enum attention_operand 
     return view_broadcast(&view, shape);
 }
 
+/* How many heads go through the lanes together. They must share K and V, and have too few queries for the
+ * lanes on their own. It takes copies, which only many keys pay for. */
+static int32_t choose_fold(const struct isa *isa, const struct view *const *operands) {
+    enum { MANY_KEYS = 32 };
+    const orun_shape *y = &operands[ATTENTION_Q]->shape;
+    int axis = y->rank - 3;
+    if (axis < 0 || operands[ATTENTION_K]->shape.dims[axis + 1] < MANY_KEYS || operands[ATTENTION_SCORES] ||
+        operands[ATTENTION_K]->strides[axis] || operands[ATTENTION_V]->strides[axis] ||
+        (operands[ATTENTION_LENGTHS] && operands[ATTENTION_LENGTHS]->strides[axis]))
+        return 1;
+    int64_t rows = y->dims[axis] * y->dims[axis + 1];
+    return 2 * rows > isa->lanes && rows <= attention_block(isa) ? (int32_t)y->dims[axis] : 1;
+}
+
+/* From [..., heads, queries, columns] to [..., 1, queries * heads, columns]. */
+static struct view fold_heads(struct lowering *lower, enum attention_operand operand,
+                              const struct view *view) {
+    int axis = view->shape.rank - 3;
+    if (operand == ATTENTION_K || operand == ATTENTION_V || operand == ATTENTION_LENGTHS)
+        return view_slice(view, axis, 0, 1, 1);
+    struct view swapped = view_swap_axes(view, axis, axis + 1);
+    orun_shape shape = view->shape;
+    shape.dims[axis + 1] *= shape.dims[axis];
+    shape.dims[axis] = 1;
+    return lower_reshape(lower, &swapped, &shape);
+}
+
+/* Memory for Y, in which folding its heads costs no copy. */
+static struct view new_result(struct lowering *lower, const struct view *q, const orun_shape *shape,
+                              int32_t fold) {
+    struct layout layout = fold > 1 ? layout_row_major() : layout_by_rows(q);
+    if (fold > 1) {
+        layout.axes[shape->rank - 3] = (int8_t)(shape->rank - 2);
+        layout.axes[shape->rank - 2] = (int8_t)(shape->rank - 3);
+    }
+    return lower_new_in(lower, q->type, shape, layout);
+}
+
 struct view lower_attention(struct lowering *lower, const struct attention *attention) {
     enum { SOFTMAX_FLOPS = 32 };
     const struct view *given[ATTENTION_OPERANDS] = {NULL,
@@ -92,8 +130,10 @@ struct view lower_attention(struct lowering *lower, const struct attention *atte
                                                     attention->lengths,
                                                     attention->blanks};
     const orun_shape *q = &attention->q->shape, *v = &attention->v->shape, heads = broadcast_heads(given);
-    struct attention_parameters p = {v->dims[v->rank - 2], q->dims[q->rank - 1], v->dims[v->rank - 1],
-                                     attention->scoring,   attention->sight,     .stage = attention->stage};
+    struct attention_parameters p = {
+        v->dims[v->rank - 2], q->dims[q->rank - 1],
+        v->dims[v->rank - 1], attention->scoring,
+        attention->sight,     .stage = attention->scores ? attention->stage : SCORES_PLAIN};
     int64_t queries = q->dims[q->rank - 2];
     const int64_t sizes[ATTENTION_OPERANDS][2] = {
         {queries, p.columns},   {queries, p.depth}, {p.keys, p.depth}, {p.keys, p.columns},
@@ -111,12 +151,16 @@ struct view lower_attention(struct lowering *lower, const struct attention *atte
             step.buffers[i] = &views[i];
         }
     }
-    views[ATTENTION_Y] = lower_new_in(lower, type, &shapes[ATTENTION_Y], layout_by_rows(&views[ATTENTION_Q]));
     if (attention->scores) {
         *attention->scores = lower_new(lower, type, &shapes[ATTENTION_SCORES]);
         step.buffers[ATTENTION_SCORES] = attention->scores;
     }
     int64_t rows = shape_count(&heads) * queries;
+    p.fold = wide || !rows ? 1 : choose_fold(lower->isa, step.buffers);
+    struct view y = views[ATTENTION_Y] = new_result(lower, &views[ATTENTION_Q], &shapes[ATTENTION_Y], p.fold);
+    for (int i = 0; p.fold > 1 && i < ATTENTION_OPERANDS; i++)
+        if (step.buffers[i])
+            views[i] = fold_heads(lower, i, &views[i]);
     if (rows && (p.columns || attention->scores)) {
         lay_out(&p, step.buffers, wide ? 1 : attention_block(lower->isa));
         step.units = loop_turns(&p.loop);
@@ -124,5 +168,5 @@ struct view lower_attention(struct lowering *lower, const struct attention *atte
         step.flops = (double)rows * (double)p.keys * (2 * (double)(p.depth + p.columns) + SOFTMAX_FLOPS);
         lower_step(lower, &step);
     }
-    return views[ATTENTION_Y];
+    return y;
 }

@@ -14,7 +14,7 @@ struct attention {
     struct scoring scoring;
     struct sight sight;
     bool wide;           /* compute in float64 */
-    struct view *scores; /* a result, or NULL; for it, K must have dense rows */
+    struct view *scores; /* a result, or NULL */
     enum score_stage stage;
 };
 
@@ -56,9 +56,10 @@ struct angles {
 orun_status lower_angles(struct lowering *lower, int cosines, const struct view *positions,
                          struct angles *angles);
 
-/* Rotates the first pairs of each head of [batch, heads, length, size]. The result is float32. */
+/* Rotates the first pairs of each head of [batch, heads, length, size]. The result is `wanted`, or else
+ * float32. */
 struct view lower_rotation(struct lowering *lower, const struct view *heads, const struct angles *angles,
-                           bool interleaved);
+                           bool interleaved, orun_type wanted);
 
 /* Relates the past keys and values, from input `past_key` on, to the present ones, which are outputs 1 and 2.
  * The two `shapes` are those of the new keys and values, and become those of the present. */

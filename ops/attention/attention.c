@@ -113,8 +113,6 @@ static orun_status lower(struct lowering *lower) {
                                           attribute_int(node, "softmax_precision", 0) == ORUN_FLOAT64,
                                   .scores = lower_wants(lower, SCORES) ? &scores : NULL,
                                   .stage = (enum score_stage)attribute_int(node, "qk_matmul_output_mode", 0)};
-    if (attention.scores && k.strides[3] != 1)
-        k = lower_dense(lower, &k, k.type);
     q = view_groups(&q, groups);
     k = view_groups(&k, groups);
     v = view_groups(&v, groups);

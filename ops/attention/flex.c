@@ -1,4 +1,5 @@
-/* ai.onnx.preview.FlexAttention. Its subgraphs come between the stages, so each stage is run on the spot. */
+/* ai.onnx.preview.FlexAttention. Its subgraphs come between the stages. A rewrite makes each stage a node,
+ * and where it cannot, each is run on the spot. */
 #include "lower/draft.h"
 #include "lower/matmul.h"
 #include "lower/softmax.h"
@@ -123,4 +124,63 @@ const struct op op_flex_attention = {
     .attributes = "scale:float softmax_precision:int score_mod:graph prob_mod:graph",
     .infer = infer,
     .run = run,
+};
+
+static orun_status lower_stage(struct lowering *lower, stage *compute) {
+    int64_t groups = lower->inputs[1]->shape.dims[1];
+    struct view a = view_groups(lower->inputs[0], groups), b = view_groups(lower->inputs[1], groups);
+    struct view made = compute(lower, &a, &b);
+    made = lower_reshape(lower, &made, lower_shape(lower, 0));
+    lower_output(lower, 0, &made);
+    return ORUN_OK;
+}
+
+static orun_status lower_scores(struct lowering *lower) {
+    return lower_stage(lower, score);
+}
+
+static orun_status lower_weighing(struct lowering *lower) {
+    return lower_stage(lower, weigh);
+}
+
+/* It takes V only to check it. */
+static orun_status infer_scores(struct rule *rule) {
+    struct fact scores, y = {.kind = ORUN_TENSOR, .shape.rank = RANK_DYN};
+    TRY(rule_attention(rule, rule->inputs[Q], rule->inputs[K], rule->inputs[V], &y));
+    TRY(rule_scores(rule, &scores));
+    TRY(rule_type(rule, rule->outputs[0], scores.type));
+    return rule_shape(rule, rule->outputs[0], &scores.shape);
+}
+
+static orun_status infer_weighing(struct rule *rule) {
+    struct fact *probabilities = rule->inputs[0], *v = rule->inputs[1], *y = rule->outputs[0];
+    TRY(rule_rank(rule, probabilities, 4));
+    TRY(rule_rank(rule, y, 4));
+    TRY(rule_shape(
+        rule, v,
+        &(orun_shape){4, {fact_dim(probabilities, 0), DIM_DYN, fact_dim(probabilities, 3), DIM_DYN}}));
+    TRY(rule_same_dims(rule, probabilities, 0, y, 0, 3));
+    TRY(rule_same_dim(rule, v, 3, y, 3));
+    return rule_groups(rule, fact_dim(y, 1), fact_dim(v, 1));
+}
+
+#define STAGE .domain = INTERNAL_DOMAIN, .since = 1, .types = TYPES({'T', FLOATS, 1}, {'S', FLOATS, 1})
+
+const struct op op_flex_scores = {
+    .name = "FlexScores",
+    STAGE,
+    .inputs = "TTT",
+    .outputs = "S",
+    .attributes = "scale:float softmax_precision:int",
+    .infer = infer_scores,
+    .lower = lower_scores,
+};
+
+const struct op op_flex_weighing = {
+    .name = "FlexWeighing",
+    STAGE,
+    .inputs = "ST",
+    .outputs = "T",
+    .infer = infer_weighing,
+    .lower = lower_weighing,
 };

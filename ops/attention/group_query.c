@@ -130,7 +130,8 @@ static orun_status lower_heads(struct lowering *lower, const struct tokens *toke
     struct angles angles;
     TRY(lower_angles(lower, COSINES, given ? given : &tokens->positions, &angles));
     for (int i = Q; i <= K; i++)
-        heads[i] = lower_rotation(lower, &heads[i], &angles, attribute_int(node, "rotary_interleaved", 0));
+        heads[i] = lower_rotation(lower, &heads[i], &angles, attribute_int(node, "rotary_interleaved", 0),
+                                  ORUN_FLOAT32);
     return ORUN_OK;
 }
 

@@ -2,7 +2,7 @@
 #include "ops/attention/linear_kernel.h"
 
 #include "kernels/attention.h"
-#include "kernels/isa.h"
+#include "kernels/unpacked.h"
 
 #include <string.h>
 
@@ -15,7 +15,7 @@ struct head {
 
 static void write_token(const struct head *head, int64_t token) {
     const struct linear_parameters *p = head->task->parameters;
-    const struct attention_functions *functions = head->task->isa->attention;
+    const struct isa *isa = head->task->isa;
     float *const *buffers = (float *const *)head->task->buffers;
     const int64_t depth = p->depth, columns = p->columns;
     const float *k = buffers[LINEAR_K] + (token * p->key_heads + head->key_index) * depth;
@@ -33,12 +33,12 @@ static void write_token(const struct head *head, int64_t token) {
         float rate = buffers[LINEAR_RATES][token * p->rates + (p->rates > 1 ? head->index : 0)];
         for (int64_t i = 0; i < depth; i++)
             decayed[i] = k[i] * decays[i];
-        functions->weigh_rows(change, decayed, head->before, columns, depth, columns);
+        isa->unpacked->weigh_rows[FACTOR_FLOAT32](change, decayed, head->before, columns, depth, columns);
         for (int64_t i = 0; i < columns; i++)
             change[i] = rate * (v[i] - change[i]);
         v = change;
     }
-    functions->update_rows(head->state, head->before, decays, k, v, depth, columns);
+    isa->attention->update_rows(head->state, head->before, decays, k, v, depth, columns);
 }
 
 static void read_token(const struct head *head, int64_t token) {
@@ -47,8 +47,8 @@ static void read_token(const struct head *head, int64_t token) {
     const float *q = buffers[LINEAR_Q] + (token * p->key_heads + head->key_index) * p->readers * p->depth;
     float *y = buffers[LINEAR_Y] + (token * p->heads + head->index) * p->readers * p->columns;
     for (int64_t reader = 0; reader < p->readers; reader++)
-        head->task->isa->attention->weigh_rows(y + reader * p->columns, q + reader * p->depth, head->state,
-                                               p->columns, p->depth, p->columns);
+        head->task->isa->unpacked->weigh_rows[FACTOR_FLOAT32](y + reader * p->columns, q + reader * p->depth,
+                                                              head->state, p->columns, p->depth, p->columns);
     float scale = p->scale;
     for (int64_t i = 0, count = p->readers * p->columns; i < count; i++)
         y[i] *= scale;

@@ -1,6 +1,8 @@
 OP(op_attention)
 OP(op_causal_conv_with_state)
 OP(op_flex_attention)
+OP(op_flex_scores)
+OP(op_flex_weighing)
 OP(op_fused_attention)
 OP(op_geglu)
 OP(op_group_query_attention)

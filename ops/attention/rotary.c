@@ -60,11 +60,15 @@ orun_status lower_angles(struct lowering *lower, int cosines, const struct view 
 }
 
 struct view lower_rotation(struct lowering *lower, const struct view *heads, const struct angles *angles,
-                           bool interleaved) {
-    struct view x = heads->strides[3] == 1 ? lower_as_type(lower, heads, ORUN_FLOAT32) : *heads;
-    x = x.strides[3] == 1 ? x : lower_dense(lower, &x, ORUN_FLOAT32);
-    struct view y = lower_new_in(lower, ORUN_FLOAT32, &x.shape, layout_by_rows(&x)), firsts[4];
-    struct rotary_parameters parameters = {x.shape.dims[3], angles->cosines.shape.dims[3], interleaved, {0}};
+                           bool interleaved, orun_type wanted) {
+    int64_t pairs = angles->cosines.shape.dims[3];
+    bool halves = wanted == ORUN_FLOAT16 && heads->type == wanted && pairs % lower->isa->lanes == 0;
+    orun_type type = halves ? ORUN_FLOAT16 : ORUN_FLOAT32;
+    struct view x = heads->strides[3] == 1 ? lower_as_type(lower, heads, type) : *heads;
+    x = x.strides[3] == 1 ? x : lower_dense(lower, &x, type);
+    struct view y = lower_new_in(lower, type, &x.shape, layout_by_rows(&x)), firsts[4];
+    struct rotary_parameters parameters = {
+        x.shape.dims[3], pairs, interleaved, (int32_t)orun_type_size(type), {0}};
     struct step_request step = {&rotate_pairs, PARAMETERS(parameters),
                                 .buffers = {&y, &x, &angles->cosines, &angles->sines},
                                 .flops = 8 * (double)view_count(&y)};
@@ -75,6 +79,8 @@ struct view lower_rotation(struct lowering *lower, const struct view *heads, con
             firsts[i] = view_swap_axes(&firsts[i], 1, 2);
     }
     loop_over(&parameters.loop, (const struct view *[]){&firsts[0], &firsts[1], &firsts[2], &firsts[3]}, 4);
+    loop_pad(&parameters.loop, 1);
+    parameters.loop.axes[parameters.loop.rank - 1].step = divide_up(MAP_TILE, max_i64(parameters.size, 1));
     step.units = loop_turns(&parameters.loop);
     lower_step(lower, &step);
     return y;
@@ -85,7 +91,8 @@ static orun_status rotate_input(struct lowering *lower, int64_t heads, int cosin
     struct view x = view_heads(lower->inputs[X], heads);
     struct angles angles;
     TRY(lower_angles(lower, cosines, positions, &angles));
-    struct view y = lower_rotation(lower, &x, &angles, attribute_int(lower->node, "interleaved", 0));
+    struct view y = lower_rotation(lower, &x, &angles, attribute_int(lower->node, "interleaved", 0),
+                                   lower_type(lower, 0));
     y = lower_merge_heads(lower, &y, lower_shape(lower, 0));
     lower_output(lower, 0, &y);
     return ORUN_OK;

@@ -4,10 +4,12 @@
 
 #include "kernels/loop.h"
 
-/* A unit is a head, which is a dense row. Buffers, and operands of the loop: y, x, cosines, sines. */
+/* A head is a dense row, and a unit is a tile of the last axis of the loop. Buffers, and operands of the
+ * loop: y, x, cosines, sines. */
 struct rotary_parameters {
-    int64_t size, pairs; /* what follows the pairs is copied */
-    int32_t interleaved; /* a pair is neighbours, and not `pairs` apart */
+    int64_t size, pairs;  /* what follows the pairs is copied */
+    int32_t interleaved;  /* a pair is neighbours, and not `pairs` apart */
+    int32_t element_size; /* as in struct rotation */
     struct loop loop;
 };
 

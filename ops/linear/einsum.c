@@ -150,6 +150,23 @@ static bool belongs_right(const struct factor *a, const struct factor *b, label_
            summed >> b->term.labels[b->term.rank - 1] & 1;
 }
 
+/* The labels of the rows, or of the columns, that are better taken as a batch, since merging them with the
+ * innermost would cost a copy. */
+static label_set scattered_labels(const struct factor *a, label_set rows, int64_t enough) {
+    int64_t merged = 1, stride = 0;
+    for (int axis = a->term.rank - 1; axis >= 0; axis--) {
+        label_set label = (label_set)1 << a->term.labels[axis];
+        if (!(rows & label))
+            continue;
+        if (merged > 1 && a->view.strides[axis] != stride)
+            return merged >= enough ? rows : 0;
+        rows &= ~label;
+        merged *= a->view.shape.dims[axis];
+        stride = a->view.strides[axis] * a->view.shape.dims[axis];
+    }
+    return 0;
+}
+
 /* The product, summed over the shared labels that are not kept. */
 static struct factor contract(struct lowering *lower, const struct factor *a, const struct factor *b,
                               label_set kept) {
@@ -157,10 +174,17 @@ static struct factor contract(struct lowering *lower, const struct factor *a, co
     if (summed && belongs_right(a, b, summed))
         return contract(lower, b, a, kept);
     struct term term = {0};
-    append(&term, a, shared & kept);
+    enum { ENOUGH_ROWS = 8, ENOUGH_COLUMNS = 32 };
+    label_set batch = shared & kept;
+    if (summed && a->term.rank + 2 < MAX_RANK)
+        batch |= scattered_labels(a, a->labels & ~shared, ENOUGH_ROWS);
+    if (summed && !b->is_weight && a->term.rank + b->term.rank + 2 < MAX_RANK)
+        batch |= scattered_labels(b, b->labels & ~shared, ENOUGH_COLUMNS);
+    append(&term, a, batch);
+    append(&term, b, batch & ~shared);
     struct term left = term, right = term;
     int batch_rank = term.rank;
-    int64_t rows = append(&term, a, ~shared), columns = append(&term, b, ~shared);
+    int64_t rows = append(&term, a, ~(shared | batch)), columns = append(&term, b, ~(shared | batch));
     if (rows * columns == 1) /* dot products are no work for matrices */
         term = a->term;
     struct view x = arrange(a, &term), y = arrange(b, &term), product;
@@ -170,10 +194,10 @@ static struct factor contract(struct lowering *lower, const struct factor *a, co
         return sum_away(lower, &terms, kept);
     }
     orun_shape shape = shape_broadcast(&x.shape, &y.shape);
-    append(&left, a, ~shared);
+    append(&left, a, ~(shared | batch));
     append(&left, a, summed);
     int64_t depth = append(&right, a, summed);
-    append(&right, b, ~shared);
+    append(&right, b, ~(shared | batch));
     x = as_matrices(lower, a, &left, batch_rank, rows, depth);
     y = as_matrices(lower, b, &right, batch_rank, depth, columns);
     product = multiply(lower, &x, &y, b->is_weight);

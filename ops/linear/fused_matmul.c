@@ -2,6 +2,8 @@
 #include "ops/elementwise/elementwise.h"
 #include "ops/linear/matmul.h"
 
+#include <math.h>
+
 enum { A, B };
 
 /* Axis i of the factor is axis order[i] of the input. With `transBatch`, the input's first axis is its rows.
@@ -53,12 +55,19 @@ static orun_status prepare(struct preparation *preparation) {
 static orun_status lower(struct lowering *lower) {
     const struct node *node = lower->node;
     struct view a = factor(node, A, lower->inputs[A]), b = factor(node, B, lower->inputs[B]);
-    struct view y = node->inputs[B]->packed
-                        ? lower_matmul_packed(lower, &a, &b, &b.shape, &(struct epilogue){0})
-                        : lower_matmul(lower, &a, &b, NULL);
-    if (attribute_float(node, "alpha", 1) != 1) {
-        struct view alpha = lower_scalar(lower, y.type, attribute_float(node, "alpha", 1));
-        y = lower_loops(lower, &multiply_loops, y.type, &y, &alpha);
+    float alpha = attribute_float(node, "alpha", 1);
+    struct epilogue epilogue = {0};
+    if (fabsf(alpha) < 1 && a.type != ORUN_FLOAT64 &&
+        2 * view_count(&a) <= shape_count(lower_shape(lower, 0)))
+        a = lower_vector(lower, ORUN_FLOAT32, VECTOR_AFFINE, &a, NULL, alpha,
+                         -0.0F); /* which cannot overflow */
+    else if (alpha != 1 && a.type != ORUN_FLOAT64)
+        epilogue.activation = (struct activation){VECTOR_AFFINE, alpha, -0.0F};
+    struct view y = node->inputs[B]->packed ? lower_matmul_packed(lower, &a, &b, &b.shape, &epilogue)
+                                            : lower_matmul(lower, &a, &b, &epilogue);
+    if (alpha != 1 && a.type == ORUN_FLOAT64) {
+        struct view scale = lower_scalar(lower, y.type, alpha);
+        y = lower_loops(lower, &multiply_loops, y.type, &y, &scale);
     }
     y = lower_reshape(lower, &y, lower_shape(lower, 0));
     lower_output(lower, 0, &y);

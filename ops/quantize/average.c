@@ -1,5 +1,5 @@
 /* QuantizedAveragePool, which rewrites make of an average between bytes that has no single known divisor. */
-#include "kernels/resample.h"
+#include "ops/quantize/average_kernel.h"
 #include "ops/quantize/layer.h"
 #include "ops/quantize/quantize.h"
 
@@ -40,42 +40,41 @@ static struct sums sum_along(struct lowering *lower, const struct window_axis *a
     return sums;
 }
 
-/* A global pool sees all the pixels as one column. */
-static orun_status read_axes(struct lowering *lower, struct window_axis axes[2]) {
-    const orun_shape *shape = &lower->inputs[0]->shape;
-    int64_t pixels = shape_product(shape, 2, shape->rank);
-    axes[0] = (struct window_axis){pixels, 1, pixels, 1, 1, 0, 0};
-    axes[1] = (struct window_axis){1, 1, 1, 1, 1, 0, 0};
-    if (is_global(lower->node))
-        return ORUN_OK;
+static orun_status average_windows(struct lowering *lower, const struct view *y, const struct view *x,
+                                   struct recoding recoding) {
     struct window window;
     TRY(window_infer(lower->rule, lower->rule->inputs[0], NULL, lower->rule->outputs[0], &window));
-    for (int i = 0; i < window.rank; i++)
-        axes[i] = window.axes[i];
+    struct sums rows = sum_along(lower, &window.axes[0]);
+    struct sums columns =
+        sum_along(lower, window.rank > 1 ? &window.axes[1] : &(struct window_axis){1, 1, 1, 1, 1, 0, 0});
+    struct resample_parameters p = {rows.axis, columns.axis, x->shape.dims[1], x->shape.dims[1],
+                                    .recoding = recoding};
+    lower_step(lower, &(struct step_request){&resample_bytes, PARAMETERS(p),
+                                             .buffers = {y, x, &rows.spans, &columns.spans, &rows.weights,
+                                                         &columns.weights, &rows.divisors, &columns.divisors},
+                                             .units = x->shape.dims[0] * rows.axis.to,
+                                             .scratch_bytes = resample_bytes_scratch(&p),
+                                             .flops = 4 * (double)(rows.axis.taps + columns.axis.taps) *
+                                                      (double)view_count(y)});
     return ORUN_OK;
 }
 
 static orun_status lower(struct lowering *lower) {
-    struct window_axis axes[2];
-    TRY(read_axes(lower, axes));
     struct layout layout = layout_channels_last(lower->inputs[0]->shape.rank);
     struct view x = *lower->inputs[0], y = lower_new_in(lower, ORUN_UINT8, lower_shape(lower, 0), layout);
     struct recoding recoding = lower_recoding(lower, &x);
-    if (view_count(&x)) {
-        x = lower_in_layout(lower, &x, ORUN_UINT8, layout);
-        struct sums rows = sum_along(lower, &axes[0]), columns = sum_along(lower, &axes[1]);
-        struct resample_parameters p = {rows.axis, columns.axis, x.shape.dims[1], x.shape.dims[1],
-                                        .recoding = recoding};
-        lower_step(lower,
-                   &(struct step_request){
-                       &resample_bytes, PARAMETERS(p),
-                       .buffers = {&y, &x, &rows.spans, &columns.spans, &rows.weights, &columns.weights,
-                                   &rows.divisors, &columns.divisors},
-                       .units = x.shape.dims[0] * rows.axis.to, .scratch_bytes = resample_bytes_scratch(&p),
-                       .flops = 4 * (double)(rows.axis.taps + columns.axis.taps) * (double)view_count(&y)});
-    } else {
+    x = lower_in_layout(lower, &x, ORUN_UINT8, layout);
+    if (!view_count(&x)) {
         struct view zero = lower_scalar(lower, ORUN_UINT8, recoding.y_zero);
         lower_copy(lower, &y, &zero);
+    } else if (is_global(lower->node)) {
+        struct average_parameters p = {shape_product(&x.shape, 2, x.shape.rank), x.shape.dims[1], recoding};
+        lower_step(lower,
+                   &(struct step_request){&average_pixels, PARAMETERS(p), .buffers = {&y, &x},
+                                          .units = x.shape.dims[0] * divide_up(p.channels, AVERAGE_UNIT),
+                                          .flops = 2 * (double)view_count(&x)});
+    } else {
+        TRY(average_windows(lower, &y, &x, recoding));
     }
     lower_output(lower, 0, &y);
     return ORUN_OK;

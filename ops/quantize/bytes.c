@@ -67,16 +67,12 @@ static float zero_of(const struct lowering *lower, int scale) {
 }
 
 static orun_status lower_arithmetic(struct lowering *lower, struct map_request map) {
-    bool has_sign = lower_type(lower, 0) == ORUN_INT8;
-    struct view a = has_sign ? lower_change_sign(lower, lower->inputs[A]) : *lower->inputs[A];
-    struct view b = has_sign ? lower_change_sign(lower, lower->inputs[B]) : *lower->inputs[B];
-    struct view y =
-        lower_new_like(lower, ORUN_UINT8, lower_shape(lower, 0), (const struct view *[]){&a, &b}, 2);
+    const struct view *const operands[] = {lower->inputs[A], lower->inputs[B]};
+    struct view y = lower_new_like(lower, lower_type(lower, 0), lower_shape(lower, 0), operands, 2);
     map.operands[0].view = &y;
-    map.operands[1].view = &a;
-    map.operands[2].view = &b;
+    map.operands[1].view = operands[0];
+    map.operands[2].view = operands[1];
     lower_map(lower, &map);
-    y = has_sign ? lower_change_sign(lower, &y) : y;
     lower_output(lower, 0, &y);
     return ORUN_OK;
 }

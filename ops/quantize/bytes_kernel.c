@@ -3,8 +3,6 @@
 
 #include "kernels/integer.h"
 
-UNARY_KERNEL(map_change_sign, uint8_t, a ^ 0x80)
-
 KERNEL(look_up_bytes) {
     int64_t first = task->begin * LOOK_UP_UNIT,
             end = min_i64(task->end * LOOK_UP_UNIT, *(const int64_t *)task->parameters);

@@ -9,7 +9,4 @@ enum { LOOK_UP_UNIT = 4096 /* bytes */ };
 /* The parameter is the number of bytes, as an int64_t. Buffers: y, x, a table of 256. */
 extern const struct kernel look_up_bytes;
 
-/* A kernel of the map driver. */
-extern const struct kernel map_change_sign;
-
 #endif

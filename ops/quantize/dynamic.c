@@ -1,14 +1,8 @@
 /* DynamicQuantizeLinear. */
-#include "lower/elementwise.h"
-#include "lower/reduce.h"
-#include "lower/softmax.h"
+#include "ops/quantize/dynamic_kernel.h"
 #include "ops/quantize/quantize.h"
 
-#include <math.h>
-
 enum { Y, SCALE, ZERO };
-
-extern const struct kernel map_scale_of_range;
 
 static orun_status infer(struct rule *rule) {
     TRY(rule_rank(rule, rule_output(rule, SCALE), 0));
@@ -16,23 +10,23 @@ static orun_status infer(struct rule *rule) {
     return infer_same_shape(rule);
 }
 
-/* One end of the range, which always holds 0, as a scalar. */
-static struct view range_end(struct lowering *lower, const struct view *x, enum reducer reducer, float low,
-                             float high) {
-    struct view end = lower_reduce(lower, reducer, x, axes_between(0, x->shape.rank));
-    end.shape.rank = 0;
-    return lower_vector(lower, ORUN_FLOAT32, VECTOR_CLAMP, &end, NULL, low, high);
-}
-
 struct view lower_dynamic_quantize(struct lowering *lower, const struct view *x, struct view *scale,
                                    struct view *zero) {
-    struct view low = range_end(lower, x, REDUCE_MIN, -INFINITY, 0),
-                high = range_end(lower, x, REDUCE_MAX, 0, INFINITY);
-    struct view below = lower_vector(lower, ORUN_FLOAT32, VECTOR_NEGATE, &low, NULL, 0, 0);
-    *scale = lower_new(lower, ORUN_FLOAT32, &low.shape);
-    lower_map(lower, &(struct map_request){&map_scale_of_range,
-                                           .operands = {{.view = scale}, {.view = &below}, {.view = &high}}});
-    *zero = lower_quantize(lower, ORUN_UINT8, &below, (struct quantization){scale, NULL}, ORUN_FLOAT32, 0);
+    struct view numbers = lower_in_layout(lower, x, ORUN_FLOAT32, layout_of(x));
+    int64_t count = view_count(x);
+    if (count > RANGE_UNIT) {
+        struct view ends =
+            lower_new(lower, ORUN_FLOAT32, &(orun_shape){2, {divide_up(count, RANGE_UNIT), 2}});
+        lower_step(lower,
+                   &(struct step_request){&find_ranges, PARAMETERS(count), .buffers = {&numbers, &ends},
+                                          .units = ends.shape.dims[0], .flops = 4 * (double)count});
+        numbers = ends;
+        count = view_count(&ends);
+    }
+    *scale = lower_new(lower, ORUN_FLOAT32, &(orun_shape){0});
+    *zero = lower_new(lower, ORUN_UINT8, &(orun_shape){0});
+    lower_step(lower, &(struct step_request){&fit_range, PARAMETERS(count),
+                                             .buffers = {&numbers, scale, zero}, .units = 1});
     return lower_quantize(lower, ORUN_UINT8, x, (struct quantization){scale, zero}, ORUN_FLOAT32, 0);
 }
 

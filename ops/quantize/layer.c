@@ -2,9 +2,9 @@
 #include "ops/quantize/layer.h"
 
 #include "kernels/integer.h"
+#include "kernels/plain.h"
 #include "lower/elementwise.h"
 #include "lower/matmul.h"
-#include "ops/quantize/bytes_kernel.h"
 #include "ops/window/conv.h"
 
 #include <math.h>
@@ -52,10 +52,10 @@ static void size_packing(const struct isa *isa, struct byte_packing *p) {
 }
 
 /* For row-major weights. Only their shape and the node decide, so that they can be packed before any run. */
-static struct byte_packing choose_packing(const struct lowering *lower, const struct view *w) {
+static struct byte_packing choose_packing(const struct lowering *lower, const struct view *w, int64_t batch) {
     const orun_shape *shape = &w->shape;
     int64_t kernel = shape_product(shape, 2, shape->rank), width = shape->dims[shape->rank - 1];
-    int64_t groups = attribute_int(lower->node, "group", 1), channels = shape->dims[1];
+    int64_t groups = attribute_int(lower->node, "group", max_i64(batch, 1)), channels = shape->dims[1];
     struct byte_packing p = {groups,
                              shape->dims[0] / groups,
                              kernel,
@@ -94,8 +94,7 @@ static struct step_request packing_step(const struct isa *isa, const struct byte
                                  .flops = 32 * (double)packed_bytes(p)};
 }
 
-struct view pack_byte_weights(struct lowering *lower, const struct view *w) {
-    struct byte_packing p = choose_packing(lower, w);
+static struct view pack_as(struct lowering *lower, const struct view *w, struct byte_packing p) {
     struct view source = w->shape.rank > 2 ? lower_dense(lower, w, w->type) : *w;
     if (w->shape.rank == 2) {
         p.column_stride = w->strides[0];
@@ -106,6 +105,10 @@ struct view pack_byte_weights(struct lowering *lower, const struct view *w) {
     step.buffers[0] = &packed;
     lower_step(lower, &step);
     return packed;
+}
+
+struct view pack_byte_weights(struct lowering *lower, const struct view *w) {
+    return pack_as(lower, w, choose_packing(lower, w, 0));
 }
 
 /* Whether the zero points of the weights are surely 0, once those are signed. */
@@ -298,7 +301,7 @@ static orun_status lower_kernel(struct lowering *lower, const struct byte_layer 
                                 const struct window *window, const struct view *y) {
     const struct view *w = layer->w.bytes;
     bool depthwise_form = is_depthwise(lower->node, &w->shape), centered = is_centered(lower, &layer->w);
-    struct byte_packing packing = choose_packing(lower, w);
+    struct byte_packing packing = choose_packing(lower, w, layer->batch);
     struct integer_parameters p = {.bands = {.group_channels = w->shape.dims[1], .x_channel = 1},
                                    .y_pixel = pixel_spacing(y),
                                    .residual_pixel = layer->residual ? pixel_spacing(layer->residual) : 0,
@@ -317,7 +320,7 @@ static orun_status lower_kernel(struct lowering *lower, const struct byte_layer 
     struct walk walk = {0};
     if (!(depthwise_form ? walk_depthwise(&p, &walk) : walk_dense(&p, &packing, &walk)))
         return FAIL_MEMORY(lower->rule->error);
-    struct view packed = layer->packed ? *w : pack_byte_weights(lower, w), ones;
+    struct view packed = layer->packed ? *w : pack_as(lower, w, packing), ones;
     struct view terms = lower_terms(lower, layer, &packing, packed);
     struct view rows = list_offsets(lower, &walk.rows), taps = list_offsets(lower, &walk.taps);
     p.tap_count = view_count(&taps);
@@ -399,5 +402,24 @@ orun_status lower_byte_matmul(struct lowering *lower, struct byte_layer layer, s
     TRY(lower_image(lower, layer, &(struct window){0}, NULL, y));
     *y = lower_reshape(lower, y, &shape);
     *y = lower_epilogue(lower, y, &rest);
+    return ORUN_OK;
+}
+
+orun_status lower_byte_batch(struct lowering *lower, struct byte_layer layer, struct view *y) {
+    const orun_shape *shape = &layer.w.bytes->shape;
+    int last = shape->rank - 1;
+    int64_t rows = layer.x.bytes->shape.dims[last - 1], depth = shape->dims[last - 1],
+            columns = shape->dims[last];
+    layer.batch = shape_product(shape, 0, last - 1);
+    struct view x = lower_reshape(lower, layer.x.bytes, &(orun_shape){3, {layer.batch, rows, depth}});
+    struct view w = view_swap_axes(layer.w.bytes, last - 1, last);
+    x = view_swap_axes(&x, 0, 1);
+    x = lower_reshape(lower, &x, &(orun_shape){2, {rows, layer.batch * depth}});
+    w = lower_reshape(lower, &w, &(orun_shape){2, {layer.batch * columns, depth}});
+    layer.x.bytes = &x;
+    layer.w.bytes = &w;
+    TRY(lower_byte_matmul(lower, layer, y));
+    *y = view_split_axis(y, 1, layer.batch);
+    *y = view_swap_axes(y, 0, 1);
     return ORUN_OK;
 }

@@ -20,6 +20,7 @@ struct byte_layer {
     const struct view *residual;  /* only for float32; it broadcasts with the product */
     struct activation activation; /* for bytes, only a clamp or a leaky ReLU with a slope in [0, 1] */
     orun_type type;               /* a byte, float32, or int32 for the bare sums */
+    int64_t batch;                /* for lower_byte_batch to set: its matrices are the groups of one layer */
 };
 
 /* Weights are [columns, depth] for a matrix product. For a convolution they have up to three more axes, and
@@ -28,6 +29,10 @@ struct view pack_byte_weights(struct lowering *lower, const struct view *w);
 
 /* For x as [rows..., depth], and a product of the shape [rows..., columns]. */
 orun_status lower_byte_matmul(struct lowering *lower, struct byte_layer layer, struct view *y);
+
+/* For x as [batch..., rows, depth] and w as [batch..., depth, columns], with one batch, single parameters and
+ * no bias. The product is [batch, rows, columns]. */
+orun_status lower_byte_batch(struct lowering *lower, struct byte_layer layer, struct view *y);
 
 orun_status lower_byte_conv(struct lowering *lower, struct byte_layer layer, const struct window *window,
                             struct view *y);

@@ -123,7 +123,9 @@ static orun_status lower_quantize_linear(struct lowering *lower) {
 static orun_status lower_dequantize_linear(struct lowering *lower) {
     struct operands operands;
     TRY(read_operands(lower, &operands));
-    struct view y = lower_dequantize(lower, lower_type(lower, 0), &operands.x, operands.quantization);
+    struct view y = lower_new_in(lower, lower_type(lower, 0), &operands.x.shape, layout_of(&operands.x));
+    if (!lower_runs(lower, &y, &operands.x, operands.quantization))
+        y = lower_dequantize(lower, y.type, &operands.x, operands.quantization);
     y = lower_reshape(lower, &y, lower_shape(lower, 0));
     lower_output(lower, 0, &y);
     return ORUN_OK;

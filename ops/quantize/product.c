@@ -204,6 +204,19 @@ static orun_status read_layer(const struct lowering *lower, struct byte_layer *l
     return read_activation(lower->rule, &layer->activation);
 }
 
+static bool suits_batch(const struct byte_layer *layer) {
+    const struct view *x = layer->x.bytes, *w = layer->w.bytes;
+    const struct view *parameters[] = {layer->x.scale, layer->x.zero, layer->w.scale, layer->w.zero};
+    bool suits = w->shape.rank > 2 && x->shape.rank == w->shape.rank && view_count(w) &&
+                 type_in(x->type, BYTE_INTEGERS) && type_in(w->type, BYTE_INTEGERS) &&
+                 !type_in(layer->type, FLOAT8S) && !layer->bias && !layer->sum_bias;
+    for (int axis = 0; suits && axis < w->shape.rank - 2; axis++)
+        suits = x->shape.dims[axis] == w->shape.dims[axis];
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        suits &= !parameters[i] || view_count(parameters[i]) == 1;
+    return suits;
+}
+
 static orun_status lower_matmul_of(struct lowering *lower, struct byte_layer layer) {
     const struct node *node = lower->node;
     struct view x = is_transposed(node, LEFT) ? view_swap_axes(layer.x.bytes, 0, 1) : *layer.x.bytes, w, y;
@@ -212,6 +225,8 @@ static orun_status lower_matmul_of(struct lowering *lower, struct byte_layer lay
         w = columns_first(node, layer.w.bytes);
         layer.w.bytes = &w;
         TRY(lower_byte_matmul(lower, layer, &y));
+    } else if (suits_batch(&layer)) {
+        TRY(lower_byte_batch(lower, layer, &y));
     } else {
         x = as_matrix(&x, true);
         w = is_transposed(node, RIGHT) ? view_swap_axes(layer.w.bytes, 0, 1)

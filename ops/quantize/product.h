@@ -4,9 +4,9 @@
 
 #include "ops/quantize/layer.h"
 
-/* These give the sums (x - x.zero) (w - w.zero) for what the integer kernels do not take: float8, batches of
- * weights, a zero point for each row, empty weights, and more than three spatial axes. The sums are int32, or
- * float32 where that is exact or the factors are float8. */
+/* These give the sums (x - x.zero) (w - w.zero) for what the integer kernels do not take: float8, batches
+ * that broadcast, a zero point for each row, empty weights, and more than three spatial axes. The sums are
+ * int32, or float32 where that is exact or the factors are float8. */
 struct view lower_any_matmul_sums(struct lowering *lower, struct byte_operand x, struct byte_operand w);
 orun_status lower_any_conv_sums(struct lowering *lower, struct byte_operand x, struct byte_operand w,
                                 const struct window *window, struct view *sums);

@@ -14,6 +14,11 @@ struct quantization {
 struct view lower_quantize(struct lowering *lower, orun_type type, const struct view *x,
                            struct quantization quantization, orun_type precision, unsigned flags);
 
+/* Writes `y` as `x` quantized or dequantized, if one is float32 and the other bytes, and the layouts suit the
+ * fastest loops. Otherwise it adds no step and returns false. */
+bool lower_runs(struct lowering *lower, const struct view *y, const struct view *x,
+                struct quantization quantization);
+
 /* To uint8, with the scale and the zero point that suit the range of `x`. */
 struct view lower_dynamic_quantize(struct lowering *lower, const struct view *x, struct view *scale,
                                    struct view *zero);

@@ -1,7 +1,11 @@
 /* Turns a recurrent layer into two steps: one product for the inputs of all times, and the recurrence. */
 #include "kernels/clamp_size.h"
+#include "kernels/integer.h"
+#include "lower/elementwise.h"
 #include "lower/matmul.h"
+#include "ops/quantize/layer.h"
 #include "ops/quantize/quantize.h"
+#include "ops/recurrent/apart_kernel.h"
 #include "ops/recurrent/recurrent.h"
 
 #include <stdlib.h>
@@ -78,6 +82,19 @@ static struct view pack_r(struct lowering *lower, const struct view *given) {
     return packed;
 }
 
+/* Whether R is large enough for that to pay, in a shape that the kernel takes. */
+static bool stays_in_bytes(const struct node *node, const struct isa *isa, int64_t hidden) {
+    enum { LARGE = 128, MOST = 1 << 15 /* whose sums fit 32 bits */ };
+    return has_byte_weights(node) && hidden >= LARGE && hidden <= MOST && hidden % MAX_LANES == 0 &&
+           isa_dots(isa) != isa->dots;
+}
+
+static struct view pack_r_as_bytes(struct lowering *lower, const struct view *given) {
+    struct view r = in_order(lower->node, given), matrix = input_matrix(lower, &r);
+    matrix = view_swap_axes(&matrix, 0, 1);
+    return pack_byte_weights(lower, &matrix);
+}
+
 /* A faulty node gets this far in a branch, where it is an error only if it is reached. */
 static bool is_constant_code(const struct value *code, const orun_shape *weight) {
     const int64_t *dims = weight->dims;
@@ -91,7 +108,8 @@ static bool can_pack(const struct preparation *preparation, int input) {
     const struct fact *weight = &node->inputs[input]->fact;
     return prepare_can_pack(preparation, input) && weight->type != ORUN_FLOAT64 && weight->shape.rank == 3 &&
            (!has_byte_weights(node) ||
-            (is_constant_code(node->inputs[scale_input(input)], &weight->shape) &&
+            (type_in(weight->type, BYTE_INTEGERS) &&
+             is_constant_code(node->inputs[scale_input(input)], &weight->shape) &&
              is_constant_code(node->inputs[scale_input(input) + 1], &weight->shape)));
 }
 
@@ -99,7 +117,8 @@ orun_status prepare_recurrent(struct preparation *preparation) {
     const struct node *node = preparation->node;
     struct view r = in_order(node, &(struct view){.shape = node->inputs[R]->fact.shape});
     if (can_pack(preparation, R) && r.shape.dims[1] == node_gates(node) * r.shape.dims[2])
-        TRY(prepare_pack(preparation, R, pack_r));
+        TRY(prepare_pack(preparation, R,
+                         stays_in_bytes(node, preparation->isa, r.shape.dims[2]) ? pack_r_as_bytes : pack_r));
     return can_pack(preparation, W) ? prepare_pack(preparation, W, pack_w) : ORUN_OK;
 }
 
@@ -115,12 +134,11 @@ static struct view project(struct lowering *lower, const struct view *x, bool ba
     }
     struct view rows = view_swap_axes(x, 0, batch_outer);
     rows = lower_reshape(lower, &rows, &(orun_shape){2, {positions, x->shape.dims[2]}});
-    if (type == ORUN_FLOAT64) {
-        struct view matrix = input_matrix(lower, w);
+    if (!lower->node->inputs[W]->packed) {
+        struct view real = real_weights(lower, W, lower->inputs[W]), matrix = input_matrix(lower, &real);
         return lower_matmul(lower, &rows, &matrix, NULL);
     }
-    struct view panels = lower_packed(lower, W, pack_w);
-    return lower_matmul_packed(lower, &rows, &panels, &(orun_shape){2, {x->shape.dims[2], columns}},
+    return lower_matmul_packed(lower, &rows, lower->inputs[W], &(orun_shape){2, {x->shape.dims[2], columns}},
                                &(struct epilogue){0});
 }
 
@@ -133,12 +151,37 @@ static void choose_units(struct recurrent_parameters *p, int64_t weights) {
 }
 
 /* The views of the kernel's buffers. One that is not used has no type. */
-typedef struct view buffer_views[RECURRENT_BUFFERS];
+typedef struct view buffer_views[RECURRENT_ZEROS + 1];
 
-static void gather_weights(struct lowering *lower, buffer_views views, orun_type type) {
-    const struct view ordered = in_order(lower->node, lower->inputs[R]), *r = &ordered;
+/* The scale or the zero point of R, as [direction, column]. */
+static struct view code_of_columns(struct lowering *lower, int input, const orun_shape *r) {
+    struct view code = *lower->inputs[input];
+    code = code.shape.rank == 1 ? view_insert_axis(&code, 1, 1) : code;
+    code = view_broadcast(&code, &(orun_shape){2, {r->dims[0], r->dims[1]}});
+    if (code.type == ORUN_UINT8)
+        code = lower_vector(lower, ORUN_FLOAT32, VECTOR_AFFINE, &code, NULL, 1, INT8_MIN);
+    return lower_dense(lower, &code, ORUN_FLOAT32);
+}
+
+/* Returns the kernel that takes them. */
+static const struct kernel *gather_r(struct lowering *lower, buffer_views views, orun_type type,
+                                     int64_t products) {
+    enum { FEW_PRODUCTS = 6 };
+    const struct view r = in_order(lower->node, lower->inputs[R]);
+    if (stays_in_bytes(lower->node, lower->isa, r.shape.dims[2])) {
+        views[RECURRENT_WEIGHTS] = lower_packed(lower, R, pack_r_as_bytes);
+        views[RECURRENT_SCALES] = code_of_columns(lower, scale_input(R), &r.shape);
+        views[RECURRENT_ZEROS] = code_of_columns(lower, scale_input(R) + 1, &r.shape);
+        return &recurrent_bytes;
+    }
+    bool unpacked = !lower->node->inputs[R]->packed && r.type == ORUN_FLOAT32 && products <= FEW_PRODUCTS;
     views[RECURRENT_WEIGHTS] =
-        type == ORUN_FLOAT32 ? lower_packed(lower, R, pack_r) : lower_dense(lower, r, type);
+        type == ORUN_FLOAT32 && !unpacked ? lower_packed(lower, R, pack_r) : lower_dense(lower, &r, type);
+    return unpacked ? &recurrent_unpacked : &recurrent;
+}
+
+static void gather_biases(struct lowering *lower, buffer_views views, orun_type type) {
+    const struct view ordered = in_order(lower->node, lower->inputs[R]), *r = &ordered;
     if (lower_input(lower, BIAS))
         views[RECURRENT_BIAS] = lower_dense(lower, lower_input(lower, BIAS), type);
     else
@@ -165,16 +208,19 @@ static void gather_states(struct lowering *lower, buffer_views views, orun_type 
     }
 }
 
-static void add_recurrence(struct lowering *lower, buffer_views views, struct recurrent_parameters *p) {
+static void add_recurrence(struct lowering *lower, const struct kernel *kernel, buffer_views views,
+                           struct recurrent_parameters *p) {
     enum { GATE_FLOPS = 50 }; /* what the function of a gate costs, for one element */
     int64_t columns = node_gates(lower->node) * p->padded;
     choose_units(p, columns * p->hidden);
-    struct step_request step = {
-        &recurrent, PARAMETERS(*p), .units = p->directions * divide_up(p->batch, p->block),
-        .scratch_bytes = clamp_size(p->together * RECURRENT_PLANES * p->block * p->padded * p->size),
-        .flops = (double)p->times * (double)(p->batch * p->directions) * (double)columns *
-                 (double)(2 * p->hidden + GATE_FLOPS)};
-    for (int i = 0; i < RECURRENT_BUFFERS; i++)
+    p->together = kernel == &recurrent ? p->together : 1;
+    int64_t planes = kernel == &recurrent ? p->together * RECURRENT_PLANES : APART_PLANES;
+    struct step_request step = {kernel, PARAMETERS(*p),
+                                .units = p->directions * divide_up(p->batch, p->block),
+                                .scratch_bytes = clamp_size(planes * p->block * p->padded * p->size),
+                                .flops = (double)p->times * (double)(p->batch * p->directions) *
+                                         (double)columns * (double)(2 * p->hidden + GATE_FLOPS)};
+    for (int i = 0; i <= RECURRENT_ZEROS; i++)
         step.buffers[i] = views[i].type ? &views[i] : NULL;
     lower_step(lower, &step);
 }
@@ -191,13 +237,14 @@ orun_status lower_recurrent(struct lowering *lower) {
     p.time_stride = batch_outer ? 1 : p.batch;
     p.batch_stride = batch_outer ? p.times : 1;
     buffer_views views = {[RECURRENT_PROJECTION] = project(lower, &x, batch_outer, type)};
-    gather_weights(lower, views, type);
+    const struct kernel *kernel = gather_r(lower, views, type, p.times * p.batch);
+    gather_biases(lower, views, type);
     gather_states(lower, views, type, batch_first, &p);
     if (lower_wants(lower, Y))
         views[RECURRENT_Y] =
             lower_new_in(lower, type, &(orun_shape){4, {p.times, p.batch, p.directions, p.hidden}},
                          (struct layout){{batch_outer, !batch_outer, 2, 3}});
-    add_recurrence(lower, views, &p);
+    add_recurrence(lower, kernel, views, &p);
     if (lower_wants(lower, Y)) {
         struct view y = view_swap_axes(&views[RECURRENT_Y], 1, batch_first ? 0 : 2);
         lower_output(lower, Y, &y);

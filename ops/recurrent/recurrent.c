@@ -106,7 +106,7 @@ static double flops(const struct rule *rule) {
     CELL(kind), .types = TYPES(FLOAT_RULES('T', 22)), .infer = infer, \
                 .attributes = CELL_ATTRIBUTES " layout:int output_sequence:int" own_attributes
 
-/* Its weights are dequantized, so X and the state are not rounded to bytes. */
+/* X and the state are not rounded to bytes. */
 const struct op op_dynamic_quantize_lstm = {
     .domain = "com.microsoft",
     .name = "DynamicQuantizeLSTM",

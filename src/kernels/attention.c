@@ -9,8 +9,7 @@
 #include "kernels/chain.h"
 #include "kernels/clamp_size.h"
 #include "kernels/copy.h"
-#include "kernels/gemm.h"
-#include "kernels/isa.h"
+#include "kernels/unpacked.h"
 
 #include <float.h>
 #include <math.h>
@@ -31,7 +30,7 @@ struct block {
     const struct isa *isa;
     const struct attention_parameters *p;
     float *matrices[ATTENTION_OPERANDS]; /* but for the lengths */
-    int64_t queries;
+    int64_t queries, last;               /* the rows, and the query in the last of them */
     struct sight sight;
     float unit; /* of the weights */
 
@@ -40,14 +39,19 @@ struct block {
     int64_t *depth_taps, *key_taps; /* the offsets of the columns of K, and of the rows of V */
 };
 
+/* Probabilities are shown from one tile of all the keys, which needs no correcting. */
+static int64_t tile_keys(const struct attention_parameters *p) {
+    return p->stage == SCORES_NORMALIZED ? p->keys : TILE_KEYS;
+}
+
 /* A tile of a block, or all the scores of a lone query. */
 static int64_t score_floats(const struct isa *isa, const struct attention_parameters *p) {
-    return max_i64(TILE_KEYS * attention_block(isa), divide_up(p->keys, MAX_LANES) * MAX_LANES);
+    return max_i64(tile_keys(p) * attention_block(isa), divide_up(p->keys, MAX_LANES) * MAX_LANES);
 }
 
 size_t attention_scratch(const struct isa *isa, const struct attention_parameters *p) {
     int64_t floats = (p->depth + p->columns) * attention_block(isa) + 2 * score_floats(isa, p);
-    return clamp_size(floats * sizeof(float) + (p->depth + TILE_KEYS) * sizeof(int64_t));
+    return clamp_size(floats * sizeof(float) + (p->depth + tile_keys(p)) * sizeof(int64_t));
 }
 
 static struct block open_scratch(const struct task *task) {
@@ -60,7 +64,7 @@ static struct block open_scratch(const struct task *task) {
     block.key_taps = block.depth_taps + p->depth;
     for (int64_t i = 0; i < p->depth; i++)
         block.depth_taps[i] = i * p->strides[ATTENTION_K].column;
-    for (int64_t i = 0; i < min_i64(TILE_KEYS, p->keys); i++)
+    for (int64_t i = 0; i < min_i64(tile_keys(p), p->keys); i++)
         block.key_taps[i] = i * p->strides[ATTENTION_V].row;
     return block;
 }
@@ -99,16 +103,18 @@ static const float *load_mask(const struct block *block, int64_t first, int64_t 
     bool masked = block->matrices[ATTENTION_MASK] != NULL;
     if (masked)
         load_transposed(block, block->mask, width, ATTENTION_MASK, first, keys);
-    if (sight_first(sight, block->queries - 1) <= first && first + keys <= sight_end(sight, 0))
+    if (sight_first(sight, block->last) <= first && first + keys <= sight_end(sight, 0))
         return masked ? block->mask : NULL;
     if (!masked)
         memset(block->mask, 0, (size_t)(keys * width) * sizeof *block->mask);
     float marker = block->p->scoring.marker, *row = block->mask;
     for (int64_t position = first - sight->offset; keys--; position++, row += width) {
-        for (int64_t query = 0; query < min_i64(position - sight->after, width); query++)
-            row[query] = marker;
-        for (int64_t query = max_i64(position + sight->before + 1, 0); query < width; query++)
-            row[query] = marker;
+        int64_t early = max_i64(0, min_i64(position - sight->after, width)) * block->p->fold;
+        int64_t late = max_i64(0, min_i64(position + sight->before + 1, width)) * block->p->fold;
+        for (int64_t lane = 0; lane < min_i64(early, width); lane++)
+            row[lane] = marker;
+        for (int64_t lane = late; lane < width; lane++)
+            row[lane] = marker;
     }
     return block->mask;
 }
@@ -130,18 +136,44 @@ static void read_through_taps(struct product *product, const int64_t *taps) {
     product->run = 1;
 }
 
-/* Adds the keys from `first` on to the block's Y, of which `resumed` says whether it holds any yet. */
-static void attend_to_tile(const struct block *block, struct running_softmax *softmax, int64_t first,
-                           bool resumed) {
+static bool shows(const struct block *block, enum score_stage last_stage) {
+    return block->matrices[ATTENTION_SCORES] && block->p->stage <= (int32_t)last_stage;
+}
+
+static void show_products(const struct block *block, int64_t first, int64_t keys, int64_t width) {
+    copy_plane(block->isa, element(block, ATTENTION_SCORES, 0, first), block->scores,
+               &(struct plane){block->queries, keys, block->p->strides[ATTENTION_SCORES].row, 1, 1, width},
+               sizeof *block->scores);
+}
+
+/* Fills in the capped products with the keys from `first` on. If scores are wanted, they start as these. */
+static void multiply_tile(const struct block *block, int64_t first, int64_t keys, int64_t width) {
     const struct attention_parameters *p = block->p;
-    int64_t keys = softmax->rows, width = softmax->width;
     struct product scores = gemm_plain(block->scores, width, element(block, ATTENTION_K, first, 0),
                                        p->strides[ATTENTION_K].row, block->q, keys, width, p->depth);
     if (p->strides[ATTENTION_K].column != 1)
         read_through_taps(&scores, block->depth_taps);
     block->isa->gemm->multiply(&scores);
+    if (shows(block, SCORES_PLAIN))
+        show_products(block, first, keys, width);
     if (p->scoring.capped)
         apply(block, VECTOR_TANH, block->scores, keys * width, 0);
+    if (shows(block, SCORES_MASKED) && p->stage != SCORES_PLAIN)
+        show_products(block, first, keys, width);
+}
+
+/* Scores from before the mask are wanted even for the keys that are out of sight. */
+static void multiply_unseen(const struct block *block, int64_t first, int64_t end, int64_t width) {
+    for (; shows(block, SCORES_CAPPED) && first < end; first += TILE_KEYS)
+        multiply_tile(block, first, min_i64(TILE_KEYS, end - first), width);
+}
+
+/* Adds the keys from `first` on to the block's Y, of which `resumed` says whether it holds any yet. */
+static void attend_to_tile(const struct block *block, struct running_softmax *softmax, int64_t first,
+                           bool resumed) {
+    const struct attention_parameters *p = block->p;
+    int64_t keys = softmax->rows, width = softmax->width;
+    multiply_tile(block, first, keys, width);
     if (block->matrices[ATTENTION_BLANKS]) {
         load_transposed(block, block->mask, width, ATTENTION_BLANKS, first, keys);
         blank_out(block, keys * width);
@@ -163,23 +195,29 @@ static void attend_to_tile(const struct block *block, struct running_softmax *so
 static void attend_in_lanes(const struct block *block) {
     const struct attention_parameters *p = block->p;
     int64_t width = whole_vectors(block->isa, block->queries);
-    int64_t begin = sight_first(&block->sight, 0), end = sight_end(&block->sight, block->queries - 1);
+    int64_t begin = sight_first(&block->sight, 0), end = sight_end(&block->sight, block->last);
     float largest[MOST_QUERIES], sums[MOST_QUERIES] = {0}, factors[MOST_QUERIES];
     for (int64_t i = 0; i < width; i++)
         largest[i] = -FLT_MAX;
     load_transposed(block, block->q, width, ATTENTION_Q, 0, p->depth);
     if (p->scoring.query_scale != 1)
         apply(block, VECTOR_AFFINE, block->q, p->depth * width, (float)p->scoring.query_scale);
+    multiply_unseen(block, 0, min_i64(begin, p->keys), width);
+    multiply_unseen(block, max_i64(begin, end), p->keys, width);
     if (begin >= end)
         memset(block->y, 0, (size_t)(p->columns * width) * sizeof *block->y);
     struct running_softmax softmax = {block->scores, NULL,    0,    width,  block->unit,
                                       false,         largest, sums, factors};
-    for (int64_t first = begin; first < end; first += TILE_KEYS) {
-        softmax.rows = min_i64(TILE_KEYS, end - first);
+    for (int64_t first = begin; first < end; first += tile_keys(p)) {
+        softmax.rows = min_i64(tile_keys(p), end - first);
         attend_to_tile(block, &softmax, first, first > begin);
     }
     for (int64_t i = 0; i < width; i++)
         factors[i] = normalizer(&p->scoring, sums[i]);
+    if (p->stage == SCORES_NORMALIZED && begin < end) {
+        block->isa->attention->scale_columns(block->scores, factors, end - begin, width);
+        show_products(block, begin, end - begin, width);
+    }
     block->isa->attention->scale_columns(block->y, factors, p->columns, width);
     copy_plane(block->isa, block->matrices[ATTENTION_Y], block->y,
                &(struct plane){block->queries, p->columns, p->strides[ATTENTION_Y].row, 1, 1, width},
@@ -198,8 +236,9 @@ static void multiply_alone(const struct block *block, int64_t query, int64_t fir
     const struct attention_parameters *p = block->p;
     load_row(block, block->q, ATTENTION_Q, query, 0, p->depth);
     apply(block, VECTOR_AFFINE, block->q, p->depth, (float)p->scoring.query_scale);
-    block->isa->attention->dot_rows(block->scores, block->q, element(block, ATTENTION_K, first, 0),
-                                    p->strides[ATTENTION_K].row, keys, p->depth);
+    block->isa->unpacked->dot_rows[FACTOR_FLOAT32](block->scores, block->q,
+                                                   element(block, ATTENTION_K, first, 0),
+                                                   p->strides[ATTENTION_K].row, keys, p->depth);
     if (capped)
         apply(block, VECTOR_TANH, block->scores, keys, 0);
 }
@@ -243,28 +282,33 @@ static void attend_alone(const struct block *block, int64_t query) {
     }
     multiply_alone(block, query, first, keys, p->scoring.capped);
     float sum = soften_alone(block, query, first, keys);
-    block->isa->attention->weigh_rows(y, block->scores, element(block, ATTENTION_V, first, 0),
-                                      p->strides[ATTENTION_V].row, keys, p->columns);
+    block->isa->unpacked->weigh_rows[FACTOR_FLOAT32](y, block->scores, element(block, ATTENTION_V, first, 0),
+                                                     p->strides[ATTENTION_V].row, keys, p->columns);
     apply(block, VECTOR_AFFINE, y, p->columns, normalizer(&p->scoring, sum));
 }
 
-/* Works out a row of scores afresh, since they are seldom wanted. */
-static void show_scores(const struct block *block, int64_t query) {
+/* Finishes a row of scores. That of a lone query is worked out afresh, since it is seldom wanted. */
+static void show_scores(const struct block *block, int64_t query, bool alone) {
     const struct attention_parameters *p = block->p;
     const struct scoring scoring = p->scoring;
-    float *restrict shown = element(block, ATTENTION_SCORES, query, 0), scale = (float)scoring.scale;
+    float *shown = element(block, ATTENTION_SCORES, query, 0), scale = (float)scoring.scale;
     bool masked = p->stage >= SCORES_MASKED;
-    int64_t first = masked ? sight_first(&block->sight, query) : 0;
-    int64_t keys = (masked ? sight_end(&block->sight, query) : p->keys) - first;
-    for (int64_t i = 0; keys < p->keys && i < p->keys; i++)
-        shown[i] = p->stage == SCORES_MASKED ? scoring.fill : 0;
-    if (keys <= 0)
+    int64_t first = masked ? min_i64(sight_first(&block->sight, query), p->keys) : 0;
+    int64_t keys = max_i64(0, (masked ? sight_end(&block->sight, query) : p->keys) - first);
+    float hidden = p->stage == SCORES_MASKED ? scoring.fill : 0;
+    for (int64_t i = 0; i < first; i++)
+        shown[i] = hidden;
+    for (int64_t i = first + keys; i < p->keys; i++)
+        shown[i] = hidden;
+    if (!keys || (!alone && p->stage == SCORES_NORMALIZED))
         return;
-    multiply_alone(block, query, first, keys, scoring.capped && p->stage != SCORES_PLAIN);
+    if (alone)
+        multiply_alone(block, query, first, keys, scoring.capped && p->stage != SCORES_PLAIN);
     if (p->stage == SCORES_NORMALIZED)
         scale = normalizer(&scoring, soften_alone(block, query, first, keys));
-    for (int64_t i = 0; i < keys; i++)
-        shown[first + i] = block->scores[i] * scale;
+    struct row_input row = {alone ? block->scores : shown + first, 1};
+    if (alone || scale != 1)
+        block->isa->chain->rows[VECTOR_AFFINE](shown + first, row, row, keys, scale, 0);
     if (p->stage != SCORES_MASKED)
         return;
     load_mask_alone(block, query, first, keys);
@@ -283,7 +327,7 @@ bool sight_of_block(const struct task *task, const struct cursor *at, struct sig
     int64_t length = lengths[at->offsets[ATTENTION_LENGTHS]];
     if (length < 0 || length > p->keys)
         return false;
-    sight->offset += length - p->loop.axes[p->loop.rank - 1].size;
+    sight->offset += length - p->loop.axes[p->loop.rank - 1].size / p->fold;
     sight->end = min_i64(sight->end, length);
     return true;
 }
@@ -301,13 +345,15 @@ KERNEL(attention_float32) {
         for (int i = 0; i < ATTENTION_OPERANDS; i++)
             block.matrices[i] = task->buffers[i] ? (float *)task->buffers[i] + at.offsets[i] : NULL;
         block.queries = cursor_extent(&at, &p->loop, p->loop.rank - 1);
-        if (dense && block.queries * LANES_PER_QUERY <= task->isa->lanes)
+        block.last = (block.queries - 1) / p->fold;
+        bool alone = dense && p->fold == 1 && block.queries * LANES_PER_QUERY <= task->isa->lanes;
+        if (alone)
             for (int64_t query = 0; query < block.queries; query++)
                 attend_alone(&block, query);
         else
             attend_in_lanes(&block);
         for (int64_t query = 0; block.matrices[ATTENTION_SCORES] && query < block.queries; query++)
-            show_scores(&block, query);
+            show_scores(&block, query, alone);
     }
     return FAULT_NONE;
 }

@@ -13,7 +13,7 @@ enum attention_operand {
     ATTENTION_MASK,
     ATTENTION_LENGTHS, /* int64: the keys that are not padding, of which the queries are the last */
     ATTENTION_BLANKS,  /* not 0 where a product counts as 0, even if it is NaN; for float32 only */
-    ATTENTION_SCORES,  /* an output, for which the rows of K must be dense */
+    ATTENTION_SCORES,  /* an output */
     ATTENTION_OPERANDS
 };
 
@@ -47,7 +47,9 @@ struct attention_parameters {
     int64_t keys, depth, columns; /* the latter of V and Y */
     struct scoring scoring;
     struct sight sight;
-    int32_t stage; /* enum score_stage */
+    int32_t stage; /* enum score_stage; the first if there are no scores */
+    int32_t
+        fold; /* the rows for each query, which are heads that share K and V; above 1, there is one block */
     struct strides {
         int64_t row, column;
     } strides[ATTENTION_OPERANDS];
@@ -87,16 +89,24 @@ struct running_softmax {
     float *largest, *sums, *corrections;
 };
 
+/* Turns the pairs at the start of a row. A pair is neighbours if it is `interleaved`, and else `pairs` apart.
+ */
+struct rotation {
+    void *y;
+    const void *x;
+    const float *cosines, *sines;
+    int64_t size; /* of an element of x and y: float32, or float16 if the pairs fill whole vectors */
+    int64_t pairs;
+    bool interleaved;
+};
+
 /* A `width` is a number of floats that fills whole vectors. */
 struct attention_functions {
     void (*soften)(const struct running_softmax *softmax, const struct scoring *scoring);
     void (*scale_columns)(float *matrix, const float *factors, int64_t rows, int64_t width);
 
-    /* y = matrix x, and y = x matrix. */
-    void (*dot_rows)(float *y, const float *x, const float *matrix, int64_t stride, int64_t rows,
-                     int64_t columns);
-    void (*weigh_rows)(float *y, const float *x, const float *matrix, int64_t stride, int64_t rows,
-                       int64_t columns);
+    /* The strides are those of the four pointers. */
+    void (*rotate)(const struct rotation *rotation, int64_t rows, const int64_t *strides);
 
     /* to[i][j] = decays[i] * from[i][j] + left[i] * right[j], for dense matrices that may be the same. */
     void (*update_rows)(float *to, const float *from, const float *decays, const float *left,

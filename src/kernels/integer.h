@@ -130,11 +130,28 @@ struct dots_functions {
 /* The fastest that this CPU has for an instruction set. All give the same sums. */
 const struct dots_functions *isa_dots(const struct isa *isa);
 
-/* Kernels of the map driver, on unsigned bytes. With constants c, they give round(a * c0 + b * c1 + c2) + c3,
- * and round((a - c0) * (b - c1) * c2) + c3. */
+/* Kernels of the map driver, which read signed bytes with 128 added. With constants c, they give round(a * c0
+ * + b * c1 + c2) + c3, and round((a - c0) * (b - c1) * c2) + c3. */
 extern const struct kernel map_add_bytes, map_multiply_bytes;
 
+enum { RUN_REALS, RUN_BYTES, RUN_SCALES, RUN_ZEROS, RUN_OPERANDS };
+
+/* real = (byte - zero) * scale, in rows that each have a scale and a zero point, or one for each column. */
+struct runs {
+    float *reals;
+    uint8_t *bytes;
+    const float *scales;
+    const uint8_t *zeros;
+    int64_t rows, columns;
+    const int64_t *strides; /* of the rows of those four */
+    uint8_t flip;           /* 0x80 for signed bytes, or 0 */
+    bool by_column;         /* only to dequantize */
+};
+
 struct integer_functions {
+    void (*quantize)(const struct runs *runs), (*dequantize)(const struct runs *runs);
+    /* The least and the largest of some numbers and 0. Both are NaN if any number is. */
+    void (*range)(float ends[2], const float *x, int64_t count);
     void (*finish[RESULT_SUMS + 1])(const struct finishing *finishing);
     /* Takes w_zero times the sums of x, which have as many vectors in a row or only one, from the sums. */
     void (*center)(const struct byte_product *product, const struct byte_product *of_x,

@@ -4,6 +4,20 @@
 #include <math.h>
 #include <string.h>
 
+/* For `count` weights of a column that lie side by side, in whole quads. Returns their sum. */
+static uint32_t pack_quads(int8_t *to, const uint8_t *from, int64_t count, int64_t width, uint8_t flip) {
+    uint32_t sum = 0;
+    for (int64_t k = 0; k < count; k++)
+        sum += (uint32_t)(int8_t)(from[k] ^ flip);
+    for (int64_t k = 0; k < count; k += QUAD) {
+        uint32_t quad;
+        memcpy(&quad, from + k, QUAD);
+        quad ^= flip * 0x01010101U;
+        memcpy(to + k * width, &quad, QUAD);
+    }
+    return sum;
+}
+
 /* Returns the sum of the column. */
 static uint32_t pack_column(int8_t *to, const uint8_t *from, const struct byte_packing *packing,
                             int64_t width) {
@@ -12,7 +26,10 @@ static uint32_t pack_column(int8_t *to, const uint8_t *from, const struct byte_p
     for (int64_t tap = 0; tap < p.taps; tap++, to += p.quads * width * QUAD) {
         for (int64_t piece = 0, k = 0; piece < p.pieces; piece++) {
             const uint8_t *stretch = from + tap * p.tap_stride + piece * p.pieces_stride;
-            for (int64_t i = 0; i < p.piece; i++, k++) {
+            int64_t whole = p.pieces == 1 && p.piece_stride == 1 ? p.piece & -QUAD : 0;
+            sum += pack_quads(to, stretch, whole, width, (uint8_t)p.flip);
+            k += whole;
+            for (int64_t i = whole; i < p.piece; i++, k++) {
                 int8_t weight = (int8_t)(stretch[i * p.piece_stride] ^ p.flip);
                 to[(k & -QUAD) * width + (k & (QUAD - 1))] = weight;
                 sum += (uint32_t)weight;
@@ -20,6 +37,27 @@ static uint32_t pack_column(int8_t *to, const uint8_t *from, const struct byte_p
         }
     }
     return sum;
+}
+
+/* For `count` columns that lie side by side, and have one stretch each. */
+static void pack_lines(const struct task *task, int8_t *restrict to, uint32_t *restrict sums,
+                       const uint8_t *from, int64_t count, int64_t width) {
+    const struct byte_packing p = *(const struct byte_packing *)task->parameters;
+    const uint8_t flip = (uint8_t)p.flip;
+    uint8_t padding[WIDEST_BYTE_PANEL], quads[QUAD * WIDEST_BYTE_PANEL];
+    memset(padding, flip, sizeof padding);
+    memset(sums, 0, (size_t)count * sizeof *sums);
+    for (int64_t k = 0; k < p.piece; k += QUAD, to += width * QUAD) {
+        const uint8_t *lines[QUAD];
+        for (int line = 0; line < QUAD; line++)
+            lines[line] = k + line < p.piece ? from + (k + line) * p.piece_stride : padding;
+        task->isa->integer->interleave_lines(quads, lines, count);
+        for (int64_t i = 0; i < count * QUAD; i++)
+            to[i] = (int8_t)(quads[i] ^ flip);
+        for (int64_t i = 0; i < count; i++)
+            sums[i] += (uint32_t)((int8_t)(lines[0][i] ^ flip) + (int8_t)(lines[1][i] ^ flip) +
+                                  (int8_t)(lines[2][i] ^ flip) + (int8_t)(lines[3][i] ^ flip));
+    }
 }
 
 KERNEL(pack_bytes) {
@@ -35,6 +73,11 @@ KERNEL(pack_bytes) {
                 width = divide_up(count, lanes) * lanes;
         int8_t *to = packed + group * p->group_bytes + first * column_bytes;
         memset(to, 0, (size_t)(width * column_bytes));
+        if (p->column_stride == 1 && p->taps * p->pieces * p->copies == 1) {
+            int64_t column = group * p->columns + first;
+            pack_lines(task, to, sums + column, weights + column, count, width);
+            continue;
+        }
         for (int64_t i = 0; i < count; i++) {
             int64_t column = group * p->columns + (first + i) % p->columns;
             sums[column] = pack_column(to + i * QUAD, weights + column * p->column_stride, p, width);

@@ -7,6 +7,7 @@
 
 #define ISA_GROUPS(GROUP) \
     GROUP(gemm)           \
+    GROUP(unpacked)       \
     GROUP(crossed)        \
     GROUP(narrow)         \
     GROUP(pairs)          \

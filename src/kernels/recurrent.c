@@ -19,27 +19,32 @@ static char *element(const struct task *task, int buffer, int64_t index) {
     return task->buffers[buffer] ? (char *)task->buffers[buffer] + index * p->size : NULL;
 }
 
-static enum fault start(const struct task *task, struct unit *unit, int64_t index, char *scratch) {
+static enum fault start(const struct task *task, struct unit *unit, int64_t index, char *scratch,
+                        state_multiplier *multiply) {
     const struct recurrent_parameters *p = task->parameters;
     const int32_t *lengths = task->buffers[RECURRENT_LENGTHS];
     int64_t direction = index % p->directions, first = index / p->directions * p->block;
     int64_t rows = min_i64(p->block, p->batch - first), plane = rows * p->padded * p->size;
     int64_t gates = cell_gates(p->cells[0].kind), columns = gates * p->hidden;
-    *unit =
-        (struct unit){direction,
-                      first,
-                      rows,
-                      lengths ? lengths + first : NULL,
-                      {scratch, scratch + 2 * plane},
-                      scratch + plane,
-                      {.cell = &p->cells[direction],
-                       .hidden = p->hidden,
-                       .padded = p->padded,
-                       .weights = element(task, RECURRENT_WEIGHTS, direction * columns * p->padded),
-                       .bias = element(task, RECURRENT_BIAS, direction * 2 * columns),
-                       .peepholes = element(task, RECURRENT_PEEPHOLES, direction * (gates - 1) * p->hidden),
-                       .projection_stride = p->batch_stride * p->directions * columns,
-                       .y_stride = p->batch_stride * p->directions * p->hidden}};
+    *unit = (struct unit){
+        direction,
+        first,
+        rows,
+        lengths ? lengths + first : NULL,
+        {scratch, scratch + 2 * plane},
+        scratch + plane,
+        {.cell = &p->cells[direction],
+         .hidden = p->hidden,
+         .padded = p->padded,
+         .weights = multiply ? NULL : element(task, RECURRENT_WEIGHTS, direction * columns * p->padded),
+         .bias = element(task, RECURRENT_BIAS, direction * 2 * columns),
+         .peepholes = element(task, RECURRENT_PEEPHOLES, direction * (gates - 1) * p->hidden),
+         .projection_stride = p->batch_stride * p->directions * columns,
+         .y_stride = p->batch_stride * p->directions * p->hidden,
+         .multiply = multiply,
+         .products = (float *)(scratch + RECURRENT_PLANES * plane),
+         .task = task,
+         .direction = direction}};
     memset(scratch, 0, (size_t)(2 * plane));
     for (int state = 0; state < 2; state++) {
         const int64_t *strides = p->initial_strides[state];
@@ -101,14 +106,14 @@ static void finish(const struct task *task, const struct unit *unit) {
     }
 }
 
-KERNEL(recurrent) {
+enum fault run_recurrence(const struct task *task, state_multiplier *multiply) {
     const struct recurrent_parameters *p = task->parameters;
     int64_t unit_bytes = RECURRENT_PLANES * p->block * p->padded * p->size;
     for (int64_t first = task->begin; first < task->end; first += p->together) {
         struct unit units[2];
         int64_t count = min_i64(p->together, task->end - first);
         for (int64_t i = 0; i < count; i++)
-            if (start(task, &units[i], first + i, (char *)task->scratch + i * unit_bytes))
+            if (start(task, &units[i], first + i, (char *)task->scratch + i * unit_bytes, multiply))
                 return FAULT_RANGE;
         for (int64_t turn = 0; turn < p->times; turn++)
             for (int64_t i = 0; i < count; i++)
@@ -117,4 +122,8 @@ KERNEL(recurrent) {
             finish(task, &units[i]);
     }
     return FAULT_NONE;
+}
+
+KERNEL(recurrent) {
+    return run_recurrence(task, NULL);
 }

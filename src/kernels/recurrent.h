@@ -86,6 +86,13 @@ enum { RECURRENT_PLANES = 3 };
 
 extern const struct kernel recurrent;
 
+/* Fills in a step's `products` with the gates [first, end). */
+struct cell_step;
+typedef void state_multiplier(const struct cell_step *step, const float *state, int first, int end);
+
+/* The body of that kernel, and of those that have a multiplier of their own. */
+enum fault run_recurrence(const struct task *task, state_multiplier *multiply);
+
 /* One time step of some rows. In float64 the weights are [gate, hidden, depth]. In float32 those of each pass
  * are [padded / lanes, depth, gate, lanes], so that its gates for one vector of the state come together. */
 struct cell_step {
@@ -98,6 +105,12 @@ struct cell_step {
     /* These are [rows, padded]. An LSTM updates `c` in place, and a GRU may overwrite it. */
     void *h, *next_h, *c;
     bool backwards; /* a hint, to start with the weights that the step before left in the cache */
+
+    /* Unless it is NULL, `multiply` takes the place of the weights. */
+    state_multiplier *multiply;
+    float *products; /* [rows, gate, hidden] */
+    const struct task *task;
+    int64_t direction;
 };
 
 void cell_step_wide(const struct cell_step *step);

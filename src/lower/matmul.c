@@ -1,6 +1,7 @@
 /* Packs panels, and cuts a matrix product into blocks. */
 #include "lower/matmul.h"
 
+#include "chosen.h"
 #include "kernels/crossed.h"
 #include "kernels/plain.h"
 #include "lower/elementwise.h"
@@ -100,10 +101,8 @@ static orun_shape product_shape(const orun_shape *a, const orun_shape *b) {
     return shape_broadcast(&left, &right);
 }
 
-/* A loop over the rows of `c`, with the rows of `a` and `residual` and the matrices of `b` that go with them.
- */
-static void loop_over_rows(struct loop *loop, const struct view *c, const struct view *a,
-                           const struct view *b, const struct view *residual) {
+void loop_over_rows(struct loop *loop, const struct view *c, const struct view *a, const struct view *b,
+                    const struct view *residual) {
     orun_shape shape = c->shape;
     shape.dims[shape.rank - 1] = 1;
     struct view firsts[] = {view_broadcast(c, &shape), view_broadcast(a, &shape), view_broadcast(b, &shape),
@@ -115,10 +114,10 @@ static void loop_over_rows(struct loop *loop, const struct view *c, const struct
         loop->axes[loop->rank++] = (struct loop_axis){.size = 1, .step = 1};
 }
 
-static struct view with_dense_rows(struct lowering *lower, const struct view *view) {
+static struct view with_dense_rows(struct lowering *lower, const struct view *view, orun_type type) {
     int last = view->shape.rank - 1;
     bool dense = view->shape.dims[last] == 1 || view->strides[last] == 1;
-    return dense && view->type == ORUN_FLOAT32 ? *view : lower_dense(lower, view, ORUN_FLOAT32);
+    return dense && view->type == type ? *view : lower_dense(lower, view, type);
 }
 
 static bool is_row(const struct view *view, int64_t columns) {
@@ -148,16 +147,16 @@ struct view lower_matmul_into(struct lowering *lower, const struct view *c, cons
     struct epilogue rest = *epilogue;
     struct matmul_parameters parameters = {columns, depth, divide_up(columns, lower->isa->gemm->panel),
                                            .loop = {0}};
-    struct view bias, residual, rows = with_dense_rows(lower, a), weights = *panels;
+    struct view bias, residual, rows = with_dense_rows(lower, a, ORUN_FLOAT32), weights = *panels;
     struct step_request step = {&matmul, PARAMETERS(parameters), .buffers = {c, &rows, &weights},
                                 .flops = 2 * (double)view_count(c) * (double)depth};
     if (rest.bias && is_row(rest.bias, columns) && rest.bias->shape.rank <= c->shape.rank) {
-        bias = with_dense_rows(lower, rest.bias);
+        bias = with_dense_rows(lower, rest.bias, ORUN_FLOAT32);
         step.buffers[4] = &bias;
         rest.bias = NULL;
     }
     if (rest.residual && spans_rows(rest.residual, &c->shape)) {
-        residual = with_dense_rows(lower, rest.residual);
+        residual = with_dense_rows(lower, rest.residual, ORUN_FLOAT32);
         step.buffers[3] = &residual;
         rest.residual = NULL;
     }
@@ -185,32 +184,43 @@ struct view lower_matmul_into(struct lowering *lower, const struct view *c, cons
     return lower_epilogue(lower, c, &rest);
 }
 
+/* For the wide types, where no faster method pays or is built. */
+static void multiply_plainly(struct lowering *lower, const struct view *c, const struct view *a,
+                             const struct view *b) {
+    struct view right = lower_dense(lower, b, c->type);
+    struct matmul_parameters parameters = {.columns = c->shape.dims[c->shape.rank - 1],
+                                           .depth = a->shape.dims[a->shape.rank - 1]};
+    loop_over_rows(&parameters.loop, c, a, &right, NULL);
+    lower_step(lower, &(struct step_request){c->type == ORUN_FLOAT64 ? &matmul_float64 : &matmul_integer,
+                                             PARAMETERS(parameters), .buffers = {c, a, &right},
+                                             .units = loop_turns(&parameters.loop),
+                                             .flops = 2 * (double)view_count(c) * (double)parameters.depth});
+}
+
 struct view lower_matmul(struct lowering *lower, const struct view *a, const struct view *b,
                          const struct epilogue *epilogue) {
-    const struct epilogue none = {0};
-    epilogue = epilogue ? epilogue : &none;
+    struct epilogue rest = epilogue ? *epilogue : (struct epilogue){0};
     orun_type type = type_for_compute(a->type);
-    bool empty = !view_count(a) || !view_count(b);
-    if (type == ORUN_FLOAT32 && !empty && b->shape.rank < MAX_RANK) {
-        struct view panels = lower_panels(lower, b, b->shape.rank - 2);
-        return lower_matmul_packed(lower, a, &panels, &b->shape, epilogue);
-    }
-    orun_type plain = type == ORUN_FLOAT32 ? ORUN_FLOAT64 : type;
     orun_shape shape = product_shape(&a->shape, &b->shape);
-    struct view c = lower_new(lower, plain, &shape);
-    if (empty) {
+    /* Panels take one more axis. */
+    struct view c =
+        lower_new(lower, type == ORUN_FLOAT32 && b->shape.rank == MAX_RANK ? ORUN_FLOAT64 : type, &shape);
+    if (!view_count(a) || !view_count(b)) {
         lower_zero(lower, &c);
     } else {
-        struct view left = lower_dense(lower, a, plain), right = lower_dense(lower, b, plain);
-        struct matmul_parameters parameters = {.columns = shape.dims[shape.rank - 1],
-                                               .depth = a->shape.dims[a->shape.rank - 1]};
-        loop_over_rows(&parameters.loop, &c, &left, &right, NULL);
-        lower_step(lower,
-                   &(struct step_request){plain == ORUN_FLOAT64 ? &matmul_float64 : &matmul_integer,
-                                          PARAMETERS(parameters), .buffers = {&c, &left, &right},
-                                          .units = loop_turns(&parameters.loop),
-                                          .flops = 2 * (double)view_count(&c) * (double)parameters.depth});
+        struct view left = with_dense_rows(lower, a, c.type), right = lower_as_type(lower, b, c.type);
+        bool activates = c.type == ORUN_FLOAT32 && !rest.bias && !rest.residual;
+        if (HAS_MATRIX_PRODUCTS && !lower->isa->frugal &&
+            lower_matmul_unpacked(lower, &c, &left, &right,
+                                  activates ? rest.activation : (struct activation){0})) {
+            rest.activation.op = activates ? VECTOR_NONE : rest.activation.op;
+        } else if (c.type == ORUN_FLOAT32) {
+            struct view panels = lower_panels(lower, &right, b->shape.rank - 2);
+            return lower_matmul_into(lower, &c, &left, &panels, &b->shape, &rest);
+        } else {
+            multiply_plainly(lower, &c, &left, &right);
+        }
     }
     c = lower_as_type(lower, &c, type);
-    return lower_epilogue(lower, &c, epilogue);
+    return lower_epilogue(lower, &c, &rest);
 }

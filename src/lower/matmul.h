@@ -61,4 +61,14 @@ struct view lower_matmul_into(struct lowering *lower, const struct view *c, cons
 struct view lower_matmul(struct lowering *lower, const struct view *a, const struct view *b,
                          const struct epilogue *epilogue);
 
+/* For lower_matmul. The factors have the type of `c`, nothing is empty, and `a` has dense rows. It adds no
+ * step and returns false if another method is better. */
+bool lower_matmul_unpacked(struct lowering *lower, const struct view *c, const struct view *a,
+                           const struct view *b, struct activation activation);
+
+/* A loop over the rows of `c`, with the rows of `a` and `residual` and the matrices of `b` that go with them.
+ */
+void loop_over_rows(struct loop *loop, const struct view *c, const struct view *a, const struct view *b,
+                    const struct view *residual);
+
 #endif

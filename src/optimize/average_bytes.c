@@ -1,4 +1,4 @@
-/* An average of dequantized bytes is a depthwise integer layer, whose weights are all 1. */
+/* An AveragePool of dequantized bytes is a depthwise integer layer, whose weights are all 1. */
 #include "optimize/quantized.h"
 
 #include <string.h>
@@ -17,12 +17,12 @@ static bool shape_weights(const struct node *pool, orun_shape *shape) {
     enum { MOST_AXES = 5, MOST_WEIGHTS = 1 << 20 };
     const struct attribute *kernel = attribute_find(pool, "kernel_shape");
     *shape = pool->inputs[0]->fact.shape;
-    if (shape->rank < 3 || shape->rank > MOST_AXES || (kernel && (int)kernel->count != shape->rank - 2))
+    if (shape->rank < 3 || shape->rank > MOST_AXES || (int)kernel->count != shape->rank - 2)
         return false;
     shape->dims[0] = shape->dims[1];
     shape->dims[1] = 1;
     for (int64_t axis = 0, count = 1; axis < shape->rank; count *= shape->dims[axis++]) {
-        if (kernel && axis >= 2)
+        if (axis >= 2)
             shape->dims[axis] = kernel->ints[axis - 2];
         if (!dim_known(shape->dims[axis]) || shape->dims[axis] < 1 ||
             shape->dims[axis] > MOST_WEIGHTS / count)
@@ -35,9 +35,8 @@ void rewrite_average_bytes(struct rewriter *rewriter, struct node *root) {
     static const char *const geometry[] = {"auto_pad", "dilations", "pads", "strides"};
     struct byte_code x;
     orun_shape shape;
-    if (!(node_is(root, "GlobalAveragePool") || node_is(root, "AveragePool")) ||
-        !dequantizes_bytes(root->inputs[0]->producer, &x) || !divides_evenly(root) ||
-        !shape_weights(root, &shape))
+    if (!node_is(root, "AveragePool") || !dequantizes_bytes(root->inputs[0]->producer, &x) ||
+        !divides_evenly(root) || !shape_weights(root, &shape))
         return;
     struct value *ones = rewrite_constant(rewriter, ORUN_INT8, &shape, NULL);
     if (!ones)

@@ -20,7 +20,7 @@ REWRITE(spell_out_qlinear,
 REWRITE(unsign_bytes, "QuantizeLinear DequantizeLinear", "")
 REWRITE(make_integer_layer, "DequantizeLinear ConvInteger MatMulInteger", "")
 REWRITE(keep_narrow, "MatMul Gemm MatMulNBits", "float16 bfloat16 DequantizeLinear MatMulNBits")
-REWRITE(average_bytes, "DequantizeLinear", "AveragePool GlobalAveragePool")
+REWRITE(average_bytes, "DequantizeLinear", "AveragePool")
 REWRITE(extend_integer_layer, "QuantizedConv QuantizedMatMul", "")
 REWRITE(stay_in_bytes, "QuantizeLinear", "")
 REWRITE(make_linear, "MatMul Gemm", "")

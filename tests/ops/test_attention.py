@@ -201,3 +201,22 @@ def test_a_gated_unit_rounds_once(name, options, gate, dtype):
 
 def test_a_gated_unit_does_not_broadcast():
     op("SwiGLU", rand(2, 3), rand(1, 3), opset=28).refuses("[2,3]", "[1,3]")
+
+
+@pytest.mark.parametrize(("heads", "queries"), [(10, 1), (8, 3)])
+def test_heads_that_share_keys_share_the_lanes(heads, queries):
+    q, k, mask = rand(2, 2 * heads, queries, 8), rand(2, 2, 140, 8), rand(2 * heads, queries, 140)
+    options = {"is_causal": 1, "left_window_size": 130}
+    expected = np.float32(attention(q, k, k, mask, lengths=[140, 9], **options)[0])
+    op("Attention", q, k, k, mask, None, None, [140, 9], opset=25, **options).check(expected, atol=3e-6)
+
+
+@pytest.mark.parametrize("interleaved", [0, 1])
+def test_rotary_embedding_turns_whole_and_partial_vectors(interleaved):
+    x, cos, sin = rand(1, 2, 40, 60), rand(1, 40, 27), rand(1, 40, 27, seed=1)
+    op("RotaryEmbedding", x, cos, sin, rotary_embedding_dim=54, interleaved=interleaved, opset=23).check()
+
+
+def test_rotary_embedding_reads_float16_in_place():
+    x, cos, sin = (rand(1, 3, size, dtype=np.float16, seed=size) for size in (80, 16, 16))
+    op("RotaryEmbedding", x, cos, sin, num_heads=2, rotary_embedding_dim=32, opset=23).check(atol=2e-3)

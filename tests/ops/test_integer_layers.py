@@ -179,7 +179,7 @@ REGIONS = {
         "Quant QuantizedConv LookUpBytes Concat",
         lambda g: g.round(g.add("Concat", g.conv(), g.input(2, 3, 6, 5, step=0.5), axis=1)),
     ),
-    "global average": ("QuantizedConv", lambda g: g.round(g.add("GlobalAveragePool", g.input(2, 70, 8, 4)))),
+    "global average": ("QuantizedAveragePool", lambda g: g.round(g.add("GlobalAveragePool", g.input(2, 520, 32, 16)))),
     "average": ("QuantizedConv", lambda g: averaged(g, count_include_pad=1, strides=[2, 1])),
     "average of the inside": ("QuantizedAveragePool", averaged),
     "nearest": ("Resize", lambda g: resized(g, "nearest")),
@@ -228,7 +228,7 @@ def blended(name, shape, options, step=2.0**-4):
 @pytest.mark.parametrize("step", [2.0**-4, 2.0**-6], ids=["ties", "saturating"])
 @pytest.mark.parametrize("name", BLENDS)
 def test_weighted_sums_go_from_bytes_to_bytes(name, step):
-    assert any(kernel.startswith("resample_bytes") for kernel in blended(*BLENDS[name], step).kernels())
+    assert any(kernel.startswith(("resample_bytes", "average_pixels")) for kernel in blended(*BLENDS[name], step).kernels())
 
 
 @pytest.mark.parametrize("scales", [[1, 1, 2, 2, 2], [1, 1, 1, 1, 1]], ids=["three axes", "none"])
@@ -310,8 +310,8 @@ IMAGE, CODE = (codes(2, 3, 6, 5), Const(0.0625), Const(np.uint8(120))), (Const(0
         ("Sigmoid", (*IMAGE, *CODE), {}, "LookUpBytes"),
         ("LeakyRelu", (*IMAGE, *CODE), {"alpha": 0.25}, "LookUpBytes"),
         ("Concat", (*CODE, *IMAGE, codes(2, 3, 1, 5), *CODE), {"axis": 2}, "LookUpBytes Concat"),
-        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 0}, "QuantizedConv"),
-        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 1}, "Transpose QuantizedConv Transpose"),
+        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 0}, "QuantizedAveragePool"),
+        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 1}, "Transpose QuantizedAveragePool Transpose"),
         ("AveragePool", (*IMAGE, *CODE), {"kernel_shape": [3, 3], **SAME}, "QuantizedAveragePool"),
         (
             "AveragePool",
@@ -353,10 +353,22 @@ def test_a_table_has_every_byte():
 @pytest.mark.parametrize("given", [Const, lambda each: each], ids=["constant", "fed"])
 @pytest.mark.parametrize(("dtype", "shape"), [("i1", (2,)), ("u1", (2, 20))], ids=["directions", "columns"])
 def test_a_quantized_lstm_is_that_of_its_real_weights(dtype, shape, given):
-    x, rest = rand(6, 3, 7), (Const(rand(2, 40)), np.int32([6, 2, 5]), rand(2, 3, 5), None, None)
+    check_quantized_lstm(5, dtype, shape, given, 1e-5, 0.01)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1"])
+def test_a_large_quantized_lstm_rounds_its_state_to_16_bits(dtype):
+    check_quantized_lstm(128, dtype, (2, 512), Const, 1e-4, 0.05)
+
+
+def check_quantized_lstm(hidden, dtype, shape, given, error, peer_error):
+    x, rest = (
+        rand(6, 4, 7),
+        (Const(rand(2, 8 * hidden)), np.int32([6, 2, 5, 6]), rand(2, 4, hidden), None, None),
+    )
     weights, parameters, real = [], [], []
-    for depth in 7, 5:
-        weights.append(codes(2, depth, 20, dtype=dtype) // 2)
+    for depth in 7, hidden:
+        weights.append(codes(2, depth, 4 * hidden, dtype=dtype) // 2)
         scale, zero = (
             rand(*shape, low=0.002, high=0.005, seed=depth),
             np.full(shape, 64 * (dtype == "u1"), dtype),
@@ -365,12 +377,12 @@ def test_a_quantized_lstm_is_that_of_its_real_weights(dtype, shape, given):
         real.append(
             (np.float32(weights[-1]).swapaxes(1, 2) - zero.reshape(2, -1, 1)) * scale.reshape(2, -1, 1)
         )
-    options = {"outputs": 3, "direction": "bidirectional", "hidden_size": 5}
+    options = {"outputs": 3, "direction": "bidirectional", "hidden_size": hidden}
     plain = op("LSTM", x, *real, *rest, **options)
     inputs = x, *map(given, weights), *rest, *map(given, parameters)
     model = op("DynamicQuantizeLSTM", *inputs, domain="com.microsoft", **options)
-    model.check(*ORT(plain.proto, plain.feeds), atol=1e-5)
-    model.check(atol=0.01)  # ONNX Runtime rounds X and the state to bytes too
+    model.check(*ORT(plain.proto, plain.feeds), atol=error)
+    model.check(atol=peer_error)  # ONNX Runtime rounds X and the state to bytes too
 
 
 @pytest.mark.parametrize(
@@ -410,3 +422,10 @@ def test_a_quantized_lstm_is_that_of_its_real_weights(dtype, shape, given):
 )
 def test_quantized_layers_refuse_codes_that_do_not_fit(name, inputs, attributes, cause):
     microsoft(name, *inputs, **attributes).refuses(cause)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1"])
+def test_a_batch_of_products_is_one_layer(dtype):
+    a, b = codes(2, 3, 7, 10, dtype=dtype), codes(2, 3, 10, 69, dtype=dtype)
+    model = op("MatMulInteger", a, b, np.array(3, dtype), np.array(5, dtype))
+    assert "integer_product" in model.check((np.int32(a) - 3) @ (np.int32(b) - 5)).kernels()

@@ -89,3 +89,16 @@ def test_the_weights_give_the_width_of_the_input():
 @pytest.mark.parametrize("dims", [None, DYNAMIC])
 def test_inner_sizes_must_agree(dims):
     op("MatMul", rand(2, 3), rand(4, 5), dims=dims).refuses("MatMul", "[2,3]", "[4,5]")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns", "transposed"),
+    [(3, 83, 71, 1), (2, 19, 1301, 0), (13, 530, 75, 0), (13, 37, 75, 1)],
+    ids=["by_dots", "by_rows", "by_chunks", "by_transposed_panels"],
+)
+def test_a_fed_factor_is_read_where_it_lies(rows, depth, columns, transposed, dtype):
+    a, b = rand(rows, depth, dtype=dtype), rand(depth, columns, dtype=dtype, seed=1)
+    model = op("Gemm", a, b.T.copy() if transposed else b, transB=transposed)
+    model.check(a @ b if dtype == np.int64 else product(a, b), atol=5e-5 if dtype == np.float32 else 1e-12)
+    assert dtype != np.float32 or model.kernels() == ["matmul_unpacked"]

@@ -21,6 +21,8 @@ from harness import Const, op, rand
         ("...ij,...jk", [(2, 1, 3, 4), (5, 4, 2)]),
         ("bqhd,bkhd->bhqk", [(2, 5, 3, 8), (2, 7, 3, 8)]),
         ("abc,cde->abde", [(2, 5, 8), (8, 3, 40)]),
+        ("bhwc,hkc->bhwk", [(3, 2, 9, 4), (2, 5, 4)]),
+        ("bi,oij,bj->bo", [(2, 3), (4, 3, 33), (2, 33)]),
         ("ab,cd,bc,de->ea", [(2, 3), (4, 5), (3, 4), (5, 6)]),
         ("abcdefghijkz,abcdefghijkz->abcdefghijk", [(2,) * 12] * 2),
     ],
@@ -116,3 +118,9 @@ def test_a_group_must_exist(groups, index, dtype):
     op(
         "GroupedMatMul", rand(1, 3, dtype=dtype), rand(groups, 3, 4, dtype=dtype), [[index]], opset=29
     ).refuses("out of range")
+
+
+def test_a_large_determinant_is_found_in_bands():
+    x = rand(2, 61, 61, dtype=np.float64)
+    x[1, :, 9] = 0
+    op("Det", x).check(np.linalg.det(x), rtol=1e-10)

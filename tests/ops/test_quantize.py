@@ -109,3 +109,27 @@ def test_packed_blocks_must_be_whole(size, name, shape, cause):
     op("DequantizePacked", rand(size, dtype="u1"), format=f"gguf:{name}", shape=shape, opset=29).refuses(
         cause
     )
+
+
+@pytest.mark.parametrize(("dtype", "axis"), [(np.int8, 0), (np.uint8, 1)])
+def test_long_runs_are_quantized_and_dequantized_in_one_pass(dtype, axis):
+    x = rand(70, 99) * 4
+    scale, zero = rand(x.shape[axis], low=0.01, high=0.03), rand(x.shape[axis], dtype=dtype)
+    (codes,) = op("QuantizeLinear", x, scale, zero, axis=axis).check(**EXACT).run()
+    op("DequantizeLinear", codes, scale, axis=axis).check(**EXACT)
+    assert op("DequantizeLinear", codes, scale, zero, axis=axis).check(**EXACT).kernels() == ["recode_runs"]
+
+
+def test_the_range_of_a_large_tensor_is_found_in_parts():
+    x = rand(3, 11_111)
+    x[0, 5], x[-1, -1] = -3, 7
+    op("DynamicQuantizeLinear", x, outputs=3).check(**EXACT)
+
+
+def test_quantizing_by_the_reciprocal_rounds_as_a_division_does():
+    scale = np.append(rand(200, low=0.001, high=3), np.float32([1e-30, 1e30, -0.1, 2 - 2**-23]))
+    ties = np.float32(np.arange(-128, 128) + 0.5) * scale[:, None]
+    x = np.hstack([ties, np.nextafter(ties, np.float32(np.inf)), np.nextafter(ties, np.float32(-np.inf))])
+    x[:, :2] = -np.inf, np.inf
+    expected = np.int8(np.clip(np.rint(x / scale[:, None]), -128, 127))
+    op("QuantizeLinear", x, scale, np.zeros(len(scale), np.int8), axis=0).check(expected)

@@ -1,4 +1,4 @@
-/* The running softmax of attention, and products of a vector and a matrix that is not packed. */
+/* The running softmax of attention, the update of linear attention, and rotations. */
 #include "kernels/attention.h"
 
 #include "kernels/simd/math.h"
@@ -57,55 +57,6 @@ static void scale_columns(float *matrix, const float *factors, int64_t rows, int
     }
 }
 
-/* Sums in flight, to hide the latency of a multiply-add. */
-enum { TOGETHER = 4 };
-
-static void dot_rows(float *y, const float *x, const float *matrix, int64_t stride, int64_t rows,
-                     int64_t columns) {
-    int64_t whole = columns / LANES * LANES;
-    vec_part rest = vec_first(columns - whole);
-    for (int64_t first = 0; first < rows; first += TOGETHER) {
-        const float *row[TOGETHER];
-        vec sums[TOGETHER];
-        UNROLLED_FOR (i, TOGETHER) {
-            row[i] = matrix + min_i64(first + i, rows - 1) * stride;
-            sums[i] = whole < columns
-                          ? vec_multiply(vec_load_part(x + whole, rest), vec_load_part(row[i] + whole, rest))
-                          : vec_set(0);
-        }
-        for (int64_t at = 0; at < whole; at += LANES)
-            UNROLLED_FOR (i, TOGETHER)
-                sums[i] = vec_fma(vec_load(x + at), vec_load(row[i] + at), sums[i]);
-        UNROLLED_FOR (i, TOGETHER)
-            y[min_i64(first + i, rows - 1)] = vec_sum(sums[i]);
-    }
-}
-
-/* A strip of whole vectors, or else of one that may be partial. */
-ALWAYS_INLINE void weigh_strip(float *y, const float *x, const float *matrix, int64_t stride, int64_t rows,
-                               int vectors, vec_part part) {
-    vec sums[2 * TOGETHER];
-    UNROLLED_FOR (v, vectors)
-        sums[v] = vec_set(0);
-    for (int64_t row = 0; row < rows; row++)
-        UNROLLED_FOR (v, vectors)
-            sums[v] = vec_fma(vec_set(x[row]),
-                              vec_load_if(matrix + row * stride + v * LANES, vectors > 1, part), sums[v]);
-    UNROLLED_FOR (v, vectors)
-        vec_store_if(y + v * LANES, sums[v], vectors > 1, part);
-}
-
-static void weigh_rows(float *y, const float *x, const float *matrix, int64_t stride, int64_t rows,
-                       int64_t columns) {
-    int64_t at = 0;
-    UNROLLED_FOR (halvings, 4) {
-        int vectors = 2 * TOGETHER >> halvings;
-        for (; columns - at > (vectors > 1 ? vectors * LANES - 1 : 0); at += vectors * LANES)
-            weigh_strip(y + at, x, matrix + at, stride, rows, vectors,
-                        vec_first(min_i64(LANES, columns - at)));
-    }
-}
-
 static void update_rows(float *to, const float *from, const float *decays, const float *left,
                         const float *right, int64_t rows, int64_t columns) {
     int64_t whole = columns / LANES * LANES;
@@ -123,10 +74,66 @@ static void update_rows(float *to, const float *from, const float *decays, const
     }
 }
 
+/* One of the two vectors in which the lanes of `even` and `odd` take turns. */
+ALWAYS_INLINE vec in_turns(vec even, vec odd, int half) {
+    int32_t order[LANES];
+    float sides[LANES];
+    UNROLLED_FOR (lane, LANES) {
+        order[lane] = (half * LANES + lane) / 2;
+        sides[lane] = (float)((half * LANES + lane) % 2);
+    }
+    return vec_select(vec_equal(vec_load(sides), vec_set(0)), vec_permute(even, order),
+                      vec_permute(odd, order));
+}
+
+ALWAYS_INLINE vec load_head(const void *head, int64_t at, bool halves, bool whole, vec_part part) {
+    return halves ? vec_load_float16((const uint16_t *)head + at)
+                  : vec_load_if((const float *)head + at, whole, part);
+}
+
+ALWAYS_INLINE void store_head(void *head, int64_t at, vec x, bool halves, bool whole, vec_part part) {
+    if (halves)
+        vec_store_float16((uint16_t *)head + at, x);
+    else
+        vec_store_if((float *)head + at, x, whole, part);
+}
+
+/* Turns `count` pairs from pair `first`. They are held in two vectors, which lie `apart`. */
+ALWAYS_INLINE void rotate_vector(const struct rotation *r, int64_t first, int64_t count, bool whole) {
+    const bool interleaved = r->interleaved, halves = whole && r->size == sizeof(uint16_t);
+    const int64_t start = interleaved ? 2 * first : first,
+                  lower = interleaved ? min_i64(2 * count, LANES) : count;
+    const int64_t apart = interleaved ? lower : r->pairs;
+    vec_part part = vec_first(count), low_part = vec_first(lower), high_part = vec_first(2 * count - lower);
+    vec cosine = vec_load_if(r->cosines + first, whole, part),
+        sine = vec_load_if(r->sines + first, whole, part);
+    vec low = load_head(r->x, start, halves, whole, low_part),
+        high = load_head(r->x, start + apart, halves, whole, high_part);
+    vec real = interleaved ? vec_evens(low, high) : low, imaginary = interleaved ? vec_odds(low, high) : high;
+    low = vec_subtract(vec_multiply(cosine, real), vec_multiply(sine, imaginary));
+    high = vec_add(vec_multiply(sine, real), vec_multiply(cosine, imaginary));
+    store_head(r->y, start, interleaved ? in_turns(low, high, 0) : low, halves, whole, low_part);
+    store_head(r->y, start + apart, interleaved ? in_turns(low, high, 1) : high, halves, whole, high_part);
+}
+
+static void rotate(const struct rotation *rotation, int64_t rows, const int64_t *strides) {
+    struct rotation r = *rotation;
+    for (int64_t row = 0; row < rows; row++) {
+        r.y = (char *)rotation->y + row * strides[0] * r.size;
+        r.x = (const char *)rotation->x + row * strides[1] * r.size;
+        r.cosines = rotation->cosines + row * strides[2];
+        r.sines = rotation->sines + row * strides[3];
+        int64_t at = 0;
+        for (; at + LANES <= r.pairs; at += LANES)
+            rotate_vector(&r, at, LANES, true);
+        if (at < r.pairs)
+            rotate_vector(&r, at, r.pairs - at, false);
+    }
+}
+
 const struct attention_functions FOR_ISA(attention) = {
     .soften = soften,
     .scale_columns = scale_columns,
-    .dot_rows = dot_rows,
-    .weigh_rows = weigh_rows,
+    .rotate = rotate,
     .update_rows = update_rows,
 };

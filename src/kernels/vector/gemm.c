@@ -210,18 +210,6 @@ __attribute__((noinline)) static void multiply_by_pairs(const struct product *pr
         pair_tiles(product, 2);
 }
 
-/* The vector whose lane i is the sum of the lanes of x[i], for the first `count`. */
-ALWAYS_INLINE vec sum_each(vec *x, int count) {
-    UNROLLED_FOR (level, __builtin_ctz(LANES)) {
-        int left = count >> level, pairs = left > 1 ? left / 2 : 1;
-        UNROLLED_FOR (i, pairs) {
-            vec first = x[2 * i], second = x[left > 1 ? 2 * i + 1 : 0];
-            x[i] = vec_add(vec_evens(first, second), vec_odds(first, second));
-        }
-    }
-    return x[0];
-}
-
 ALWAYS_INLINE void add_dots(vec *sum, const float *const *a, int64_t k, const float *b, int64_t b_stride,
                             int rows, int columns, bool whole, vec_part last) {
     vec weights[DOT_COLUMNS];

@@ -1,4 +1,5 @@
-/* What comes before and after the products of bytes: interleaving inputs, and turning sums into results. */
+/* What comes before and after the products of bytes: quantizing, interleaving, and turning sums into results.
+ */
 #include "kernels/integer.h"
 
 #include "kernels/vector/bounds.h"
@@ -69,9 +70,14 @@ static void center(const struct byte_product *product, const struct byte_product
     }
 }
 
+/* What changes signed bytes to unsigned ones and back, if they have a sign. */
+ALWAYS_INLINE ivec sign_bits(bool has_sign) {
+    return ivec_set(has_sign ? INT32_MIN | 0x808080 : 0);
+}
+
 ALWAYS_INLINE void combine_panel(uint8_t *y, const uint8_t *a, const uint8_t *b, int64_t count,
-                                 const float *c, bool adds) {
-    ivec left[VECTORS] = {bytes_load(a, count)}, right[VECTORS] = {bytes_load(b, count)};
+                                 const float *c, ivec flip, bool adds) {
+    ivec left[VECTORS] = {bytes_load(a, count) ^ flip}, right[VECTORS] = {bytes_load(b, count) ^ flip};
     bytes_interleave(left);
     bytes_interleave(right);
     vec real[VECTORS], c0 = vec_set(c[0]), c1 = vec_set(c[1]), c2 = vec_set(c[2]);
@@ -82,19 +88,21 @@ ALWAYS_INLINE void combine_panel(uint8_t *y, const uint8_t *a, const uint8_t *b,
                     adds ? vec_fma(first, c0, vec_fma(second, c1, c2))
                          : vec_multiply(vec_multiply(vec_subtract(first, c0), vec_subtract(second, c1)), c2));
     }
-    bytes_store_quarters(y, bytes_round(real, (int32_t)c[3], 0), 0, VECTORS, count);
+    bytes_store_quarters(y, bytes_round(real, (int32_t)c[3], 0) ^ flip, 0, VECTORS, count);
 }
 
 ALWAYS_INLINE enum fault combine(void *const *rows, int64_t count, const struct task *task, bool adds) {
-    const float *given = ((const struct map_parameters *)task->parameters)->constants;
+    const struct map_parameters *p = task->parameters;
+    const ivec flip = sign_bits(p->operands[0].stored == ORUN_INT8);
+    const float *given = p->constants;
     const float constants[] = {given[0], given[1], given[2], given[3]};
     uint8_t *y = rows[0];
     const uint8_t *a = rows[1], *b = rows[2];
     int64_t at = 0;
     for (; at + PANEL <= count; at += PANEL)
-        combine_panel(y + at, a + at, b + at, PANEL, constants, adds);
+        combine_panel(y + at, a + at, b + at, PANEL, constants, flip, adds);
     if (at < count)
-        combine_panel(y + at, a + at, b + at, count - at, constants, adds);
+        combine_panel(y + at, a + at, b + at, count - at, constants, flip, adds);
     return FAULT_NONE;
 }
 
@@ -142,7 +150,88 @@ static void interleave_planes(uint8_t *restrict to, const uint8_t *restrict from
     }
 }
 
+/* Multiplying by the reciprocal and then adding the remainder's share rounds as a division does. Nothing that
+ * matters overflows or underflows for a `tame` scale, once x is within the bounds that saturate anyway. */
+ALWAYS_INLINE vec quotient(vec x, float scale, float inverse, bool tame) {
+    enum { BEYOND = 2 * UINT8_MAX };
+    if (!tame)
+        return vec_min(vec_set(BEYOND), vec_max(vec_divide(x, vec_set(scale)), vec_set(-BEYOND)));
+    x = vec_min(vec_set(BEYOND * scale), vec_max(x, vec_set(-BEYOND * scale)));
+    vec guess = vec_multiply(x, vec_set(inverse));
+    return vec_fma(vec_fma(guess, vec_set(-scale), x), vec_set(inverse), guess);
+}
+
+ALWAYS_INLINE void quantize_panel(uint8_t *bytes, const float *reals, int64_t count, float scale,
+                                  int32_t zero, ivec flip, bool tame) {
+    vec x[VECTORS];
+    UNROLLED_FOR (v, VECTORS) {
+        int64_t left = count - (int64_t)v * LANES;
+        x[v] = v && left <= 0
+                   ? x[0]
+                   : quotient(vec_load_if(reals + v * LANES, left >= LANES, vec_first(min_i64(LANES, left))),
+                              scale, 1 / scale, tame);
+    }
+    bytes_store_quarters(bytes, bytes_round(x, zero, 0) ^ flip, 0, VECTORS, count);
+}
+
+static void quantize(const struct runs *runs) {
+    const struct runs r = *runs;
+    const ivec flip = sign_bits(r.flip);
+    for (int64_t row = 0; row < r.rows; row++) {
+        const float *reals = r.reals + row * r.strides[RUN_REALS],
+                    scale = r.scales[row * r.strides[RUN_SCALES]];
+        const int32_t zero = r.zeros[row * r.strides[RUN_ZEROS]] ^ r.flip;
+        uint8_t *bytes = r.bytes + row * r.strides[RUN_BYTES];
+        int64_t at = 0;
+        for (; FMA_IS_FUSED && scale > 0x1p-60F && scale < 0x1p60F && at + PANEL <= r.columns; at += PANEL)
+            quantize_panel(bytes + at, reals + at, PANEL, scale, zero, flip, true);
+        for (; at < r.columns; at += PANEL)
+            quantize_panel(bytes + at, reals + at, min_i64(PANEL, r.columns - at), scale, zero, flip, false);
+    }
+}
+
+/* The compiler vectorizes this one too. */
+ALWAYS_INLINE void dequantize_run(float *restrict reals, const uint8_t *restrict bytes,
+                                  const float *restrict scales, const uint8_t *restrict zeros, int64_t count,
+                                  uint8_t flip, int64_t step) {
+    for (int64_t i = 0; i < count; i++)
+        reals[i] = (float)((bytes[i] ^ flip) - (zeros[i * step] ^ flip)) * scales[i * step];
+}
+
+static void dequantize(const struct runs *runs) {
+    const struct runs r = *runs;
+    for (int64_t row = 0; row < r.rows; row++) {
+        float *reals = r.reals + row * r.strides[RUN_REALS];
+        const float *scales = r.scales + row * r.strides[RUN_SCALES];
+        const uint8_t *bytes = r.bytes + row * r.strides[RUN_BYTES],
+                      *zeros = r.zeros + row * r.strides[RUN_ZEROS];
+        if (r.by_column)
+            dequantize_run(reals, bytes, scales, zeros, r.columns, r.flip, 1);
+        else
+            dequantize_run(reals, bytes, scales, zeros, r.columns, r.flip, 0);
+    }
+}
+
+static void range(float ends[2], const float *x, int64_t count) {
+    const vec zero = vec_set(0);
+    vec low = zero, high = zero, nan = zero;
+    for (int64_t at = 0; at < count; at += 2 * LANES) {
+        bool whole = count - at >= 2 * LANES;
+        int64_t first = whole ? LANES : min_i64(LANES, count - at);
+        vec a = vec_load_if(x + at, whole, vec_first(first));
+        vec b = vec_load_if(x + at + first, whole, vec_first(min_i64(LANES, count - at - first)));
+        low = vec_min(low, vec_min(a, b));
+        high = vec_max(high, vec_max(a, b));
+        nan = vec_select(vec_either_nan(a, b), vec_set(NAN), nan);
+    }
+    ends[0] = vec_sum(nan) - vec_largest(vec_subtract(zero, low));
+    ends[1] = vec_sum(nan) + vec_largest(high);
+}
+
 const struct integer_functions FOR_ISA(integer) = {
+    .quantize = quantize,
+    .dequantize = dequantize,
+    .range = range,
     .finish = {finish_bytes, finish_floats, finish_sums},
     .center = center,
     .add = add,

@@ -1,7 +1,7 @@
 /* The rows of plain.h, in this instruction set's vectors. */
 #include "kernels/plain.h"
 
-#include "kernels/minifloat.h"
+#include "kernels/quantized.h"
 #include "kernels/simd/simd.h"
 
 #include <math.h>
@@ -30,15 +30,6 @@ static inline double greater_of(double a, double b) {
 static inline double lesser_of(double a, double b) {
     double lesser = a < b ? a : b;
     return isunordered(a, a) ? a : lesser;
-}
-
-/* The low byte of round(x) + zero, clamped to [low, high]; NaN gives `low`. A sum with the rounder has no
- * bits for a fraction, so ties go to the even side, and its lowest bits are those of the integer. */
-static inline uint32_t quantized(float x, float zero, float low, float high) {
-    const float rounder = 0x1.8p23F;
-    float sum = x + rounder + zero, least = rounder + low, most = rounder + high;
-    sum = sum > least ? sum : least;
-    return float_bits(sum < most ? sum : most);
 }
 
 PLAIN_ROWS(MAP_ROW)

@@ -180,13 +180,24 @@ ALWAYS_INLINE void fetch_projection(struct site at, int64_t rows, int end_gate) 
     }
 }
 
+ALWAYS_INLINE int take_products(gate_sums *products, struct site at, int end_gate) {
+    UNROLLED_FOR (i, end_gate - at.first_gate)
+        products[0][i] =
+            load_gate(at, at.step->products + at.row * at.gates * at.step->hidden, at.first_gate + i);
+    return 1;
+}
+
 /* Multiplies `state` by the weights of the gates [first, end) out of `gates`, and hands the products on. */
 ALWAYS_INLINE void pass(const struct cell_step *step, const float *state, int first, int end, int gates,
                         void (*update)(struct site)) {
+    if (step->multiply)
+        step->multiply(step, state, first, end);
     for (int64_t done = 0; done < step->padded; done += LANES) {
         int64_t column = step->backwards ? step->padded - LANES - done : done;
-        const float *weights =
-            (const float *)step->weights + (first * step->padded + column * (end - first)) * step->hidden;
+        const float *weights = step->multiply
+                                   ? NULL
+                                   : (const float *)step->weights +
+                                         (first * step->padded + column * (end - first)) * step->hidden;
         struct site at = {
             step,          0, column, vec_first(min_i64(LANES, step->hidden - column)), .first_gate = first,
             .gates = gates};
@@ -196,9 +207,10 @@ ALWAYS_INLINE void pass(const struct cell_step *step, const float *state, int fi
             int64_t left = step->rows - at.row;
             if (TUNED && step->rows > TALL_ROWS && step->hidden >= DEEP)
                 fetch_projection(at, min_i64(left, TALL_ROWS), end);
-            int rows = left == 1 || !TUNED ? multiply(products, step, from, weights, 1, end - first)
-                       : left < TALL_ROWS  ? multiply(products, step, from, weights, 2, end - first)
-                                           : multiply(products, step, from, weights, TALL_ROWS, end - first);
+            int rows = step->multiply        ? take_products(products, at, end)
+                       : left == 1 || !TUNED ? multiply(products, step, from, weights, 1, end - first)
+                       : left < TALL_ROWS    ? multiply(products, step, from, weights, 2, end - first)
+                                          : multiply(products, step, from, weights, TALL_ROWS, end - first);
             for (int i = 0; i < rows; i++, at.row++) {
                 at.products = products[i];
                 /* Each branch has a copy of its own, in which `usual` is a constant. */

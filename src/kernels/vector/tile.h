@@ -38,6 +38,18 @@ static inline void fetch_rows(const float *row, int64_t stride, int64_t count, i
     }
 }
 
+/* The vector whose lane i is the sum of the lanes of x[i], for the first `count`. */
+ALWAYS_INLINE vec sum_each(vec *x, int count) {
+    UNROLLED_FOR (level, __builtin_ctz(LANES)) {
+        int left = count >> level, pairs = left > 1 ? left / 2 : 1;
+        UNROLLED_FOR (i, pairs) {
+            vec first = x[2 * i], second = x[left > 1 ? 2 * i + 1 : 0];
+            x[i] = vec_add(vec_evens(first, second), vec_odds(first, second));
+        }
+    }
+    return x[0];
+}
+
 /* Adds the residual, clamps, and stores the first `count` rows. */
 ALWAYS_INLINE void finish(sums sum, const struct product *p, int64_t row, int64_t count, int rows,
                           int vectors, vec_part last) {
