@@ -42,6 +42,7 @@ static void add_table(struct selection *selection, const struct view *table, con
                       int picked_axis) {
     selection->indices =
         (struct view){table->type, table->buffer, table->offset, .shape = selection->places.shape};
+    selection->gatherer = &index_gather;
     selection->constant = offsets;
     selection->has_indices = !offsets;
     for (int axis = 0; axis < table->shape.rank; axis++) {
@@ -129,7 +130,9 @@ orun_status select_elements(struct lowering *lower, const struct view *data, con
                             struct selection *selection) {
     int axis;
     TRY(rule_axis(lower->rule, attribute_int(lower->node, "axis", 0), data->shape.rank, &axis));
-    return select_each(lower, data, lower_input(lower, 1), axis, shape, selection);
+    TRY(select_each(lower, data, lower_input(lower, 1), axis, shape, selection));
+    selection->gatherer = &index_pick;
+    return ORUN_OK;
 }
 
 orun_status select_tuples(struct lowering *lower, const struct view *data, const orun_shape *shape,
@@ -163,7 +166,7 @@ struct view gather_selection(struct lowering *lower, const struct selection *sel
     struct move_parameters parameters = {.size = (int32_t)orun_type_size(y.type),
                                          .index_size = (int32_t)orun_type_size(selection->indices.type),
                                          .axis = selection->axis};
-    struct step_request step = {&index_gather, PARAMETERS(parameters),
+    struct step_request step = {selection->gatherer, PARAMETERS(parameters),
                                 .buffers = {&y, &selection->places, &selection->indices},
                                 .bytes = 2.0 * (double)view_count(&y) * (double)parameters.size};
     loop_over_tiles(&parameters.loop, step.buffers, 3, GATHER_TILE);

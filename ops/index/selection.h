@@ -10,6 +10,7 @@
 struct selection {
     struct view places, indices;
     struct indexed_axis axis;
+    const struct kernel *gatherer;
     bool has_indices, constant;
 };
 

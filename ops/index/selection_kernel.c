@@ -64,7 +64,6 @@ ALWAYS_INLINE bool gather_elements(struct tile tile, int64_t index_size, int64_t
     for (int64_t row = 0; row < tile.rows; row++) {
         char *to = tile.to + row * tile.to_row;
         const char *from = tile.from + row * tile.from_row, *indices = tile.indices + row * tile.index_row;
-#pragma GCC unroll 2
         for (int64_t i = 0; i < tile.columns; i++) {
             int64_t offset;
             if (!find_offset(tile.axis, read_index(indices + i * tile.index_column, index_size), &offset))
@@ -90,19 +89,6 @@ static bool gather_few_columns(struct tile tile) {
         }
     }
     return true;
-}
-
-/* Picking within dense rows by dense indices is common, and faster with those strides as constants. */
-ALWAYS_INLINE bool gather_sized(struct tile tile, int64_t index_size, int64_t size) {
-    if (size > 8 || tile.from_column || tile.axis.stride != size || tile.index_column != index_size)
-        return gather_elements(tile, index_size, size);
-    tile.from_column = 0;
-    tile.axis.stride = size;
-    tile.index_column = 8;
-    if (index_size == 8)
-        return gather_elements(tile, 8, size);
-    tile.index_column = 4;
-    return gather_elements(tile, 4, size);
 }
 
 /* Dense rows of `piece` to twice that many bytes are two moves that overlap.
@@ -142,13 +128,14 @@ static bool gather_tile(const struct tile *tile, int64_t index_size, int64_t siz
     if (size == 4 && index_size == 8 && !tile->index_row && !tile->from_column && tile->columns <= 8)
         return gather_few_columns(*tile);
     if (tile->index_column || tile->from_column != size)
-        return WITH_ELEMENT_SIZE(size, gather_sized, *tile, index_size);
+        return WITH_ELEMENT_SIZE(size, gather_elements, *tile, index_size);
     if (bytes > TWO_MOVES)
         return gather_long_rows(*tile, index_size, bytes);
     return WITH_ELEMENT_SIZE(piece_for_two_moves(bytes), gather_short_rows, *tile, index_size, bytes);
 }
 
-KERNEL(index_gather) {
+static enum fault gather_tiles(const struct task *task,
+                               bool (*gather)(const struct tile *, int64_t, int64_t)) {
     const struct move_parameters *p = task->parameters;
     const struct loop *loop = &p->loop;
     const int64_t *rows = loop->axes[loop->rank - 2].strides, *columns = loop->axes[loop->rank - 1].strides;
@@ -166,8 +153,39 @@ KERNEL(index_gather) {
         tile.indices = (const char *)task->buffers[2] + cursor.offsets[2] * p->index_size;
         tile.rows = cursor_extent(&cursor, loop, loop->rank - 2);
         tile.columns = cursor_extent(&cursor, loop, loop->rank - 1);
-        if (!gather_tile(&tile, p->index_size, p->size))
+        if (!gather(&tile, p->index_size, p->size))
             return FAULT_INDEX;
     }
     return FAULT_NONE;
+}
+
+KERNEL(index_gather) {
+    return gather_tiles(task, gather_tile);
+}
+
+ALWAYS_INLINE bool pick_within_rows(struct tile tile, int64_t index_size, int64_t size) {
+    tile.axis.stride = size;
+    for (int64_t row = 0; row < tile.rows; row++) {
+        char *to = tile.to + row * tile.to_row;
+        const char *from = tile.from + row * tile.from_row, *indices = tile.indices + row * tile.index_row;
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < tile.columns; i++) {
+            int64_t offset;
+            if (!find_offset(tile.axis, read_index(indices + i * index_size, index_size), &offset))
+                return false;
+            memcpy(to + i * size, from + offset, (size_t)size);
+        }
+    }
+    return true;
+}
+
+static bool pick_tile(const struct tile *tile, int64_t index_size, int64_t size) {
+    if (size > 8 || tile->from_column || tile->axis.stride != size || tile->index_column != index_size)
+        return gather_tile(tile, index_size, size);
+    return index_size == 4 ? WITH_ELEMENT_SIZE(size, pick_within_rows, *tile, 4)
+                           : WITH_ELEMENT_SIZE(size, pick_within_rows, *tile, 8);
+}
+
+KERNEL(index_pick) {
+    return gather_tiles(task, pick_tile);
 }

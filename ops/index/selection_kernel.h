@@ -54,4 +54,7 @@ enum { GATHER_TILE = 4096 /* elements */ };
 /* The last two axes of the loop are tiled, and a unit is a tile. */
 extern const struct kernel index_gather;
 
+/* The same, with more code for where dense indices pick single elements within dense rows. */
+extern const struct kernel index_pick;
+
 #endif

@@ -179,7 +179,10 @@ REGIONS = {
         "Quant QuantizedConv LookUpBytes Concat",
         lambda g: g.round(g.add("Concat", g.conv(), g.input(2, 3, 6, 5, step=0.5), axis=1)),
     ),
-    "global average": ("QuantizedAveragePool", lambda g: g.round(g.add("GlobalAveragePool", g.input(2, 520, 32, 16)))),
+    "global average": (
+        "QuantizedAveragePool",
+        lambda g: g.round(g.add("GlobalAveragePool", g.input(2, 520, 32, 16))),
+    ),
     "average": ("QuantizedConv", lambda g: averaged(g, count_include_pad=1, strides=[2, 1])),
     "average of the inside": ("QuantizedAveragePool", averaged),
     "nearest": ("Resize", lambda g: resized(g, "nearest")),
@@ -228,7 +231,10 @@ def blended(name, shape, options, step=2.0**-4):
 @pytest.mark.parametrize("step", [2.0**-4, 2.0**-6], ids=["ties", "saturating"])
 @pytest.mark.parametrize("name", BLENDS)
 def test_weighted_sums_go_from_bytes_to_bytes(name, step):
-    assert any(kernel.startswith(("resample_bytes", "average_pixels")) for kernel in blended(*BLENDS[name], step).kernels())
+    assert any(
+        kernel.startswith(("resample_bytes", "average_pixels"))
+        for kernel in blended(*BLENDS[name], step).kernels()
+    )
 
 
 @pytest.mark.parametrize("scales", [[1, 1, 2, 2, 2], [1, 1, 1, 1, 1]], ids=["three axes", "none"])
@@ -311,7 +317,12 @@ IMAGE, CODE = (codes(2, 3, 6, 5), Const(0.0625), Const(np.uint8(120))), (Const(0
         ("LeakyRelu", (*IMAGE, *CODE), {"alpha": 0.25}, "LookUpBytes"),
         ("Concat", (*CODE, *IMAGE, codes(2, 3, 1, 5), *CODE), {"axis": 2}, "LookUpBytes Concat"),
         ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 0}, "QuantizedAveragePool"),
-        ("GlobalAveragePool", (*IMAGE, *CODE), {"channels_last": 1}, "Transpose QuantizedAveragePool Transpose"),
+        (
+            "GlobalAveragePool",
+            (*IMAGE, *CODE),
+            {"channels_last": 1},
+            "Transpose QuantizedAveragePool Transpose",
+        ),
         ("AveragePool", (*IMAGE, *CODE), {"kernel_shape": [3, 3], **SAME}, "QuantizedAveragePool"),
         (
             "AveragePool",
