@@ -45,13 +45,16 @@ include(${CMAKE_CURRENT_LIST_DIR}/optional.cmake)
 
 # Plain loops are worth the compiler's vectorizer.
 file(GLOB loops CONFIGURE_DEPENDS src/kernels/*.c ops/*/*_kernel.c src/kernels/vector/convert.c
-     src/kernels/vector/integer.c src/kernels/vector/plain.c src/kernels/vector/wide.c)
+     src/kernels/vector/integer.c src/kernels/vector/plain.c src/kernels/vector/*wide.c)
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;$<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>")
 
 # Their rows are long, and a second loop of half vectors for the end of each would be a third of the code.
-file(GLOB long_rows CONFIGURE_DEPENDS ops/elementwise/*_kernel.c src/kernels/vector/plain.c src/kernels/vector/wide.c)
+file(GLOB long_rows CONFIGURE_DEPENDS ops/elementwise/*_kernel.c src/kernels/vector/convert.c src/kernels/vector/plain.c)
 set_property(SOURCE ${long_rows} APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
+
+# Nothing reads its exception flags, and GCC would keep them at the cost of its vectors.
+set_property(SOURCE src/kernels/vector/plain.c APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 
 # Optimized for size, code that passes views around takes 40% less room and 8% more time. That suits whatever a
 # model has few nodes of.

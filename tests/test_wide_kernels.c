@@ -14,8 +14,8 @@ static const struct {
     long double (*formula)(long double);
     double bound;
 } unary[] = {
-    [WIDE_FLOOR] = {floorl, 0}, [WIDE_CEIL] = {ceill, 0}, [WIDE_ROUND] = {rintl, 0}, [WIDE_EXP] = {expl, 1.5},
-    [WIDE_LOG] = {logl, 1.5},   [WIDE_SIN] = {sinl, 3},   [WIDE_COS] = {cosl, 3},    [WIDE_TANH] = {tanhl, 3},
+    [WIDE_EXP] = {expl, 1.5}, [WIDE_LOG] = {logl, 1.5}, [WIDE_SIN] = {sinl, 3},
+    [WIDE_COS] = {cosl, 3},   [WIDE_TANH] = {tanhl, 3},
 };
 
 static bool is_the_same(double a, double b) {

@@ -4,11 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-extern const struct kernel map_relu_float64, map_leaky_relu_float64, map_thresholded_relu_float64,
-    map_shrink_float64, map_sigmoid_float64, map_hard_sigmoid_float64, map_hard_swish_float64,
-    map_swish_float64, map_gelu_float64, map_gelu_tanh_float64, map_elu_float64, map_selu_float64,
-    map_celu_float64, map_softplus_float64, map_softsign_float64, map_mish_float64, map_prelu_float64,
-    map_relu_int8, map_relu_int32, map_relu_int64, map_prelu_int64, map_prelu_uint64;
+extern const struct kernel map_leaky_relu_float64, map_thresholded_relu_float64, map_shrink_float64,
+    map_sigmoid_float64, map_hard_sigmoid_float64, map_hard_swish_float64, map_swish_float64,
+    map_gelu_float64, map_gelu_tanh_float64, map_elu_float64, map_selu_float64, map_celu_float64,
+    map_softplus_float64, map_softsign_float64, map_mish_float64, map_prelu_float64, map_relu_int8,
+    map_relu_int32, map_relu_int64, map_prelu_int64, map_prelu_uint64;
 
 const struct op op_relu = {
     .name = "Relu",

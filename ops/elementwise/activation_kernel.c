@@ -19,7 +19,6 @@ static double softplus(double x) {
     return (x < 0 ? 0 : x) + log1p(exp(-fabs(x)));
 }
 
-UNARY_KERNEL(map_relu_float64, double, a < 0 ? 0 : a)
 UNARY_KERNEL(map_leaky_relu_float64, double, a < 0 ? ALPHA * a : a)
 UNARY_KERNEL(map_thresholded_relu_float64, double, a > ALPHA ? a : 0)
 UNARY_KERNEL(map_shrink_float64, double, a<-ALPHA ? a + BETA : a> ALPHA ? a - BETA : 0)

@@ -2,9 +2,9 @@
 #include "ops/elementwise/elementwise.h"
 
 extern const struct kernel map_add_int8, map_subtract_int8, map_multiply_int8, map_divide_int64,
-    map_divide_uint64, map_mod_float32, map_mod_float64, map_mod_int64, map_mod_uint64, map_negate_float64,
-    map_negate_int8, map_abs_float64, map_abs_int8, map_abs_uint8, map_abs_uint64, map_sign_float64,
-    map_sign_int8, map_sign_int32, map_sign_int64, map_sign_uint64;
+    map_divide_uint64, map_mod_float32, map_mod_float64, map_mod_int64, map_mod_uint64, map_negate_int8,
+    map_abs_int8, map_abs_uint8, map_abs_uint64, map_sign_float64, map_sign_int8, map_sign_int32,
+    map_sign_int64, map_sign_uint64;
 
 static int64_t negate(struct symbols *symbols, int64_t a, int64_t same) {
     (void)same;

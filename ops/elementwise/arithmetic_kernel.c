@@ -37,9 +37,7 @@ BINARY_KERNEL(map_mod_float64, double, real_remainder(fmod(a, b), b, TRUNCATED))
 BINARY_KERNEL(map_mod_int64, int64_t, UNLESS_BY_ZERO(integer_remainder(a, b, TRUNCATED)))
 BINARY_KERNEL(map_mod_uint64, uint64_t, UNLESS_BY_ZERO(a % b))
 
-UNARY_KERNEL(map_negate_float64, double, -a)
 UNARY_KERNEL(map_negate_int8, uint8_t, -a)
-UNARY_KERNEL(map_abs_float64, double, fabs(a))
 UNARY_KERNEL(map_abs_uint8, uint8_t, a)
 UNARY_KERNEL(map_abs_uint64, uint64_t, a)
 UNARY_KERNEL(map_sign_float64, double, a > 0 ? 1 : a < 0 ? -1 : fabs(a))
@@ -58,8 +56,7 @@ BINARY_KERNEL(map_min_int8, int8_t, LESSER(a, b))
 BINARY_KERNEL(map_min_uint8, uint8_t, LESSER(a, b))
 BINARY_KERNEL(map_min_uint64, uint64_t, LESSER(a, b))
 UNARY_KERNEL(map_abs_int8, uint8_t, LESSER(a, (uint8_t)-a))
-MAP_KERNEL(map_clamp_int8, int8_t, int8_t, 3, LESSER((int8_t)GREATER(a, b), c))
-MAP_KERNEL(map_clamp_uint8, uint8_t, uint8_t, 3, LESSER((uint8_t)GREATER(a, b), c))
+MAP_KERNEL(map_clamp_int8, int8_t, int8_t, 3, LESSER((int8_t)GREATER(a, SINGLE_B), SINGLE_C))
 
 static uint64_t power(uint64_t base, uint64_t exponent) {
     uint64_t result = 1;

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-extern const struct kernel map_clamp_int8, map_clamp_uint8;
+extern const struct kernel map_clamp_int8;
 
 enum { LOW = 1, HIGH = 2 }; /* inputs */
 
@@ -73,12 +73,10 @@ static orun_status lower_clip(struct lowering *lower) {
         x = lower_vector(lower, x.type, VECTOR_CLAMP, &x, NULL, (float)low, (float)high);
     } else if (given[LOW] && given[HIGH] && clamp_kernel(x.type)) {
         x = lower_new_like(lower, x.type, &x.shape, lower->inputs, 1);
-        lower_map(lower, &(struct map_request){clamp_kernel(x.type),
-                                               .operands = {{.view = &x},
-                                                            {.view = lower->inputs[0]},
-                                                            {.view = &bounds[LOW]},
-                                                            {.view = &bounds[HIGH]}},
-                                               .takes_singles = true});
+        lower_map(lower, &(struct map_request){clamp_kernel(x.type), .operands = {{.view = &x},
+                                                                                  {.view = lower->inputs[0]},
+                                                                                  {.view = &bounds[LOW]},
+                                                                                  {.view = &bounds[HIGH]}}});
     } else {
         for (int side = LOW; side <= HIGH; side++)
             if (given[side])

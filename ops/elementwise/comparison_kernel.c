@@ -1,5 +1,4 @@
-/* The loops of the comparisons that kernels/plain.h does not have. A bool is a byte, and any but 0 is true.
- */
+/* The loops of the comparisons that kernels/plain.h does not have.  */
 #include "kernels/plain.h"
 
 #include <math.h>
@@ -8,7 +7,6 @@
 #define COMPARISON_KERNEL(name, type, expression) MAP_KERNEL(name, uint8_t, type, 2, expression)
 
 COMPARISON_KERNEL(map_equal_int8, uint8_t, a == b)
-COMPARISON_KERNEL(map_equal_bool, uint8_t, !a == !b)
 COMPARISON_KERNEL(map_equal_string, orun_string,
                   a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0))
 COMPARISON_KERNEL(map_less_int8, int8_t, a < b)

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-WIDE_KERNEL(map_floor_float64, WIDE_FLOOR, 1)
-WIDE_KERNEL(map_ceil_float64, WIDE_CEIL, 1)
-WIDE_KERNEL(map_round_float64, WIDE_ROUND, 1)
 WIDE_KERNEL(map_exp_float64, WIDE_EXP, 1)
 WIDE_KERNEL(map_log_float64, WIDE_LOG, 1)
 WIDE_KERNEL(map_sin_float64, WIDE_SIN, 1)

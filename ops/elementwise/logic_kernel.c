@@ -1,10 +1,16 @@
 /* The loops of the logical and bitwise operators. A bool is a byte, and any but 0 is true. */
 #include "kernels/map.h"
 
-UNARY_KERNEL(map_not, uint8_t, !a)
-BINARY_KERNEL(map_and, uint8_t, (a != 0) & (b != 0))
-BINARY_KERNEL(map_or, uint8_t, (a | b) != 0)
-BINARY_KERNEL(map_xor, uint8_t, !a != !b)
+/* 1 or 0, in one vector instruction. */
+static uint8_t truth(uint8_t x) {
+    return x < 1 ? x : 1;
+}
+
+UNARY_KERNEL(map_not, uint8_t, truth(a) ^ 1)
+BINARY_KERNEL(map_and, uint8_t, truth(a < b ? a : b))
+BINARY_KERNEL(map_or, uint8_t, truth(a | b))
+BINARY_KERNEL(map_xor, uint8_t, truth(a) ^ truth(b))
+BINARY_KERNEL(map_equal_bool, uint8_t, truth(a) ^ truth(b) ^ 1)
 
 #define BITWISE_KERNELS(stem, inputs, expression)                          \
     MAP_KERNEL(map_##stem##_int8, uint8_t, uint8_t, inputs, expression)    \

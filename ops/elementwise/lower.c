@@ -20,10 +20,10 @@ static struct choice choose_loop(const struct elementwise *loops, orun_type type
         return (struct choice){own, type};
     if (type_in(type, SMALL_INTEGERS | TYPE(INT32)) && loops->int32)
         return (struct choice){loops->int32, ORUN_INT32};
-    if (computed == ORUN_UINT64 && loops->uint64)
-        return (struct choice){loops->uint64, computed};
+    if (type == ORUN_UINT64 && loops->uint64)
+        return (struct choice){loops->uint64, type};
     if (type_in(computed, INTEGERS) && loops->int64)
-        return (struct choice){loops->int64, computed};
+        return (struct choice){loops->int64, type == ORUN_UINT64 ? type : ORUN_INT64};
     if ((computed == ORUN_FLOAT32 && loops->float32) || !loops->float64)
         return (struct choice){loops->float32, ORUN_FLOAT32};
     return (struct choice){loops->float64, ORUN_FLOAT64};

@@ -7,8 +7,6 @@
 #include "ops/quantize/layer.h"
 #include "ops/quantize/runs_kernel.h"
 
-extern const struct kernel map_round_float64;
-
 bool lower_runs(struct lowering *lower, const struct view *y, const struct view *x,
                 struct quantization quantization) {
     enum { TILE = 4096, SHORTEST_RUN = 16 };

@@ -17,6 +17,9 @@ static struct tile find_tile(const struct cumulative_parameters *p, int64_t unit
                          min_i64(CUMULATIVE_TILE, p->width - column)};
 }
 
+/* Fewer columns go one by one, each with its total in a register. */
+enum { NARROW = 8 };
+
 /* The rows that a tile reads, in order. Each total goes `shift` further on in y. */
 struct course {
     int64_t first, rows, step, shift;
@@ -29,40 +32,40 @@ static struct course find_course(const struct cumulative_parameters *p) {
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define CUMULATIVE(name, type, total_type, add_row)                                                     \
-    static void name##_line(type *y, const type *x, struct course course, bool product) {               \
-        total_type total = product;                                                                     \
-        if (product)                                                                                    \
-            for (int64_t row = 0; row < course.rows; row++)                                             \
-                y[row * course.step] = (type)(total *= x[row * course.step]);                           \
-        else                                                                                            \
-            for (int64_t row = 0; row < course.rows; row++)                                             \
-                y[row * course.step] = (type)(total += x[row * course.step]);                           \
-    }                                                                                                   \
-    static void name##_row(const struct task *task, type *restrict y, const type *restrict x,           \
-                           int64_t columns, bool product) {                                             \
-        total_type *restrict totals = task->scratch;                                                    \
-        if (product)                                                                                    \
-            for (int64_t i = 0; i < columns; i++)                                                       \
-                y[i] = (type)(totals[i] *= x[i]);                                                       \
-        else                                                                                            \
-            add_row;                                                                                    \
-    }                                                                                                   \
-    KERNEL(name) {                                                                                      \
-        const struct cumulative_parameters p = *(const struct cumulative_parameters *)task->parameters; \
-        const struct course course = find_course(&p);                                                   \
-        for (int64_t unit = task->begin; unit < task->end; unit++) {                                    \
-            struct tile tile = find_tile(&p, unit);                                                     \
-            type *y = (type *)task->buffers[0] + tile.start + course.first;                             \
-            const type *x = (const type *)task->buffers[1] + tile.start + course.first;                 \
-            for (int64_t i = 0; i < tile.columns; i++)                                                  \
-                y[i] = (type)(((total_type *)task->scratch)[i] = p.product);                            \
-            if (p.width == 1 && course.rows)                                                            \
-                name##_line(y + course.shift, x, course, p.product);                                    \
-            for (int64_t row = 0, at = 0; p.width > 1 && row < course.rows; row++, at += course.step)   \
-                name##_row(task, y + at + course.shift, x + at, tile.columns, p.product);               \
-        }                                                                                               \
-        return FAULT_NONE;                                                                              \
+#define CUMULATIVE(name, type, total_type, add_row)                                                         \
+    static void name##_line(type *y, const type *x, struct course course, bool product) {                   \
+        total_type total = product;                                                                         \
+        if (product)                                                                                        \
+            for (int64_t row = 0; row < course.rows; row++)                                                 \
+                y[row * course.step] = (type)(total *= x[row * course.step]);                               \
+        else                                                                                                \
+            for (int64_t row = 0; row < course.rows; row++)                                                 \
+                y[row * course.step] = (type)(total += x[row * course.step]);                               \
+    }                                                                                                       \
+    static void name##_row(const struct task *task, type *restrict y, const type *restrict x,               \
+                           int64_t columns, bool product) {                                                 \
+        total_type *restrict totals = task->scratch;                                                        \
+        if (product)                                                                                        \
+            for (int64_t i = 0; i < columns; i++)                                                           \
+                y[i] = (type)(totals[i] *= x[i]);                                                           \
+        else                                                                                                \
+            add_row;                                                                                        \
+    }                                                                                                       \
+    KERNEL(name) {                                                                                          \
+        const struct cumulative_parameters p = *(const struct cumulative_parameters *)task->parameters;     \
+        const struct course course = find_course(&p);                                                       \
+        for (int64_t unit = task->begin; unit < task->end; unit++) {                                        \
+            struct tile tile = find_tile(&p, unit);                                                         \
+            type *y = (type *)task->buffers[0] + tile.start + course.first;                                 \
+            const type *x = (const type *)task->buffers[1] + tile.start + course.first;                     \
+            for (int64_t i = 0; i < tile.columns; i++)                                                      \
+                y[i] = (type)(((total_type *)task->scratch)[i] = p.product);                                \
+            for (int64_t i = 0; p.width < NARROW && course.rows && i < p.width; i++)                        \
+                name##_line(y + i + course.shift, x + i, course, p.product);                                \
+            for (int64_t row = 0, at = 0; p.width >= NARROW && row < course.rows; row++, at += course.step) \
+                name##_row(task, y + at + course.shift, x + at, tile.columns, p.product);                   \
+        }                                                                                                   \
+        return FAULT_NONE;                                                                                  \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -61,6 +61,10 @@ enum fault map_run(const struct task *task, map_row *row);
         }                                                                                     \
     }
 
+/* For such an expression: the second and third inputs, if each is known to be one number. */
+#define SINGLE_B (*bs)
+#define SINGLE_C (*cs)
+
 #define MAP_KERNEL(name, out_type, in_type, inputs, expression) \
     MAP_ROW(name, out_type, in_type, inputs, expression)        \
     KERNEL(name) {                                              \

@@ -43,7 +43,8 @@
     ROW(abs_int64, uint64_t, int64_t, 1, a < 0 ? 0 - (uint64_t)a : (uint64_t)a)                   \
     ROW(divide_int32, uint32_t, int32_t, 2, UNLESS_ANY_IS_ZERO(quotient(a, b)))                   \
     ROW(mod_int32, uint32_t, int32_t, 2, UNLESS_ANY_IS_ZERO(residue(a, b, constants[0] != 0)))    \
-    ROW(clamp_int32, int32_t, int32_t, 3, a > b ? (a < c ? a : c) : (b < c ? b : c))              \
+    ROW(clamp_uint8, uint8_t, uint8_t, 3, clamped_uint8(a, SINGLE_B, SINGLE_C))                   \
+    ROW(clamp_int32, int32_t, int32_t, 3, clamped_int32(a, SINGLE_B, SINGLE_C))                   \
     ROW(shift_left_int32, uint32_t, uint32_t, 2, a << (b & 31) & (0 - (uint32_t)(b < 32)))        \
     ROW(shift_right_uint32, uint32_t, uint32_t, 2, a >> (b & 31) & (0 - (uint32_t)(b < 32)))      \
     ROW(add_float64, double, double, 2, a + b)                                                    \
@@ -51,9 +52,15 @@
     ROW(multiply_float64, double, double, 2, (a * b))                                             \
     ROW(divide_float64, double, double, 2, a / b)                                                 \
     ROW(sqrt_float64, double, double, 1, sqrt(a))                                                 \
+    ROW(negate_float64, double, double, 1, -a)                                                    \
+    ROW(abs_float64, double, double, 1, fabs(a))                                                  \
+    ROW(relu_float64, double, double, 1, a < 0 ? 0 : a)                                           \
+    ROW(floor_float64, double, double, 1, floor(a))                                               \
+    ROW(ceil_float64, double, double, 1, ceil(a))                                                 \
+    ROW(round_float64, double, double, 1, rint(a))                                                \
     ROW(max_float64, double, double, 2, greater_of(a, b))                                         \
     ROW(min_float64, double, double, 2, lesser_of(a, b))                                          \
-    ROW(clamp_float64, double, double, 3, lesser_of(greater_of(a, b), c))                         \
+    ROW(clamp_float64, double, double, 3, clamped_float64(a, SINGLE_B, SINGLE_C))                 \
     ROW(affine_float64, double, double, 3, (a * b + c))
 
 #define ROW(name, ...) extern const struct kernel map_##name;

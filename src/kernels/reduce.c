@@ -7,24 +7,38 @@
 
 #include <string.h>
 
-/* Brings a slab into the scratch, dense and in the compute type. `step` is the stride along its width. */
+/* Makes a dense copy of a slab, and returns it. `step` is the stride along its width. */
+static const char *gather_slab(const struct task *task, char *copy, const char *x, const struct slab *slab,
+                               int64_t step) {
+    const struct reduce_parameters *p = task->parameters;
+    int64_t size = p->stored_size;
+    struct plane rows = {slab->items, slab->length, slab->length, 1, slab->item_stride, slab->stride};
+    struct plane columns = {slab->length, slab->width, slab->width, 1, slab->stride, step};
+    for (int64_t i = 0; i < (p->rows ? 1 : slab->items); i++)
+        copy_plane(task->isa, copy + i * slab->length * slab->width * size, x + i * slab->item_stride * size,
+                   p->rows ? &rows : &columns, size);
+    return copy;
+}
+
+/* Brings a slab into the scratch, dense and in the compute type. */
 static const void *stage(const struct task *task, const char *x, struct slab *slab, int64_t step) {
     const struct reduce_parameters *p = task->parameters;
+    enum { LONG_ROW = 128 /* elements, which pay for a call of their own */ };
     int64_t size = p->stored_size, item = slab->length * slab->width;
     bool converted = p->stored != p->computed;
     bool dense = step == 1 && slab->stride == slab->width && (slab->items == 1 || slab->item_stride == item);
     char *staged = (char *)task->scratch + p->staging;
-    if (!dense || !converted) {
-        char *copy = converted ? (char *)task->scratch + p->spare : staged;
-        struct plane rows = {slab->items, slab->length, slab->length, 1, slab->item_stride, slab->stride};
-        struct plane columns = {slab->length, slab->width, slab->width, 1, slab->stride, step};
-        for (int64_t i = 0; i < (p->rows ? 1 : slab->items); i++)
-            copy_plane(task->isa, copy + i * item * size, x + i * slab->item_stride * size,
-                       p->rows ? &rows : &columns, size);
-        x = copy;
+    if (converted && !dense && step == 1 && slab->width >= LONG_ROW) {
+        for (int64_t i = 0, done = 0; i < slab->items; i++)
+            for (int64_t row = 0; row < slab->length; row++, done += slab->width)
+                convert_with(task->isa, 0, p->computed, staged + done * p->computed_size, p->stored,
+                             x + (i * slab->item_stride + row * slab->stride) * size, slab->width);
+    } else {
+        if (!dense || !converted)
+            x = gather_slab(task, converted ? (char *)task->scratch + p->spare : staged, x, slab, step);
+        if (converted)
+            convert_with(task->isa, 0, p->computed, staged, p->stored, x, slab->items * item);
     }
-    if (converted)
-        convert_with(task->isa, 0, p->computed, staged, p->stored, x, slab->items * item);
     slab->item_stride = item;
     slab->stride = slab->width;
     return staged;

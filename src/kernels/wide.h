@@ -1,4 +1,4 @@
-/* Functions of float64 in vectors. Those that are not exact are within 3 ULP, and special values are as in
+/* Functions of float64 in vectors. They are within 3 ULP, and special values are as in
  * libm. */
 #ifndef KERNELS_WIDE_H
 #define KERNELS_WIDE_H
@@ -6,9 +6,6 @@
 #include "kernels/isa.h"
 
 enum wide_op {
-    WIDE_FLOOR,
-    WIDE_CEIL,
-    WIDE_ROUND,
     WIDE_EXP,
     WIDE_LOG,
     WIDE_SIN,

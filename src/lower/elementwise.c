@@ -30,20 +30,20 @@ static void lengthen_tiny_tiles(struct loop *loop) {
 }
 
 /* An input that changes only from row to row need not be spread out if a tile is one row. */
-static void shorten_for_singles(struct loop *loop) {
-    enum { LONG_ROW = 256 };
+static void shorten_for_singles(struct loop *loop, int64_t tile) {
     struct loop_axis *rows = &loop->axes[loop->rank - 2], *columns = rows + 1;
     for (int i = 0; i < loop->operands; i++)
-        if (columns->step >= LONG_ROW && !columns->strides[i] && rows->strides[i])
+        if (4 * columns->step >= tile && !columns->strides[i] && rows->strides[i])
             rows->step = 1;
 }
 
 size_t map_lay_out(struct map_parameters *map, const struct view *const *views, const orun_type *computed,
                    int outputs, int count) {
-    loop_over_tiles(&map->loop, views, count, tile_size(views, computed, count));
+    int64_t elements = tile_size(views, computed, count);
+    loop_over_tiles(&map->loop, views, count, elements);
     const struct loop_axis *rows = &map->loop.axes[map->loop.rank - 2], *columns = rows + 1;
     lengthen_tiny_tiles(&map->loop);
-    shorten_for_singles(&map->loop);
+    shorten_for_singles(&map->loop, elements);
     size_t scratch = 0, spare = 0, tile = map_tile(map);
     for (int i = 0; i < count; i++) {
         struct map_operand *operand = &map->operands[i];

@@ -71,17 +71,17 @@ static void merge_axes(struct work *work) {
 
 /* Cuts the loop into tiles, and returns the scratch that one needs. */
 static size_t choose_tiles(struct reduce_parameters *p) {
-    enum { RESULTS = 1024, ELEMENTS = 16 * 1024, NARROWEST = 4 * MAX_LANES };
+    enum { RESULTS = 1024, ELEMENTS = 16 * 1024, STAGED_BYTES = 32 * 1024, NARROWEST = 4 * MAX_LANES };
     struct loop_axis *last = &p->loop.axes[p->loop.rank - 1], *items = p->rows ? last : last - 1;
     bool staged = p->stored != p->computed || (p->rows ? p->stride : last->strides[1]) != 1;
-    int64_t width = 1;
+    int64_t width = 1, elements = staged ? STAGED_BYTES / p->computed_size : ELEMENTS;
     if (!p->rows) {
         /* In place, long stretches of memory matter more than a small tile. */
-        int64_t widest = min_i64(RESULTS, (staged ? ELEMENTS : 16 * ELEMENTS) / p->length);
+        int64_t widest = min_i64(RESULTS, (staged ? elements : 16 * elements) / p->length);
         int64_t even = divide_up(last->size, divide_up(last->size, max_i64(widest, NARROWEST)));
         width = last->step = min_i64(last->size, divide_up(even, NARROWEST) * NARROWEST);
     }
-    int64_t fit = min_i64(RESULTS, ELEMENTS / p->length) / width;
+    int64_t fit = min_i64(RESULTS, elements / p->length) / width;
     items->step = min_i64(items->size, fit > MAX_LANES ? fit - fit % MAX_LANES : max_i64(fit, 1));
 
     size_t tile = align_up((size_t)(items->step * width) * p->computed_size, MEMORY_ALIGNMENT);
@@ -150,8 +150,9 @@ static int64_t choose_abreast(int64_t size, int64_t width, int lanes) {
     return abreast;
 }
 
-static struct cut cut_axis(const struct lowering *lower, const struct work *work, int axis) {
+static struct cut cut_axis(const struct lowering *lower, const struct work *work, int axis, bool converted) {
     enum { ROW_BLOCK = 256 /* vectors */, COLUMN_BLOCK = 128 /* rows */ };
+    enum { CONVERTED_BLOCK = 16 /* rows, so that a wide slab stays in the first-level cache */ };
     const struct view *x = &work->x;
     int64_t left = x->shape.dims[axis], width = 1, abreast = 1;
     bool dense = true;
@@ -159,7 +160,7 @@ static struct cut cut_axis(const struct lowering *lower, const struct work *work
         dense &= x->strides[inner] == width;
         width *= x->shape.dims[inner];
     }
-    int64_t block = width == 1 ? ROW_BLOCK * lower->isa->lanes : COLUMN_BLOCK;
+    int64_t block = width == 1 ? ROW_BLOCK * lower->isa->lanes : converted ? CONVERTED_BLOCK : COLUMN_BLOCK;
     struct cut cut = {0};
     if (!finds_position(&work->recipe)) {
         if (width > 1 && dense && x->strides[axis] == width)
@@ -179,6 +180,12 @@ static void widen(struct view *view, int axis, int64_t abreast) {
     view->shape.rank = axis + 2;
 }
 
+/* Only float32 has loops for many short rows. For other types they are staged as columns. */
+static bool suits_rows(const struct view *to, int64_t length) {
+    enum { SHORT = 8, MANY = 64 };
+    return to->type == ORUN_FLOAT32 || length >= SHORT || view_count(to) < MANY;
+}
+
 /* Folds the longest reduced axis, wholly or in blocks. */
 static void add_pass(struct lowering *lower, struct work *work, orun_type computed) {
     const struct view *x = &work->x;
@@ -186,7 +193,7 @@ static void add_pass(struct lowering *lower, struct work *work, orun_type comput
     for (int each = axis + 1; each < x->shape.rank; each++)
         if (work->axes >> each & 1 && x->shape.dims[each] > x->shape.dims[axis])
             axis = each;
-    struct cut cut = cut_axis(lower, work, axis);
+    struct cut cut = cut_axis(lower, work, axis, x->type != computed);
     orun_shape shape = x->shape;
     shape.dims[axis] = cut.partials;
     struct view partials = lower_new(lower, computed, &shape);
@@ -202,7 +209,7 @@ static void add_pass(struct lowering *lower, struct work *work, orun_type comput
             widen(&to, axis, piece->abreast);
         }
         add_step(lower, work, &to, &from, piece->length, x->strides[axis] * piece->abreast,
-                 axis == x->shape.rank - 1);
+                 axis == x->shape.rank - 1 && suits_rows(&to, piece->length));
         read += piece->blocks * piece->length * piece->abreast;
         written += piece->blocks * piece->abreast;
     }

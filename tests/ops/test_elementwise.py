@@ -69,6 +69,8 @@ def test_integers_are_exact_and_wrap(model, expected):
         (op("Round", [0.5, 1.5, -2.5, 2.0**23 + 1]), [0, 2, -2, 2.0**23 + 1]),
         (op("Clip", [NAN, 0, 9], 5.0, 2.0), [NAN, 2, 2]),
         (op("Clip", [NAN, 0, 9], Const(5.0), Const(2.0)), [NAN, 2, 2]),
+        (op("Clip", np.float64([NAN, 0, 9]), np.float64(5), np.float64(2)), np.float64([NAN, 2, 2])),
+        (op("Clip", np.float64([0, 9]), np.float64(NAN), np.float64(2)), np.float64([NAN, NAN])),
         (op("Mean", *[np.float16([60000])] * 3), np.float16([60000])),
         (op("Sum", *np.float16([[2048], [1], [1]])), np.float16([2050])),
     ],

@@ -51,11 +51,16 @@ def test_layouts(shape, axes):
     check_all(near_one(*shape), axes, rtol=1e-4)
 
 
-@pytest.mark.parametrize("axis", [1, 2])
-def test_float64_in_rows_and_columns(axis):
-    x = near_one(3, 19, 45).astype(np.float64)
-    x[1, 17, 44] = x[2, 0, 3] = NAN
+@pytest.mark.parametrize(("shape", "axis"), [((3, 19, 45), 1), ((3, 19, 45), 2), ((1301, 3), 1)])
+def test_float64_in_rows_and_columns(shape, axis):
+    x = near_one(*shape).astype(np.float64)
+    x.flat[::997] = NAN
     check_all(x, [axis], rtol=1e-13)
+
+
+def test_columns_that_are_converted_in_blocks():
+    x = rand(2, 70, 700, dtype=np.int32)
+    check_all(x, [1], ["Max", "Sum"])
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint8, np.int64, np.uint64])

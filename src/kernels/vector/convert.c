@@ -205,26 +205,25 @@ static uint64_t truncate_real(double x, bool to_uint64) {
     return (uint64_t)(x >= -0x1p63 ? (int64_t)x : isnan(x) ? 0 : INT64_MIN);
 }
 
-static bool fit_in_int32(orun_type type, const void *numbers, int64_t count) {
-    int too_large = 0;
-    int64_t wide_too_large = 0;
-    if (READS(ONE(FLOAT64)) && type == ORUN_FLOAT64)
-        for (int64_t i = 0; i < count; i++)
-            wide_too_large |= !(fabs(((const double *)numbers)[i]) < 0x1p31);
-    else
-        for (int64_t i = 0; i < count; i++)
-            too_large |= !(fabsf(((const float *)numbers)[i]) < 0x1p31F);
-    return !too_large && !wide_too_large;
-}
-
-static void truncate_to_int32(void *restrict to, orun_type type, const void *from, int64_t count) {
-    switch (type) {
-    case ORUN_FLOAT64:
-        EACH_IF(READS(ONE(FLOAT64)), int32_t, double, x);
-    default:
-        EACH(int32_t, float, x);
+/* Returns whether all the numbers fit. The others become 0 by a mask, because a branch would stop vectors. */
+#define TRUNCATE_TO_INT32(name, real, word, absolute)                         \
+    static bool name(int32_t *restrict to, const real *from, int64_t count) { \
+        word all = -1;                                                        \
+        for (int64_t i = 0; i < count; i++) {                                 \
+            union {                                                           \
+                real number;                                                  \
+                word bits;                                                    \
+            } x = {from[i]};                                                  \
+            word fits = -(word)(absolute(x.number) < 0x1p31F);                \
+            all &= fits;                                                      \
+            x.bits &= fits;                                                   \
+            to[i] = (int32_t)x.number;                                        \
+        }                                                                     \
+        return all;                                                           \
     }
-}
+
+TRUNCATE_TO_INT32(truncate_float32, float, int32_t, fabsf)
+TRUNCATE_TO_INT32(truncate_float64, double, int64_t, fabs)
 
 /* Makes reals whole in 64 bits, on their way to `goal`. */
 static void make_whole(bool quantize, orun_type goal, void *restrict to, orun_type type, const void *from,
@@ -298,14 +297,14 @@ union block {
 /* `spare` is a block. */
 static void real_to_integer(bool quantize, orun_type goal, void *to, orun_type type, const void *from,
                             int64_t count, void *spare) {
-    if (quantize || !fit_in_int32(type, from, count)) {
+    int32_t *wholes = goal == ORUN_INT32 ? to : spare;
+    bool fits =
+        !quantize && (READS(ONE(FLOAT64)) && type == ORUN_FLOAT64 ? truncate_float64(wholes, from, count)
+                                                                  : truncate_float32(wholes, from, count));
+    if (!fits)
         make_whole(quantize, goal, spare, type, from, count);
-        narrow[ORUN_INT64](goal, to, spare, count);
-        return;
-    }
-    truncate_to_int32(goal == ORUN_INT32 ? to : spare, type, from, count);
-    if (goal != ORUN_INT32)
-        narrow[ORUN_INT32](goal, to, spare, count);
+    if (!fits || goal != ORUN_INT32)
+        narrow[fits ? ORUN_INT32 : ORUN_INT64](goal, to, spare, count);
 }
 
 /* Float32 holds each integer that is in the range of the minifloats, except of these two. */

@@ -2,7 +2,6 @@
  * down several columns at once, with a line in each lane. */
 #include "kernels/normalize.h"
 
-#include "kernels/prefetch.h"
 #include "kernels/simd/math.h"
 
 #include <math.h>
@@ -13,7 +12,6 @@ struct walk {
     float *y;
     const float *x;
     int64_t end, stride; /* of the vectors, a row's partial one aside */
-    size_t ahead;        /* bytes from a row to its like in the next batch */
     bool has_tail;
     vec_part part;
     vec_mask in_part;
@@ -57,10 +55,6 @@ struct sums {
 ALWAYS_INLINE void add_term(struct sums *sums, struct walk walk, enum term kind, vec center, int64_t at,
                             bool whole) {
     vec term = vec_subtract(LOAD(walk.x), center);
-    if (walk.is_row && kind >= TERM_EXPONENTIAL) { /* memory would be idle during this long stage */
-        PREFETCH_NEAR((uintptr_t)(walk.x + at) + walk.ahead);
-        PREFETCH_NEAR((uintptr_t)(walk.y + at) + walk.ahead);
-    }
     if (kind == TERM_ABSOLUTE)
         term = vec_abs(term);
     if (kind == TERM_EXPONENTIAL) {
@@ -242,7 +236,6 @@ static void rows(const struct task *task) {
     struct walk walk = {.is_row = true,
                         .end = length - rest,
                         .stride = LANES,
-                        .ahead = (size_t)(most * length) * sizeof(float),
                         .has_tail = rest > 0,
                         .part = vec_first(rest),
                         .in_part = vec_less(vec_set(0), vec_load_part(ones, vec_first(rest)))};

@@ -32,6 +32,20 @@ static inline double lesser_of(double a, double b) {
     return isunordered(a, a) ? a : lesser;
 }
 
+#define CLAMPED(name, type)                                \
+    static inline type name(type x, type low, type high) { \
+        x = x < low ? low : x;                             \
+        return x > high ? high : x;                        \
+    }
+CLAMPED(clamped_uint8, uint8_t)
+CLAMPED(clamped_int32, int32_t)
+CLAMPED(clamped_number, double)
+
+/* The product passes on a bound that is NaN. */
+static inline double clamped_float64(double x, double low, double high) {
+    return clamped_number(x, low, high) * (isunordered(low, high) ? NAN : 1);
+}
+
 PLAIN_ROWS(MAP_ROW)
 
 #define ENTRY(name, ...) IF_REACHED(plain_row, PLAIN_##name, name##_row),

@@ -4,7 +4,8 @@
 
 #include <float.h>
 
-/* The common folds have loops in which this is a constant. A position has the type of the elements. */
+/* The common folds have loops in which this is a constant, and the others share one. A position has the type
+ * of the elements. */
 struct wide_fold {
     orun_type type;
     enum fold kind;
@@ -43,34 +44,30 @@ ALWAYS_INLINE dvec times(struct wide_fold fold, dvec a, dvec b) {
 
 /* Written a lane at a time, from which compilers make one instruction. With a NaN it gives `b`. */
 ALWAYS_INLINE dvec extreme_of(struct wide_fold fold, dvec a, dvec b) {
-    union {
-        dvec vector;
-        double real[WIDE_LANES];
-        int64_t whole[WIDE_LANES];
-    } x = {a}, y = {b};
+    union wide_view x = {a}, y = {b};
     if (fold.type == ORUN_UINT64)
         return DVEC_SELECT(seeks_least(fold) ? (uvec)a < (uvec)b : (uvec)a > (uvec)b, a, b);
     for (int i = 0; i < WIDE_LANES; i++) {
         if (fold.type == ORUN_FLOAT64)
-            y.real[i] =
-                (seeks_least(fold) ? x.real[i] < y.real[i] : x.real[i] > y.real[i]) ? x.real[i] : y.real[i];
+            y.reals[i] = (seeks_least(fold) ? x.reals[i] < y.reals[i] : x.reals[i] > y.reals[i]) ? x.reals[i]
+                                                                                                 : y.reals[i];
         else
-            y.whole[i] =
-                seeks_least(fold) ? min_i64(x.whole[i], y.whole[i]) : max_i64(x.whole[i], y.whole[i]);
+            y.wholes[i] =
+                seeks_least(fold) ? min_i64(x.wholes[i], y.wholes[i]) : max_i64(x.wholes[i], y.wholes[i]);
     }
-    return y.vector;
+    return y.wide;
 }
 
 ALWAYS_INLINE uvec is_nan(struct wide_fold fold, dvec x) {
     return fold.type == ORUN_FLOAT64 ? (uvec)(x != x) : (uvec){0}; /* NOLINT(misc-redundant-expression) */
 }
 
-ALWAYS_INLINE dvec exp_below_guide(dvec x, dvec guide) {
-    return dvec_exp(x -
-                    DVEC_SELECT(dvec_abs(guide) > DBL_MAX, dvec_copy_sign(dvec_set(DBL_MAX), guide), guide));
+static __attribute__((noinline)) dvec exp_below_guide(dvec x, dvec guide) {
+    dvec finite = DVEC_SELECT(dvec_abs(guide) > DBL_MAX, dvec_copy_sign(dvec_set(DBL_MAX), guide), guide);
+    return dvec_exp(x - finite, false);
 }
 
-ALWAYS_INLINE dvec own_term(struct wide_fold fold, dvec x, dvec guide, dvec position) {
+ALWAYS_INLINE dvec term_of(struct wide_fold fold, dvec x, dvec guide, dvec position) {
     bool real = fold.type == ORUN_FLOAT64;
     if (fold.kind >= FOLD_FIRST)
         return select_bits(real ? (uvec)(x == guide) | is_nan(fold, x) : (uvec)((uvec)x == (uvec)guide),
@@ -83,28 +80,11 @@ ALWAYS_INLINE dvec own_term(struct wide_fold fold, dvec x, dvec guide, dvec posi
 }
 
 /* All ones are a NaN. */
-ALWAYS_INLINE dvec own_join(struct wide_fold fold, dvec total, dvec x) {
+ALWAYS_INLINE dvec joined(struct wide_fold fold, dvec total, dvec x) {
     if (!seeks_least(fold) && !seeks_greatest(fold))
         return fold.kind == FOLD_PRODUCT ? times(fold, total, x) : plus(fold, total, x);
     dvec extreme = extreme_of(fold, x, total);
     return fold.kind < FOLD_FIRST ? (dvec)((uvec)extreme | is_nan(fold, x)) : extreme;
-}
-
-/* The other folds share one loop, which calls these. */
-static __attribute__((noinline)) dvec any_term(struct wide_fold fold, dvec x, dvec guide, dvec position) {
-    return own_term(fold, x, guide, position);
-}
-
-static __attribute__((noinline)) dvec any_join(struct wide_fold fold, dvec total, dvec x) {
-    return own_join(fold, total, x);
-}
-
-ALWAYS_INLINE dvec term_of(struct wide_fold fold, dvec x, dvec guide, dvec position) {
-    return fold.common ? own_term(fold, x, guide, position) : any_term(fold, x, guide, position);
-}
-
-ALWAYS_INLINE dvec joined(struct wide_fold fold, dvec total, dvec x) {
-    return fold.common ? own_join(fold, total, x) : any_join(fold, total, x);
 }
 
 /* The first lane gets the fold of all. */
@@ -136,7 +116,7 @@ ALWAYS_INLINE dvec fold_wide_row(struct wide_fold fold, const double *x, dvec gu
         totals[0] = joined(fold, totals[0],
                            WIDE_LANES > 1 ? DVEC_SELECT(lanes < length - at, term, start_of(fold)) : term);
     }
-    return WIDE_LANES > 1 ? across_lanes(fold, joined(fold, totals[0], totals[1])) : totals[0];
+    return across_lanes(fold, fold.common ? joined(fold, totals[0], totals[1]) : totals[0]);
 }
 
 /* Takes a band of rows at a time across the whole width, so that memory is read as a few forward streams. */
@@ -187,7 +167,7 @@ static __attribute__((noinline)) void fold_any(orun_type type, enum fold kind, v
     }
 
 WIDE_FOLD(real_sum, ORUN_FLOAT64, FOLD_SUM, true)
-WIDE_FOLD(real_sum_abs, ORUN_FLOAT64, FOLD_SUM_ABS, false)
+WIDE_FOLD(real_sum_abs, ORUN_FLOAT64, FOLD_SUM_ABS, true)
 WIDE_FOLD(real_sum_square, ORUN_FLOAT64, FOLD_SUM_SQUARE, true)
 WIDE_FOLD(real_product, ORUN_FLOAT64, FOLD_PRODUCT, false)
 WIDE_FOLD(real_max, ORUN_FLOAT64, FOLD_MAX, true)
@@ -210,8 +190,11 @@ WIDE_FOLD(unsigned_max, ORUN_UINT64, FOLD_MAX, false)
 WIDE_FOLD(unsigned_min, ORUN_UINT64, FOLD_MIN, false)
 
 static void real_finish(enum finish finish, void *results, int64_t count, int64_t divisor) {
-    for (double *x = results, *end = x + count; x < end; x++)
-        *x = finish == FINISH_DIVIDE ? *x / (double)divisor : finish == FINISH_ROOT ? sqrt(*x) : log(*x);
+    double *x = results;
+    for (int64_t i = 0; finish == FINISH_DIVIDE && i < count; i++)
+        x[i] /= (double)divisor;
+    for (int64_t i = 0; finish != FINISH_DIVIDE && i < count; i++)
+        x[i] = finish == FINISH_ROOT ? sqrt(x[i]) : log(x[i]);
 }
 
 static bool real_undo_exp(void *sums, const void *guides, int64_t count) {

@@ -2,7 +2,7 @@
 #include "kernels/unpacked.h"
 
 #include "kernels/vector/tile.h"
-#include "kernels/vector/wide.h"
+#include "kernels/vector/wide_sums.h"
 
 enum {
     TOGETHER = 4, /* sums in flight, to hide the latency of a multiply-add */

@@ -10,19 +10,13 @@ enum { FORMULAS_PAY = WIDE_LANES >= 4 };
 
 static double from_libm(enum wide_op op, double a, double b) {
     static double (*const unary[])(double) = {
-        [WIDE_FLOOR] = floor, [WIDE_CEIL] = ceil, [WIDE_ROUND] = rint, [WIDE_EXP] = exp,
-        [WIDE_LOG] = log,     [WIDE_SIN] = sin,   [WIDE_COS] = cos,    [WIDE_TANH] = tanh};
+        [WIDE_EXP] = exp, [WIDE_LOG] = log, [WIDE_SIN] = sin, [WIDE_COS] = cos, [WIDE_TANH] = tanh};
     return op == WIDE_NARROW_POWER ? powf((float)a, (float)b) : unary[op](a);
 }
 
-ALWAYS_INLINE dvec nearest(dvec x) {
-    dvec size = dvec_abs(x), rounder = DVEC_SELECT(size < 0x1p52, dvec_set(0x1p52), dvec_set(0));
-    return dvec_copy_sign(size + rounder - rounder, x);
-}
-
-ALWAYS_INLINE dvec below(dvec x) {
-    dvec whole = nearest(x);
-    return DVEC_SELECT(whole > x, whole - 1, whole);
+ALWAYS_INLINE uvec is_whole(dvec x) {
+    dvec size = dvec_abs(x);
+    return (uvec)((size >= 0x1p52) | (size + 0x1p52 - 0x1p52 == size));
 }
 
 /* x = 2^n (1 + f), with 1 + f between the roots of 1/2 and 2, and log(1 + f) = 2 atanh(f / (2 + f)). If
@@ -31,12 +25,13 @@ ALWAYS_INLINE dvec logarithm(dvec x, bool narrow) {
     uvec one = (uvec)dvec_set(1), exponent = ((uvec)x + one - (uvec)dvec_set(M_SQRT1_2)) >> 52;
     dvec n = (dvec)(exponent | (uvec)dvec_set(0x1p52)) - (0x1p52 + 1023);
     dvec f = (dvec)((uvec)x - (exponent << 52) + one) - 1, s = f / (f + 2), square = s * s;
-    dvec tail =
-        narrow ? dvec_set(2. / 13) : WIDE_POLYNOMIAL(square, 2. / 13, 2. / 15, 2. / 17, 2. / 19, 2. / 21);
+    static const double even[] = {2. / 3, 2. / 7, 2. / 11, 2. / 15, 2. / 19},
+                        odd[] = {2. / 5, 2. / 9, 2. / 13, 2. / 17, 2. / 21};
+    int degree = narrow ? 2 : 4;
     dvec fourth = square * square,
-         rest = square * WIDE_POLYNOMIAL(square, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11) +
-                fourth * fourth * fourth * tail;
-    dvec result = n * WIDE_LN2_HIGH + (f - (s * (f - rest) - n * WIDE_LN2_LOW));
+         rest = dvec_fma(square, wide_horner(fourth, odd, degree), wide_horner(fourth, even, degree));
+    dvec result = dvec_fma(s, dvec_fma(square, rest, -f), n * WIDE_LN2_LOW) + f;
+    result = dvec_fma(n, dvec_set(WIDE_LN2_HIGH), result);
     return DVEC_SELECT((x >= DBL_MIN) & (x <= DBL_MAX), result,
                        DVEC_SELECT(x == 0, dvec_set(-INFINITY), dvec_set(NAN)));
 }
@@ -56,55 +51,45 @@ ALWAYS_INLINE dvec sine(dvec x, uint64_t quarters) {
 
 /* e / (e + 2), where e = exp(2x) - 1. */
 ALWAYS_INLINE dvec hyperbolic_tangent(dvec x) {
-    dvec size = dvec_abs(x), n, q = split_exp(DVEC_SELECT(size > 20, dvec_set(40), size + size), &n);
+    dvec size = dvec_abs(x), n, q = split_exp(DVEC_SELECT(size > 20, dvec_set(40), size + size), &n, false);
     dvec scale = (dvec)((uvec)(n + (0x1p52 + 1023)) << 52), e = scale * q + (scale - 1);
     return dvec_copy_sign(e / (e + 2), x);
 }
 
-ALWAYS_INLINE dvec narrow_power(dvec a, dvec b) {
-    dvec size = dvec_exp(b * logarithm(dvec_abs(a), true)), half = b * 0.5;
-    dvec whole_power = DVEC_SELECT(nearest(half) == half, size, dvec_copy_sign(size, a));
-    return DVEC_SELECT(nearest(b) == b, whole_power, DVEC_SELECT(a < 0, dvec_set(NAN), size));
+/* `exponent` is b log |a|. */
+ALWAYS_INLINE dvec narrow_power(dvec a, dvec b, dvec exponent) {
+    dvec size = dvec_exp(exponent, true);
+    dvec whole_power = select_bits(is_whole(b * 0.5), size, dvec_copy_sign(size, a));
+    return select_bits(is_whole(b), whole_power, DVEC_SELECT(a < 0, dvec_set(NAN), size));
 }
+
+/* Sets `out` to an expression on the vectors `x` and `y`, and notes which lanes have been NaN. */
+#define EACH_WIDE(expression)                                                                             \
+    for (int64_t at = 0; at < count; at += WIDE_LANES) {                                                  \
+        int64_t lanes = min_i64(WIDE_LANES, count - at);                                                  \
+        dvec x = dvec_load_first(a + at, lanes), y = dvec_load_first(b + at, lanes), result = expression; \
+        failed |= (uvec)(result != result); /* NOLINT(misc-redundant-expression) */                       \
+        dvec_store_first(out + at, result, lanes);                                                        \
+        (void)y;                                                                                          \
+    }
 
 /* Returns whether every result is a number. */
-ALWAYS_INLINE bool each_vector(dvec (*formula)(dvec a, dvec b), double *out, const double *a, const double *b,
-                               int64_t count) {
+static bool apply_formula(enum wide_op op, double *out, const double *a, const double *b, int64_t count) {
     uvec failed = {0};
-    for (int64_t at = 0; at < count; at += WIDE_LANES) {
-        int64_t lanes = min_i64(WIDE_LANES, count - at);
-        dvec result = formula(dvec_load_first(a + at, lanes), dvec_load_first(b + at, lanes));
-        failed |= (uvec)(result != result); /* NOLINT(misc-redundant-expression) */
-        dvec_store_first(out + at, result, lanes);
+    if (op == WIDE_EXP) {
+        EACH_WIDE(dvec_exp(x, false))
+    } else if (op == WIDE_LOG) {
+        EACH_WIDE(logarithm(x, false))
+    } else if (op == WIDE_SIN || op == WIDE_COS) {
+        EACH_WIDE(sine(x, op == WIDE_COS))
+    } else if (op == WIDE_TANH) {
+        EACH_WIDE(hyperbolic_tangent(x))
+    } else {
+        /* In two passes, because the processor cannot overlap the turns of one that long. */
+        EACH_WIDE(y * logarithm(dvec_abs(x), true))
+        EACH_WIDE(narrow_power(x, y, dvec_load_first(out + at, lanes)))
     }
     return !vec_any(vec_either_nan((union wide_view){(dvec)failed}.floats, vec_set(0)));
-}
-
-#define FORMULAS(FORMULA)                \
-    FORMULA(FLOOR, below(a))             \
-    FORMULA(CEIL, -below(-a))            \
-    FORMULA(ROUND, nearest(a))           \
-    FORMULA(EXP, dvec_exp(a))            \
-    FORMULA(LOG, logarithm(a, false))    \
-    FORMULA(SIN, sine(a, 0))             \
-    FORMULA(COS, sine(a, 1))             \
-    FORMULA(TANH, hyperbolic_tangent(a)) \
-    FORMULA(NARROW_POWER, narrow_power(a, b))
-
-#define DEFINE_FORMULA(name, expression)                \
-    ALWAYS_INLINE dvec formula_##name(dvec a, dvec b) { \
-        (void)b;                                        \
-        return expression;                              \
-    }
-FORMULAS(DEFINE_FORMULA)
-
-#define APPLY_FORMULA(name, expression) \
-    if (op == WIDE_##name)              \
-        return each_vector(formula_##name, out, a, b, count);
-
-static bool apply_formula(enum wide_op op, double *out, const double *a, const double *b, int64_t count) {
-    FORMULAS(APPLY_FORMULA)
-    return true;
 }
 
 static void apply(enum wide_op op, double *out, const double *a, const double *b, int64_t count) {

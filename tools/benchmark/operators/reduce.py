@@ -49,6 +49,15 @@ CASES: Family = {
     "ReduceSum/float64_all": partial(reduction, "ReduceSum", "float64", [0, 1, 2]),
     "ReduceMin/int64_all": partial(reduction, "ReduceMin", "int64", [0, 1, 2]),
     "ReduceMax/bool": partial(reduction, "ReduceMax", "bool", [2]),
+    "ReduceSumSquare/int64": partial(reduction, "ReduceSumSquare", "int64", [2]),
+    "ReduceProd/float64": partial(reduction, "ReduceProd", "float64", [2]),
+    "ReduceMax/int32_first": partial(reduction, "ReduceMax", "int32", [0]),
+    "ReduceSum/int64_pairs": lambda size: op(
+        "ReduceSum", sample("int64", size(256, 200_000), 2), Constant([1])
+    ),
+    "ReduceMean/float64_points": lambda size: op(
+        "ReduceMean", sample("float64", size(256, 200_000), 3), Constant([1])
+    ),
     "ReduceL2/float64": partial(reduction, "ReduceL2", "float64", [2]),
     "ReduceLogSumExp/float64": partial(reduction, "ReduceLogSumExp", "float64", [2]),
     "ArgMax": lambda size: op("ArgMax", floats(*size((1, 1000), (8, 50257))), axis=1),
@@ -56,12 +65,14 @@ CASES: Family = {
     "ArgMax/pairs": lambda size: op("ArgMax", floats(size(256, 200_000), 2), axis=1),
     **{f"ArgMax/{where}": partial(position, "ArgMax", "float32", axis) for where, axis in AXES.items()},
     **{f"ArgMax/{dtype}": partial(position, "ArgMax", dtype, 2) for dtype in ("float64", "int32", "uint8")},
+    "ArgMax/float64_middle": partial(position, "ArgMax", "float64", 1),
     "ArgMin": partial(position, "ArgMin", "float32", 2),
     "CumSum": partial(running, "float32", 2),
     "CumSum/first": partial(running, "float32", 0),
     "CumSum/middle": partial(running, "float32", 1),
     **{f"CumSum/{dtype}": partial(running, dtype, 2) for dtype in ("float64", "int64", "int32")},
     "CumSum/int32_middle": partial(running, "int32", 1),
+    "CumSum/points": lambda size: op("CumSum", floats(size(500, 100_000), 3), Constant(0)),
     "CumSum/backwards": lambda size: op(
         "CumSum", floats(size(1000, 500_000)), Constant(0), exclusive=1, reverse=1
     ),
