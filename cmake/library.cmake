@@ -67,7 +67,7 @@ file(GLOB seldom CONFIGURE_DEPENDS
      ops/movement/tile.c ops/search/top_k.c
      ops/normalize/[bms]*_normalization.c ops/normalize/loss.c ops/normalize/lrn.c
      ops/window/col2im.c ops/window/conv_gather.c ops/window/conv_transpose*.c ops/window/deform_conv.c
-     ops/window/max_unpool.c ops/window/planes.c
+     ops/window/lp_pool.c ops/window/max_unpool.c ops/window/planes.c
      src/api/build.c src/api/compose.c src/api/custom.c src/api/facts.c src/api/graph.c src/api/save.c
      src/build/*.c src/codegen/*.c src/format/encode*.c src/format/external.c src/format/foreign.c src/format/remarks.c
      src/graph/*_text.c src/infer/explain.c src/infer/rows.c

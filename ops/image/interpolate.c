@@ -31,13 +31,6 @@ void output_interpolated(struct lowering *lower, const struct view *result) {
     }
     bool is_signed = type_in(type, SIGNED_INTEGERS);
     double limit = ldexp(1, type == ORUN_BOOL ? 1 : type_bits(type) - is_signed);
-    if (HAS_CONVERSIONS && result->type == ORUN_FLOAT32) {
-        struct view y = lower_vector(lower, ORUN_FLOAT32, VECTOR_CLAMP, result, NULL,
-                                     is_signed ? (float)-limit : 0, (float)limit - 1);
-        y = lower_vector(lower, type, VECTOR_ROUND, &y, NULL, 0, 0);
-        lower_output(lower, 0, &y);
-        return;
-    }
     struct view low = lower_scalar(lower, ORUN_FLOAT64, is_signed ? -limit : 0);
     struct view high = lower_scalar(lower, ORUN_FLOAT64, floor(nextafter(limit, 0)));
     struct view y = lower_new_like(lower, type, &result->shape, &result, 1);

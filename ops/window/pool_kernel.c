@@ -62,7 +62,7 @@ static int64_t to_column_major(const struct pool_parameters *p, int64_t index) {
 }
 
 /* The row starts at element `first` of the output. */
-ALWAYS_INLINE void pool_largest(const struct task *task, struct pooled_row row, int64_t first, bool wide) {
+ALWAYS_INLINE void keep_largest(const struct task *task, struct pooled_row row, int64_t first, bool wide) {
     const struct pool_parameters *p = task->parameters;
     const struct window_axis axis = p->axes[p->rank - 1];
     void *y = task->buffers[0], *x = task->buffers[1];
@@ -75,7 +75,7 @@ ALWAYS_INLINE void pool_largest(const struct task *task, struct pooled_row row, 
     }
 }
 
-static void pool_sums(const struct task *task, struct pooled_row row, int64_t first) {
+static void sum_row(const struct task *task, struct pooled_row row, int64_t first) {
     const struct pool_parameters *p = task->parameters;
     const struct window_axis *axis = &p->axes[p->rank - 1];
     const double *x = task->buffers[1];
@@ -87,17 +87,23 @@ static void pool_sums(const struct task *task, struct pooled_row row, int64_t fi
         double sum = 0;
         for (const int64_t *line = row.lines; line < row.lines + row.line_count; line++)
             for (int64_t at = *line + columns.first; at < *line + columns.end; at += axis->dilation)
-                sum += p->kind == POOL_AVERAGE ? x[at]
-                       : p->power == 2         ? x[at] * x[at]
-                                               : pow(fabs(x[at]), p->power);
-        if (p->kind == POOL_AVERAGE)
+                sum += p->power == 0 ? x[at] : p->power == 2 ? x[at] * x[at] : pow(fabs(x[at]), p->power);
+        if (p->power == 0)
             y[i] = sum / (lines * (double)window_divisor(axis, i, p->count_padding));
         else
             y[i] = p->power == 2 ? sqrt(sum) : pow(sum, 1 / p->power);
     }
 }
 
-KERNEL(pool_plain) {
+static void largest_row(const struct task *task, struct pooled_row row, int64_t first) {
+    if (((const struct pool_parameters *)task->parameters)->wide)
+        keep_largest(task, row, first, true);
+    else
+        keep_largest(task, row, first, false);
+}
+
+ALWAYS_INLINE enum fault pool_rows(const struct task *task,
+                                   void (*pool_row)(const struct task *, struct pooled_row, int64_t)) {
     const struct pool_parameters *p = task->parameters;
     struct loop rows = {.rank = p->rank - 1};
     for (int i = 0; i < rows.rank; i++)
@@ -110,13 +116,16 @@ KERNEL(pool_plain) {
             struct pooled_row row = {at.index, task->scratch, 0};
             if (p->most_lines)
                 list_lines(p, &row, 0, unit);
-            if (p->kind != POOL_MAX)
-                pool_sums(task, row, i * width);
-            else if (p->wide)
-                pool_largest(task, row, i * width, true);
-            else
-                pool_largest(task, row, i * width, false);
+            pool_row(task, row, i * width);
         }
     }
     return FAULT_NONE;
+}
+
+KERNEL(pool_largest) {
+    return pool_rows(task, largest_row);
+}
+
+KERNEL(pool_sums) {
+    return pool_rows(task, sum_row);
 }

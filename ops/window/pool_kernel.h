@@ -4,20 +4,18 @@
 
 #include "kernels/window.h"
 
-enum pool_kind { POOL_MAX, POOL_AVERAGE, POOL_NORM };
-
 /* A unit is one channel of one image. Buffers, all row-major: y, x, the indices of the maxima or NULL. The
  * scratch holds an int64 for each line of the image that a window can cover. */
 struct pool_parameters {
-    int32_t kind, rank;
+    int32_t rank, wide;
     int32_t count_padding, column_major_indices;
-    int32_t wide, padding; /* only POOL_MAX may be in float32 */
-    int64_t most_lines;    /* that many, or 0 for an empty image */
-    double power;          /* of a norm */
+    int64_t most_lines; /* that many, or 0 for an empty image */
+    double power;       /* of a norm, or 0 for an average */
     struct window_axis axes[ORUN_MAX_RANK - 2];
 };
 
-extern const struct kernel pool_plain;
+/* The first is for float32 or float64, and the second, of norms and averages, for float64. */
+extern const struct kernel pool_largest, pool_sums;
 
 /* MaxPool on dense, channels-last uint8. It takes window_parameters, and a unit is a row of the output.
  * Buffers: y, x. The scratch holds two lines. */

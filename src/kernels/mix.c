@@ -23,4 +23,7 @@ static void mix_largest(void *y, const struct share *shares, int64_t count, int6
     }
 }
 
-const struct mix_functions mix_float64 = {mix_sum, mix_largest};
+const struct mix_functions *mix_of(const struct isa *isa, bool wide) {
+    static const struct mix_functions float64 = {mix_sum, mix_largest};
+    return wide ? &float64 : isa->mix;
+}

@@ -17,7 +17,8 @@ struct mix_functions {
     mix_function *sum, *largest;
 };
 
-extern const struct mix_functions mix_float64;
+/* Those, or if `wide` the same for float64. */
+const struct mix_functions *mix_of(const struct isa *isa, bool wide);
 
 enum { MOST_SHARES = 64 };
 
@@ -29,10 +30,6 @@ struct mixer {
     void *y;
     int64_t count;
 };
-
-static inline const struct mix_functions *mix_of(const struct isa *isa, bool wide) {
-    return wide ? &mix_float64 : isa->mix;
-}
 
 ALWAYS_INLINE void mixer_finish(struct mixer *mixer) {
     mixer->mix(mixer->y, mixer->shares, mixer->count, mixer->channels);

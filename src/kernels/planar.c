@@ -181,7 +181,8 @@ KERNEL(planar_product) {
             product.residual_stride = width;
         }
         product.activation = p->activation;
-        gemm_panels(isa, &product, 0, 1);
+        isa->gemm->multiply(&product);
+        activate_rows(isa, p->activation, y, p->outputs, columns, p->pixels);
     }
     return FAULT_NONE;
 }
