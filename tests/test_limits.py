@@ -74,6 +74,14 @@ def external_weights(count, size):
     return model
 
 
+def sparse_weights(count, size):
+    model = op("Neg", ONE)
+    for index in range(count):
+        values = helper.make_tensor(f"w{index}", TensorProto.UINT8, [0], [])
+        model.proto.graph.sparse_initializer.add(values=values, dims=[size])
+    return model
+
+
 def in_attributes(count):
     table = np.arange(count, dtype=np.float32)
     return op("LabelEncoder", [1.0], domain="ai.onnx.ml", opset=4, keys_tensor=table, values_tensor=table)
@@ -114,6 +122,7 @@ def test_a_limit_can_be_changed(tmp_path, model, limit, too_little, enough):
         (op("Range", 0, 2**40, 1), "the limit `tensor_bytes`"),
         (op("Pad", rand(2), [0, 2**40]), "the limit `tensor_bytes`"),
         (external_weights(20, 2**33), "the weights would take"),
+        (sparse_weights(20, 2**28), "the sparse tensors would take 5368709120 bytes"),
     ],
 )
 def test_the_defaults_refuse_before_memory_runs_out(tmp_path, model, message):

@@ -98,12 +98,19 @@ static bool *find_packable_tables(struct loader *loader) {
  */
 static orun_status check_weights_total(const struct loader *loader) {
     const orun_limits *limits = &loader->module->limits;
-    uint64_t total = loader->tensors.total;
+    uint64_t total = loader->tensors.total, densified = loader->tensors.densified;
     for (size_t i = 0; i < loader->weights.count && total <= limits->total_bytes; i++) {
         const Onnx__TensorProto *dense = loader->weights.items[i].dense;
-        size_t bytes = dense ? tensor_claimed_bytes(dense) : 0;
-        total += bytes <= limits->tensor_bytes ? bytes : 0;
+        const Onnx__SparseTensorProto *sparse = loader->weights.items[i].sparse;
+        size_t bytes = dense ? tensor_claimed_bytes(dense->data_type, dense->dims, dense->n_dims)
+                       : sparse->values
+                           ? tensor_claimed_bytes(sparse->values->data_type, sparse->dims, sparse->n_dims)
+                           : 0;
+        bytes = bytes <= limits->tensor_bytes ? bytes : 0;
+        total += bytes;
+        densified += dense ? 0 : bytes;
     }
+    TRY(check_densified(&loader->tensors, densified));
     return CHECK_BYTES(limits, total_bytes, "the weights", total, loader->error);
 }
 

@@ -215,10 +215,10 @@ static orun_status fill_elements(struct tensor_reader *reader, const struct payl
     return ORUN_OK;
 }
 
-size_t tensor_claimed_bytes(const Onnx__TensorProto *proto) {
+size_t tensor_claimed_bytes(int32_t type, const int64_t *dims, size_t rank) {
     orun_value tensor = {.kind = ORUN_TENSOR};
-    bool valid = read_element_type(proto->data_type, &tensor.type, NULL) == ORUN_OK &&
-                 read_shape(proto->dims, proto->n_dims, &tensor, NULL) == ORUN_OK;
+    bool valid = read_element_type(type, &tensor.type, NULL) == ORUN_OK &&
+                 read_shape(dims, rank, &tensor, NULL) == ORUN_OK;
     return valid ? tensor_bytes(&tensor) : 0;
 }
 
@@ -292,6 +292,11 @@ static orun_status scatter(const orun_value *values, const orun_value *indices, 
     return ORUN_OK;
 }
 
+orun_status check_densified(const struct tensor_reader *reader, uint64_t bytes) {
+    return CHECK_BYTES(reader->limits, expanded_bytes, "made dense, the sparse tensors", bytes,
+                       reader->error);
+}
+
 orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseTensorProto *proto,
                                struct value *holder, orun_value *tensor) {
     if (!proto->values)
@@ -310,8 +315,7 @@ orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseT
     TRY(read_shape(proto->dims, proto->n_dims, tensor, reader->error));
     TRY(check_sparse_parts(&values, &indices, tensor->shape.rank, reader->error));
     reader->densified += tensor_bytes(tensor);
-    TRY(CHECK_BYTES(reader->limits, expanded_bytes, "made dense, the sparse tensors", reader->densified,
-                    reader->error));
+    TRY(check_densified(reader, reader->densified));
     TRY(count_bytes(reader, tensor));
     void *elements;
     TRY(allocate_elements(reader, holder, tensor, &elements));

@@ -23,7 +23,10 @@ orun_status read_sparse_tensor(struct tensor_reader *reader, const Onnx__SparseT
                                struct value *holder, orun_value *tensor);
 
 /* What a tensor would take in memory; 0 if its type or shape is bad. */
-size_t tensor_claimed_bytes(const Onnx__TensorProto *proto);
+size_t tensor_claimed_bytes(int32_t type, const int64_t *dims, size_t rank);
+
+/* Fails if sparse tensors may not take so much. */
+orun_status check_densified(const struct tensor_reader *reader, uint64_t bytes);
 
 /* These check a number from a file. */
 orun_status read_rank(size_t rank, orun_shape *shape, orun_error *error);
