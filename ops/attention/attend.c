@@ -92,8 +92,9 @@ static int32_t choose_fold(const struct isa *isa, const struct view *const *oper
         operands[ATTENTION_K]->strides[axis] || operands[ATTENTION_V]->strides[axis] ||
         (operands[ATTENTION_LENGTHS] && operands[ATTENTION_LENGTHS]->strides[axis]))
         return 1;
-    int64_t rows = y->dims[axis] * y->dims[axis + 1];
-    return 2 * rows > isa->lanes && rows <= attention_block(isa) ? (int32_t)y->dims[axis] : 1;
+    int64_t heads = y->dims[axis], queries = y->dims[axis + 1], block = attention_block(isa);
+    bool fits = heads * queries <= block || (queries < isa->lanes && block % heads == 0);
+    return fits && 2 * heads * queries > isa->lanes ? (int32_t)heads : 1;
 }
 
 /* From [..., heads, queries, columns] to [..., 1, queries * heads, columns]. */

@@ -321,7 +321,7 @@ bool sight_of_block(const struct task *task, const struct cursor *at, struct sig
     const struct attention_parameters *p = task->parameters;
     const int64_t *lengths = task->buffers[ATTENTION_LENGTHS];
     *sight = p->sight;
-    sight->offset += at->index[p->loop.rank - 1];
+    sight->offset += at->index[p->loop.rank - 1] / p->fold;
     if (!lengths)
         return true;
     int64_t length = lengths[at->offsets[ATTENTION_LENGTHS]];

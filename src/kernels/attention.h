@@ -48,8 +48,7 @@ struct attention_parameters {
     struct scoring scoring;
     struct sight sight;
     int32_t stage; /* enum score_stage; the first if there are no scores */
-    int32_t
-        fold; /* the rows for each query, which are heads that share K and V; above 1, there is one block */
+    int32_t fold;  /* rows for each query: heads that share K and V, and that no block parts */
     struct strides {
         int64_t row, column;
     } strides[ATTENTION_OPERANDS];

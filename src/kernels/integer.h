@@ -34,7 +34,7 @@ extern const struct kernel pack_bytes;
 struct layer_terms {
     int32_t x_zero, y_zero; /* as unsigned bytes */
     int32_t low;            /* the least result */
-    float high;             /* the largest, before the zero point is added */
+    float high;             /* the largest, before the zero point is added; infinite if saturating will do */
     int32_t padding[MAX_LANES - 4];
     int32_t lists[];
 };

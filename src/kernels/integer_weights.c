@@ -116,6 +116,7 @@ KERNEL(work_out_terms) {
     uint32_t *integers = (uint32_t *)terms->lists,
              x_zero = (uint32_t)(terms->x_zero - task->isa->dots->offset);
     float *reals = (float *)terms->lists;
+    bool saturates = terms->high + (float)terms->y_zero == UINT8_MAX;
     for (int64_t at = 0, i = 0; at < length; at++, i = i + 1 < p.columns ? i + 1 : 0) {
         uint32_t center = (uint32_t)(int8_t)(w_zero[i * p.w_zero_step] ^ p.w_flip);
         integers[TERM_OFFSET * length + at] =
@@ -123,6 +124,10 @@ KERNEL(work_out_terms) {
         integers[TERM_W_ZERO * length + at] = center;
         reals[TERM_SCALE * length + at] = x_scale * w_scale[i * p.w_scale_step] / y_scale;
         reals[TERM_BIAS * length + at] = bias[i * p.bias_step] / y_scale;
+        /* No sum can then give more than bytes_round takes. */
+        saturates &= fabsf(reals[TERM_SCALE * length + at]) <= 0.25F &&
+                     fabsf(reals[TERM_BIAS * length + at]) <= 0x1p28F;
     }
+    terms->high = saturates ? INFINITY : terms->high;
     return FAULT_NONE;
 }

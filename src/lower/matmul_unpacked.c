@@ -7,7 +7,15 @@ enum { NO_METHOD = -1 };
 /* `rows` of A go with each matrix of B in turn, and `uses` with it in all. */
 static int choose_method(const struct isa *isa, const struct unpacked_parameters *p, int64_t rows,
                          int64_t uses) {
-    enum { FEW_DOTS = 6, FEW_ROWS = 2, SHALLOW = 4, BROAD = 256, TINY = 32, MANY_USES = 480 };
+    enum {
+        FEW_DOTS = 6,
+        FEW_ROWS = 2,
+        SHALLOW = 4,
+        BROAD = 256,
+        TINY = 32,
+        MANY_USES = 480,
+        CACHED = 128 << 10
+    };
     bool floats = p->type == FACTOR_FLOAT32;
     bool dense_columns = p->b_row == 1 && p->depth >= isa->lanes,
          dense_rows = p->b_column == 1 && 2 * p->columns >= isa->lanes;
@@ -17,7 +25,8 @@ static int choose_method(const struct isa *isa, const struct unpacked_parameters
         return BY_ROWS;
     if (!floats)
         return rows * p->columns * p->depth > TINY ? BY_PANELS : NO_METHOD;
-    return uses == rows && rows <= MANY_USES && p->columns >= isa->lanes ? BY_PANELS : NO_METHOD;
+    bool one_block = rows <= MANY_USES && rows * min_i64(p->depth, UNPACKED_CHUNK) <= CACHED;
+    return uses == rows && one_block && p->columns >= isa->lanes ? BY_PANELS : NO_METHOD;
 }
 
 /* A panel is copied anew for each block, so blocks are only as short as gives some threads a unit each. */

@@ -17,7 +17,7 @@ REWRITE(recognize_attention, "Softmax", "MatMul")
 REWRITE(share_heads, "FusedAttention Attention", "")
 REWRITE(spell_out_qlinear,
         "QLinearAveragePool QLinearConcat QLinearGlobalAveragePool QLinearLeakyRelu QLinearSigmoid", "")
-REWRITE(unsign_bytes, "QuantizeLinear DequantizeLinear", "")
+REWRITE(unsign_bytes, "DequantizeLinear", "")
 REWRITE(make_integer_layer, "DequantizeLinear ConvInteger MatMulInteger", "")
 REWRITE(keep_narrow, "MatMul Gemm MatMulNBits", "float16 bfloat16 DequantizeLinear MatMulNBits")
 REWRITE(average_bytes, "DequantizeLinear", "AveragePool")

@@ -203,7 +203,7 @@ def test_a_gated_unit_does_not_broadcast():
     op("SwiGLU", rand(2, 3), rand(1, 3), opset=28).refuses("[2,3]", "[1,3]")
 
 
-@pytest.mark.parametrize(("heads", "queries"), [(10, 1), (8, 3)])
+@pytest.mark.parametrize(("heads", "queries"), [(10, 1), (8, 7)])
 def test_heads_that_share_keys_share_the_lanes(heads, queries):
     q, k, mask = rand(2, 2 * heads, queries, 8), rand(2, 2, 140, 8), rand(2 * heads, queries, 140)
     options = {"is_causal": 1, "left_window_size": 130}

@@ -82,7 +82,6 @@ ALWAYS_INLINE void accumulate(ivec *sum, struct byte_product *p, const uint8_t *
 
 /* With fewer than `rows` left, the last is computed again. */
 ALWAYS_INLINE void tile(struct byte_product *p, int64_t row, int rows, int vectors, bool apart) {
-    const int together = BYTE_PANEL_VECTORS / vectors, stores = rows / together;
     const int64_t left = p->row_count - row;
     const uint8_t *a[TALLEST];
     if (__builtin_expect(left >= rows, true)) {
@@ -105,13 +104,7 @@ ALWAYS_INLINE void tile(struct byte_product *p, int64_t row, int rows, int vecto
             ivec_store(to + n * LANES, sum[n]);
         return;
     }
-    const struct finishing f = *p->bytes;
-    const struct layer_terms terms = *f.terms;
-    UNROLLED_FOR (n, stores) {
-        int i = n * together;
-        requantize(&f, &terms, sum + i * vectors, (uint8_t *)f.y + (row + i) * f.y_stride, left - i, vectors,
-                   together);
-    }
+    requantize(p->bytes, sum, row, left, rows * vectors, vectors);
 }
 
 ALWAYS_INLINE void tiles(struct byte_product *p, int vectors, bool apart) {

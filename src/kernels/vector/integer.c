@@ -9,13 +9,12 @@ enum { VECTORS = BYTE_PANEL_VECTORS, PANEL = VECTORS * LANES };
 
 ALWAYS_INLINE void requantize_rows(const struct finishing *finishing, int vectors) {
     const struct finishing f = *finishing;
-    const struct layer_terms terms = *f.terms;
     const int together = VECTORS / vectors;
     for (int64_t row = 0; row < f.rows; row += together) {
         ivec sums[VECTORS];
         UNROLLED_FOR (n, together * vectors)
             sums[n] = ivec_load(f.sums + (row * vectors + n) * LANES);
-        requantize(&f, &terms, sums, (uint8_t *)f.y + row * f.y_stride, f.rows - row, vectors, together);
+        requantize(&f, sums, row, f.rows - row, together * vectors, vectors);
     }
 }
 
@@ -76,17 +75,16 @@ ALWAYS_INLINE ivec sign_bits(bool has_sign) {
 }
 
 ALWAYS_INLINE void combine_panel(uint8_t *y, const uint8_t *a, const uint8_t *b, int64_t count,
-                                 const float *c, ivec flip, bool adds) {
+                                 const float *c, ivec flip, bool adds, bool bounded) {
     ivec left[VECTORS] = {bytes_load(a, count) ^ flip}, right[VECTORS] = {bytes_load(b, count) ^ flip};
     bytes_interleave(left);
     bytes_interleave(right);
     vec real[VECTORS], c0 = vec_set(c[0]), c1 = vec_set(c[1]), c2 = vec_set(c[2]);
     UNROLLED_FOR (v, VECTORS) {
         vec first = ivec_to_float(left[v]), second = ivec_to_float(right[v]);
-        real[v] =
-            vec_min(vec_set(UINT8_MAX),
-                    adds ? vec_fma(first, c0, vec_fma(second, c1, c2))
-                         : vec_multiply(vec_multiply(vec_subtract(first, c0), vec_subtract(second, c1)), c2));
+        real[v] = adds ? vec_fma(first, c0, vec_fma(second, c1, c2))
+                       : vec_multiply(vec_multiply(vec_subtract(first, c0), vec_subtract(second, c1)), c2);
+        real[v] = bounded ? real[v] : vec_min(vec_set(UINT8_MAX), real[v]);
     }
     bytes_store_quarters(y, bytes_round(real, (int32_t)c[3], 0) ^ flip, 0, VECTORS, count);
 }
@@ -99,10 +97,12 @@ ALWAYS_INLINE enum fault combine(void *const *rows, int64_t count, const struct 
     uint8_t *y = rows[0];
     const uint8_t *a = rows[1], *b = rows[2];
     int64_t at = 0;
-    for (; at + PANEL <= count; at += PANEL)
-        combine_panel(y + at, a + at, b + at, PANEL, constants, flip, adds);
-    if (at < count)
-        combine_panel(y + at, a + at, b + at, count - at, constants, flip, adds);
+    /* With such constants, no result is more than bytes_round takes. */
+    for (bool bounded = fabsf(given[0]) + fabsf(given[1]) + fabsf(given[2]) < 0x1p13F;
+         bounded && at + PANEL <= count; at += PANEL)
+        combine_panel(y + at, a + at, b + at, PANEL, constants, flip, adds, true);
+    for (; at < count; at += PANEL)
+        combine_panel(y + at, a + at, b + at, min_i64(PANEL, count - at), constants, flip, adds, false);
     return FAULT_NONE;
 }
 
