@@ -7,16 +7,28 @@ static struct value *unsigned_zero(struct rewriter *rewriter, const struct byte_
                             &(uint8_t){(uint8_t)(code->center - INT8_MIN)});
 }
 
+/* What a node would make if it quantized to unsigned bytes. NULL unless it quantizes to signed ones. */
+static struct value *quantize_unsigned(struct rewriter *rewriter, const struct node *node) {
+    struct byte_code code;
+    if (!quantizes_to_bytes(node, &code) || code.bytes->fact.type != ORUN_INT8 ||
+        node->graph != rewriter->root->graph)
+        return NULL;
+    return ADD_NODE(rewriter, "QuantizeLinear",
+                    {node->inputs[0], code.scale, unsigned_zero(rewriter, &code)});
+}
+
+/* It sleeps until something is dequantized, so the first QuantizeLinear is found from its reader. */
 void rewrite_unsign_bytes(struct rewriter *rewriter, struct node *root) {
     struct byte_code code;
-    if (quantizes_to_bytes(root, &code) && code.bytes->fact.type == ORUN_INT8) {
-        struct value *bytes = ADD_NODE(rewriter, "QuantizeLinear",
-                                       {root->inputs[0], code.scale, unsigned_zero(rewriter, &code)});
+    struct value *bytes = quantize_unsigned(rewriter, root);
+    if (bytes) {
         rewrite_replace(rewriter, ADD_NODE(rewriter, "SignBytes", {bytes}, INTERNAL_DOMAIN));
-    } else if (dequantizes_bytes(root, &code) && node_named(code.bytes->producer, "SignBytes")) {
-        rewrite_replace(rewriter, ADD_NODE(rewriter, "DequantizeLinear",
-                                           {code.bytes->producer->inputs[0], code.scale,
-                                            unsigned_zero(rewriter, &code)}));
+    } else if (dequantizes_bytes(root, &code)) {
+        const struct node *source = code.bytes->producer;
+        bytes = node_named(source, "SignBytes") ? source->inputs[0] : quantize_unsigned(rewriter, source);
+        if (bytes)
+            rewrite_replace(rewriter, ADD_NODE(rewriter, "DequantizeLinear",
+                                               {bytes, code.scale, unsigned_zero(rewriter, &code)}));
     } else if (node_is(root, "Shape") && dequantizes_bytes(root->inputs[0]->producer, &code)) {
         rewrite_replace(rewriter, ADD_NODE(rewriter, "Shape", {code.bytes}, .like = root));
     }
