@@ -86,13 +86,6 @@ enum { RECURRENT_PLANES = 3 };
 
 extern const struct kernel recurrent;
 
-/* Fills in a step's `products` with the gates [first, end). */
-struct cell_step;
-typedef void state_multiplier(const struct cell_step *step, const float *state, int first, int end);
-
-/* The body of that kernel, and of those that have a multiplier of their own. */
-enum fault run_recurrence(const struct task *task, state_multiplier *multiply);
-
 /* One time step of some rows. In float64 the weights are [gate, hidden, depth]. In float32 those of each pass
  * are [padded / lanes, depth, gate, lanes], so that its gates for one vector of the state come together. */
 struct cell_step {
@@ -107,11 +100,17 @@ struct cell_step {
     bool backwards; /* a hint, to start with the weights that the step before left in the cache */
 
     /* Unless it is NULL, `multiply` takes the place of the weights. */
-    state_multiplier *multiply;
+    void (*multiply)(const struct cell_step *step, const float *state, int first, int end);
     float *products; /* [rows, gate, hidden] */
     const struct task *task;
     int64_t direction;
 };
+
+/* Fills in a step's `products` with the gates [first, end). */
+typedef void state_multiplier(const struct cell_step *step, const float *state, int first, int end);
+
+/* The body of the kernel `recurrent`, and of those that have a multiplier of their own. */
+enum fault run_recurrence(const struct task *task, state_multiplier *multiply);
 
 void cell_step_wide(const struct cell_step *step);
 

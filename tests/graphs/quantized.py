@@ -126,7 +126,12 @@ def contributed(g):
     attributes = {
         "LeakyRelu": {"alpha": 0.2},
         "GlobalAveragePool": {"channels_last": g.integer(0, 1)},
-        "AveragePool": {"channels_last": g.integer(0, 1), "kernel_shape": [2, 2], "pads": [1, 0, 0, 1]},
+        "AveragePool": {
+            "channels_last": g.integer(0, 1),
+            "kernel_shape": [2, 2],
+            "pads": [1, 0, 0, 1],
+            "count_include_pad": int(g.integer(0, 3) > 0),
+        },
         "Concat": {"axis": g.integer(-4, 3)},
     }.get(name, {})
     inputs = [*code, *operands[0], *operands[1]] if name == "Concat" else [*operands[0], *code]

@@ -69,21 +69,18 @@ static void weigh_float32(void *y, const void *x, const void *matrix, int64_t st
 
 ALWAYS_INLINE void dot_wide(uint64_t *y, const uint64_t *x, const uint64_t *row, int64_t stride, int64_t rows,
                             int64_t columns, bool integers) {
-    const int chains = integers ? 1 : TOGETHER;
     for (int64_t i = 0; i < rows; i++, row += stride) {
         wide sum[TOGETHER] = {{0}};
         int64_t at = 0;
-        for (; !integers && columns - at >= chains * WIDE_LANES;) {
-            UNROLLED_FOR (chain, chains) {
-                sum[chain] = wide_fma(wide_load(x + at, WIDE_LANES), wide_load(row + at, WIDE_LANES),
-                                      sum[chain], integers);
-                at += WIDE_LANES;
-            }
-        }
+        for (; !integers && columns - at >= TOGETHER * WIDE_LANES; at += TOGETHER * WIDE_LANES)
+            UNROLLED_FOR (chain, TOGETHER)
+                sum[chain] =
+                    wide_fma(wide_load(x + at + chain * WIDE_LANES, WIDE_LANES),
+                             wide_load(row + at + chain * WIDE_LANES, WIDE_LANES), sum[chain], integers);
         for (; at < columns; at += WIDE_LANES)
             sum[0] = wide_fma(wide_load(x + at, columns - at), wide_load(row + at, columns - at), sum[0],
                               integers);
-        UNROLLED_FOR (chain, chains - 1)
+        UNROLLED_FOR (chain, TOGETHER - 1)
             sum[0] = wide_add(sum[0], sum[chain + 1], integers);
         wide_store(y + i, wide_sum(sum[0], integers), 1);
     }
