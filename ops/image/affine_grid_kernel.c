@@ -19,7 +19,7 @@ ALWAYS_INLINE double affine_element(const struct affine_terms *terms, struct gri
 static void fill_row(void *grid, int64_t at, const struct affine_terms *terms,
                      const struct affine_grid_parameters *p) {
     struct grid_axis axis = p->axes[0];
-    int64_t end = at + axis.size * p->rank, points = BATCH / p->rank, x = 0;
+    int64_t end = at + axis.size * p->rank, points = p->rank == 2 ? BATCH / 2 : BATCH / 3, x = 0;
     for (; !p->wide && at + BATCH <= end; at += BATCH, x += points)
         for (int i = 0; i < BATCH; i++)
             ((float *)grid)[at + i] = (float)affine_element(terms, axis, (double)x, i);

@@ -76,7 +76,8 @@ static void sample(const struct task *task, struct mixer mixer, const char *imag
     const struct grid_sample_parameters *p = task->parameters;
     struct taps taps[ORUN_MAX_RANK];
     int64_t stride = p->pixel_bytes, nearest = 0;
-    for (int axis = 0; axis < p->rank; stride *= p->sizes[axis++]) {
+    int axis = 0;
+    do {
         double coordinate = real_load(task->buffers[2], point * p->rank + axis, p->wide_grid);
         find_taps(p, to_pixels(p, coordinate, p->sizes[axis]), p->sizes[axis], stride, &taps[axis]);
         if (!taps[axis].count) {
@@ -84,12 +85,13 @@ static void sample(const struct task *task, struct mixer mixer, const char *imag
             return;
         }
         nearest += taps[axis].offsets[0];
-    }
+        stride *= p->sizes[axis];
+    } while (++axis < p->rank);
     if (p->mode == GRID_NEAREST) {
         memcpy(mixer.y, image + nearest, (size_t)p->pixel_bytes);
         return;
     }
-    add_taps(&mixer, taps, p->rank - 1, image, 1);
+    add_taps(&mixer, taps, axis - 1, image, 1);
     mixer_finish(&mixer);
 }
 
