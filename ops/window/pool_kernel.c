@@ -44,7 +44,7 @@ ALWAYS_INLINE int64_t find_largest(const void *x, struct pooled_row row, struct 
             double value = real_load(x, at, wide);
             if (isnan(value))
                 return at;
-            best += (at - best) & -(int64_t)(value > largest); /* a branch here could not be predicted */
+            best = value > largest ? at : best;
             largest = largest > value ? largest : value;
         }
     }

@@ -13,23 +13,28 @@ struct planar_band {
     int64_t z, top, rows;
 };
 
-static void stage_copies(const struct task *task, struct planar_band band) {
+/* Stages the columns of one of `phases`, which is 1 or the stride. */
+static void stage_copies(const struct task *task, struct planar_band band, int64_t phase, int64_t phases) {
     const struct planar_parameters *p = task->parameters;
     const struct window_axis *depth = &p->axes[DEPTH], *height = &p->axes[HEIGHT], *width = &p->axes[WIDTH];
-    int64_t line = p->pitch * width->stride, start = window_start(height, band.top);
+    int64_t line = p->pitch * width->stride / phases, start = window_start(height, band.top);
     int64_t span = (band.rows - 1) * height->stride + (height->kernel - 1) * height->dilation + 1;
+    int64_t left = (width->before + phases - 1 - phase) / phases,
+            column = left * phases + phase - width->before;
+    struct plane plane = {0, divide_up(width->input - column, phases), line, 1, width->input, phases};
     for (int64_t k = 0; k < depth->kernel; k++) {
-        float *staged = (float *)task->scratch + k * p->slice_rows * line;
+        float *staged = (float *)task->scratch + phase * p->phase_size + k * p->slice_rows * line;
         int64_t slice = window_start(depth, band.z) + k * depth->dilation;
         int64_t first = min_i64(span, max_i64(0, -start)), end = first;
         if (slice >= 0 && slice < depth->input)
             end = max_i64(first, min_i64(span, height->input - start));
         memset(staged, 0, (size_t)(first * line) * sizeof(float));
         memset(staged + end * line, 0, (size_t)((span - end) * line) * sizeof(float));
-        if (first < end)
-            copy_plane(task->isa, staged + first * line + width->before,
-                       band.x + (slice * height->input + start + first) * width->input,
-                       &(struct plane){end - first, width->input, line, 1, width->input, 1}, sizeof(float));
+        plane.rows = end - first;
+        if (plane.rows)
+            copy_plane(task->isa, staged + first * line + left,
+                       band.x + (slice * height->input + start + first) * width->input + column, &plane,
+                       sizeof(float));
     }
 }
 
@@ -81,11 +86,13 @@ static void stage_folds(const struct task *task, struct planar_band band) {
 static const float *stage(const struct task *task, struct planar_band band) {
     const struct planar_parameters *p = task->parameters;
     const struct window_axis *width = &p->axes[WIDTH];
+    bool halves = p->op == WINDOW_WEIGHTED && width->stride == 2 && width->input >= 2 * task->isa->lanes;
     if (p->op == WINDOW_WEIGHTED)
-        stage_copies(task, band);
+        for (int64_t phase = 0; phase <= halves; phase++) /* the copier deals out long rows at no cost */
+            stage_copies(task, band, phase, 1 + halves);
     else
         stage_folds(task, band);
-    if (width->stride == 1)
+    if (width->stride == 1 || halves)
         return task->scratch;
     float *phases = (float *)task->scratch + width->stride * p->phase_size;
     int64_t count = min_i64(width->stride, (width->kernel - 1) * width->dilation + 1);

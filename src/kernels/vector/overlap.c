@@ -31,11 +31,15 @@ ALWAYS_INLINE void add_spread(float *to, const float *from, int64_t count) {
         odd[lane] = (float)(lane % 2);
     }
     vec_mask between = vec_equal(vec_load(odd), vec_set(1));
-    for (int64_t at = 0; at < count; at += (LANES + 1) / 2) {
-        int64_t taken = min_i64((LANES + 1) / 2, count - at);
+    int64_t at = 0;
+    for (; !PARTS_ARE_FREE && at + LANES <= count; at += (LANES + 1) / 2) {
+        vec x = vec_select(between, vec_set(-0.0F), vec_permute(vec_load(from + at), order));
+        vec_store(to + 2 * at, vec_add(vec_load(to + 2 * at), x));
+    }
+    for (; at < count; at += (LANES + 1) / 2) {
+        vec_part taken = vec_first(min_i64((LANES + 1) / 2, count - at));
         vec_part part = vec_first(min_i64(LANES, 2 * (count - at) - 1));
-        vec x = vec_select(between, vec_set(-0.0F),
-                           vec_permute(vec_load_part(from + at, vec_first(taken)), order));
+        vec x = vec_select(between, vec_set(-0.0F), vec_permute(vec_load_part(from + at, taken), order));
         vec_store_part(to + 2 * at, vec_add(vec_load_part(to + 2 * at, part), x), part);
     }
 }

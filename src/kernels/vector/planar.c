@@ -111,11 +111,17 @@ static void divide(float *y, const float *divisors, float factor, int64_t rows, 
 
 static void pick(float *to, const float *from, const int32_t *picks, int64_t to_count, int64_t from_count,
                  int64_t repeats) {
-    vec_part source = vec_first(min_i64(LANES, from_count));
-    for (int64_t at = 0; at < to_count; at += LANES, picks += 1 + LANES) {
-        vec x = vec_permute(vec_load_part(from + *picks, source), picks + 1);
+    int64_t at = 0;
+    for (; from_count >= LANES && at + LANES <= to_count; at += LANES, picks += 1 + LANES) {
+        vec x = vec_permute(vec_load(from + *picks), picks + 1);
+        vec_store(to + at, x);
+        for (int64_t row = 1; row <= repeats; row++)
+            vec_store(to + row * to_count + at, x);
+    }
+    for (; at < to_count; at += LANES, picks += 1 + LANES) {
+        vec x = vec_permute(vec_load_part(from + *picks, vec_first(min_i64(LANES, from_count))), picks + 1);
         for (int64_t row = 0; row <= repeats; row++)
-            vec_store_if(to + row * to_count + at, x, at + LANES <= to_count, vec_first(to_count % LANES));
+            vec_store_part(to + row * to_count + at, x, vec_first(min_i64(LANES, to_count - at)));
     }
 }
 
