@@ -53,6 +53,10 @@ set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
 file(GLOB long_rows CONFIGURE_DEPENDS ops/elementwise/*_kernel.c src/kernels/vector/convert.c src/kernels/vector/plain.c)
 set_property(SOURCE ${long_rows} APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
 
+# A loop of a few instructions takes half as long again if it crosses a cache line.
+file(GLOB tight_loops CONFIGURE_DEPENDS ops/elementwise/*_kernel.c)
+set_property(SOURCE ${tight_loops} APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-falign-loops=64>)
+
 # Nothing reads its exception flags, and GCC would keep them at the cost of its vectors.
 set_property(SOURCE src/kernels/vector/plain.c APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 

@@ -69,6 +69,9 @@ list(TRANSFORM groups REPLACE ".*\\(" "")
 set(trait_convert conversions) # without which a group's portable form will do
 set(trait_riffle conversions)
 set(trait_crossed large_products)
+if(NOT symbols MATCHES "(^|;)map_[a-z_]+_float32;") # the other plain rows then work on sizes and indices alone
+  set(trait_plain conversions)
+endif()
 foreach(group ${groups})
   if(DEFINED trait_${group} AND NOT "${trait_${group}}" IN_LIST chosen)
     string(APPEND table " PORTABLE(${group})")

@@ -1,10 +1,10 @@
 /* Add, Sub, Mul, Div, Mod, Neg, Abs and Sign. */
 #include "ops/elementwise/elementwise.h"
 
-extern const struct kernel map_add_int8, map_subtract_int8, map_multiply_int8, map_divide_int64,
-    map_divide_uint64, map_mod_float32, map_mod_float64, map_mod_int64, map_mod_uint64, map_negate_int8,
-    map_abs_int8, map_abs_uint8, map_abs_uint64, map_sign_float64, map_sign_int8, map_sign_int32,
-    map_sign_int64, map_sign_uint64;
+extern const struct kernel map_add_int8, map_subtract_int8, map_divide_int64, map_divide_uint64,
+    map_mod_float32, map_mod_float64, map_mod_int64, map_mod_uint64, map_negate_int8, map_abs_int8,
+    map_abs_uint8, map_abs_uint64, map_sign_float64, map_sign_int8, map_sign_int32, map_sign_int64,
+    map_sign_uint64;
 
 static int64_t negate(struct symbols *symbols, int64_t a, int64_t same) {
     (void)same;
@@ -37,22 +37,42 @@ static int64_t floored_remainder(struct symbols *symbols, int64_t a, int64_t b) 
 
 const struct elementwise add_loops = {VECTOR_ADD, .float64 = &map_add_float64, SIGNLESS(add),
                                       .symbolic = dim_add};
-const struct elementwise multiply_loops = {VECTOR_MULTIPLY, .float64 = &map_multiply_float64,
-                                           SIGNLESS(multiply), .symbolic = dim_multiply};
-const struct elementwise divide_loops = {VECTOR_DIVIDE,
-                                         .float64 = &map_divide_float64,
-                                         .int32 = &map_divide_int32,
-                                         .int64 = &map_divide_int64,
-                                         .uint64 = &map_divide_uint64,
-                                         .symbolic = quotient};
+const struct elementwise multiply_loops = {
+    VECTOR_MULTIPLY,
+    .float64 = &map_multiply_float64,
+    SIGNLESS(multiply),
+    .symbolic = dim_multiply,
+};
+const struct elementwise divide_loops = {
+    VECTOR_DIVIDE,
+    .float64 = &map_divide_float64,
+    .int32 = &map_divide_int32,
+    .int64 = &map_divide_int64,
+    .uint64 = &map_divide_uint64,
+    .symbolic = quotient,
+};
 
 #define ARITHMETIC                                                       \
     .since = 1, BINARY, .attributes = OLD_BROADCAST " " CONSUMED_INPUTS, \
     .types = TYPES(FLOAT_RULES('T', 13), {'T', WIDE_INTEGERS, 6}, {'T', SMALL_INTEGERS, 14})
 
-const struct op op_add = {.name = "Add", ARITHMETIC, .data = &add_loops};
-const struct op op_mul = {.name = "Mul", ARITHMETIC, .data = &multiply_loops};
-const struct op op_div = {.name = "Div", ARITHMETIC, .data = &divide_loops};
+const struct op op_add = {
+    .name = "Add",
+    ARITHMETIC,
+    .data = &add_loops,
+};
+
+const struct op op_mul = {
+    .name = "Mul",
+    ARITHMETIC,
+    .data = &multiply_loops,
+};
+
+const struct op op_div = {
+    .name = "Div",
+    ARITHMETIC,
+    .data = &divide_loops,
+};
 
 const struct op op_sub = {
     .name = "Sub",
@@ -102,14 +122,16 @@ const struct op op_neg = {
     LOOPS(VECTOR_NEGATE, .float64 = &map_negate_float64, SIGNLESS(negate), .symbolic = negate),
 };
 
-const struct elementwise abs_loops = {VECTOR_ABS,
-                                      .float64 = &map_abs_float64,
-                                      .int8 = &map_abs_int8,
-                                      .uint8 = &map_abs_uint8,
-                                      .int32 = &map_abs_int32,
-                                      .int64 = &map_abs_int64,
-                                      .uint64 = &map_abs_uint64,
-                                      .symbolic = magnitude};
+const struct elementwise abs_loops = {
+    VECTOR_ABS,
+    .float64 = &map_abs_float64,
+    .int8 = &map_abs_int8,
+    .uint8 = &map_abs_uint8,
+    .int32 = &map_abs_int32,
+    .int64 = &map_abs_int64,
+    .uint64 = &map_abs_uint64,
+    .symbolic = magnitude,
+};
 
 const struct op op_abs = {
     .name = "Abs",

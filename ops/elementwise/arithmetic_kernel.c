@@ -6,7 +6,6 @@
 
 BINARY_KERNEL(map_add_int8, uint8_t, a + b)
 BINARY_KERNEL(map_subtract_int8, uint8_t, a - b)
-BINARY_KERNEL(map_multiply_int8, uint8_t, (a * b))
 
 #define UNLESS_BY_ZERO(expression) (b ? (expression) : (fault = FAULT_DIVISION, 0))
 

@@ -70,7 +70,7 @@ static bool fill_normal(struct block *block) {
         double square = squares[i] = a * a + b * b;
         i += (square < 1) & (square > 0);
     }
-    block->task->isa->wide->apply(WIDE_LOG, logarithms, squares, squares, points);
+    apply_wide(block->task->isa, WIDE_LOG, logarithms, squares, squares, points);
     for (int64_t i = 0; i < points; i++) {
         double factor = scale * sqrt(-2 * logarithms[i] / squares[i]);
         pairs[2 * i] = offset + factor * pairs[2 * i];

@@ -27,6 +27,7 @@
     ROW(quantize_float32, uint8_t, float, 3, quantized(a / b, c, constants[0], constants[1]))     \
     ROW(quantize_to_16_bits, uint16_t, float, 3, quantized(a / b, c, constants[0], constants[1])) \
     ROW(change_sign, uint8_t, uint8_t, 1, a ^ 0x80)                                               \
+    ROW(multiply_int8, uint8_t, uint8_t, 2, (a * b))                                              \
     ROW(add_int32, uint32_t, uint32_t, 2, a + b)                                                  \
     ROW(subtract_int32, uint32_t, uint32_t, 2, a - b)                                             \
     ROW(multiply_int32, uint32_t, uint32_t, 2, (a * b))                                           \

@@ -1,7 +1,12 @@
-/* The exponentials of a softmax in float64. */
+/* The ways into the functions of wide.h. */
 #include "kernels/wide.h"
 
 #include <math.h>
+
+void apply_wide(const struct isa *isa, enum wide_op op, double *out, const double *a, const double *b,
+                int64_t count) {
+    isa->wide->apply(op, out, a, b, count);
+}
 
 /* In two chains, which do not wait for each other. */
 static double find_peak(const double *x, int64_t count, int64_t stride) {
@@ -21,7 +26,7 @@ double exp_below_peak(const struct isa *isa, double *y, const double *x, int64_t
         int64_t length = min_i64(BLOCK, count - first);
         for (int64_t i = 0; i < length; i++)
             exponents[i] = x[(first + i) * stride] - peak;
-        isa->wide->apply(WIDE_EXP, powers, exponents, exponents, length);
+        apply_wide(isa, WIDE_EXP, powers, exponents, exponents, length);
         for (int64_t i = 0; i < length; i++)
             y[(first + i) * stride] = powers[i];
     }

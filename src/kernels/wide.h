@@ -23,10 +23,14 @@ struct wide_functions {
     void (*accumulate)(float *y, const float *x, double *totals, int64_t count);
 };
 
+/* Calls that `apply`. A header that did would keep the group in every build with ORUN_OPERATORS. */
+void apply_wide(const struct isa *isa, enum wide_op op, double *out, const double *a, const double *b,
+                int64_t count);
+
 /* Defines a kernel of the map driver. */
 #define WIDE_KERNEL(name, op, inputs)                                                         \
     static enum fault name##_row(void *const *rows, int64_t count, const struct task *task) { \
-        task->isa->wide->apply(op, rows[0], rows[1], rows[inputs], count);                    \
+        apply_wide(task->isa, op, rows[0], rows[1], rows[inputs], count);                     \
         return FAULT_NONE;                                                                    \
     }                                                                                         \
     KERNEL(name) {                                                                            \

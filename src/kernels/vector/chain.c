@@ -5,8 +5,8 @@
 
 enum { ABREAST = 4 };
 
-/* In a build with ORUN_OPERATORS, the rows that no chosen operator names have only their portable form,
- * which an activation may ask for. */
+/* In a build with ORUN_OPERATORS, the rows that no chosen operator names are left out. Those that an
+ * attribute can name keep their portable form. */
 #ifndef IS_EXPECTED
 #define IS_EXPECTED(op) true
 #endif
@@ -16,6 +16,12 @@ typedef vec operation(vec a, vec b, vec alpha, vec beta);
 
 ALWAYS_INLINE bool is_seldom(enum vector_op op) {
     return op > VECTOR_MISH;
+}
+
+/* As the activation of a fused layer. */
+ALWAYS_INLINE bool can_be_named(enum vector_op op) {
+    return op == VECTOR_CLAMP || op == VECTOR_TANH ||
+           (op >= VECTOR_SIGMOID && op <= VECTOR_MISH && op != VECTOR_SELU);
 }
 
 ALWAYS_INLINE void apply(enum vector_op op, operation *operate, float *out, struct row_input a,
@@ -129,7 +135,7 @@ ALWAYS_INLINE vec elu(vec x, vec exponent, vec alpha) {
     }                                                                                                      \
     static void row_##name(float *out, struct row_input a, struct row_input b, int64_t count, float alpha, \
                            float beta) {                                                                   \
-        if (is_seldom(VECTOR_##name) && !IS_EXPECTED(VECTOR_##name))                                       \
+        if (!can_be_named(VECTOR_##name) && !IS_EXPECTED(VECTOR_##name))                                   \
             return;                                                                                        \
         if (LANES > 1 && !IS_EXPECTED(VECTOR_##name))                                                      \
             chain_scalar.rows[VECTOR_##name](out, a, b, count, alpha, beta);                               \

@@ -238,7 +238,8 @@ ALWAYS_INLINE void fold_slab(enum fold fold, struct place start, struct slab sla
     }
 #endif
     bool rows = slab.width == 1 && slab.stride == 1;
-    bool packs = LANES > 1 && slab.length > 1 && slab.stride == slab.width;
+    bool packs = LANES > 1 && fold != FOLD_LAST /* too rare for the room */ && slab.length > 1 &&
+                 slab.stride == slab.width;
     bool dense = packs && slab.item_stride == slab.length * slab.width;
     int64_t done = 0;
     if (dense && rows && slab.length <= LANES / 2)
