@@ -92,13 +92,18 @@ static bool is_numeric(const orun_value *value) {
     return value->kind == ORUN_TENSOR && value->type != ORUN_STRING;
 }
 
-static bool in_run_pools(const orun_session *session, const void *address) {
-    return pool_holds(&session->run_pools[0], address) || pool_holds(&session->run_pools[1], address);
+/* A value's parts tend to lie together, so the gap that one is in spares the next a walk over every chunk. */
+static bool in_run_pools(const orun_session *session, const void *address, struct gap *gap) {
+    if ((uintptr_t)address >= gap->start && (uintptr_t)address < gap->end)
+        return false;
+    *gap = (struct gap){0, UINTPTR_MAX};
+    return pool_holds(&session->run_pools[0], address, gap) ||
+           pool_holds(&session->run_pools[1], address, gap);
 }
 
-static bool tensor_is_result(const orun_session *session, const orun_value *tensor) {
+static bool tensor_is_result(const orun_session *session, const orun_value *tensor, struct gap *gap) {
     const orun_model *model = session->model;
-    bool found = in_run_pools(session, tensor->data);
+    bool found = in_run_pools(session, tensor->data, gap);
     for (size_t i = 0; i < model->output_count; i++) {
         const struct tie *tie = session->bindings[model->first_output + i].tie;
         found |= overlaps(tensor, output_slot(session, i)->storage);
@@ -106,23 +111,23 @@ static bool tensor_is_result(const orun_session *session, const orun_value *tens
     }
     const orun_string *strings = tensor->data;
     for (int64_t i = tensor->type == ORUN_STRING ? shape_count(&tensor->shape) : 0; !found && i--;)
-        found = in_run_pools(session, strings[i].data);
+        found = in_run_pools(session, strings[i].data, gap);
     return found;
 }
 
 /* Whether any part of a value lies in memory that later runs use again. */
-static bool is_result(const orun_session *session, const orun_value *value) {
+static bool is_result(const orun_session *session, const orun_value *value, struct gap *gap) {
     if (value->kind == ORUN_TENSOR)
-        return tensor_is_result(session, value);
-    bool found = in_run_pools(session, value->items);
+        return tensor_is_result(session, value, gap);
+    bool found = in_run_pools(session, value->items, gap);
     for (size_t i = 0; value->kind != ORUN_NONE && !found && i < value->count; i++)
-        found = is_result(session, &value->items[i]);
+        found = is_result(session, &value->items[i], gap);
     return found;
 }
 
 /* An input stays set for longer than a result lasts. Numbers can wait for protect_input. */
 static bool take_value(orun_session *session, struct binding *binding, const orun_value *value) {
-    if (is_numeric(value) || !is_result(session, value)) {
+    if (is_numeric(value) || !is_result(session, value, &(struct gap){0})) {
         binding->value = *value;
         return true;
     }
@@ -179,7 +184,7 @@ static bool protect_input(orun_session *session, struct binding *binding) {
     *safe = binding->value;
     if (!is_numeric(safe))
         return value_deep_copy(session->resources.run_pool, &binding->value, safe);
-    bool ours = is_result(session, safe), shared = false;
+    bool ours = is_result(session, safe, &(struct gap){0}), shared = false;
     for (size_t i = model->first_output; i < model->port_count; i++)
         shared |= overlaps(safe, session->bindings[i].buffer);
     if (!ours && !shared)

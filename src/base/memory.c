@@ -148,11 +148,17 @@ char *pool_string(struct pool *pool, const char *bytes, size_t size) {
     return copy && size ? memcpy(copy, bytes, size) : copy;
 }
 
-bool pool_holds(const struct pool *pool, const void *address) {
-    const struct pool_chunk *chunk = pool->chunks;
-    while (chunk && (uintptr_t)address - (uintptr_t)chunk->bytes >= chunk->size)
-        chunk = chunk->next;
-    return chunk != NULL;
+bool pool_holds(const struct pool *pool, const void *address, struct gap *gap) {
+    for (const struct pool_chunk *chunk = pool->chunks; chunk; chunk = chunk->next) {
+        uintptr_t at = (uintptr_t)address, start = (uintptr_t)chunk->bytes, end = start + chunk->size;
+        if (at < start)
+            gap->end = start < gap->end ? start : gap->end;
+        else if (at >= end)
+            gap->start = end > gap->start ? end : gap->start;
+        else
+            return true;
+    }
+    return false;
 }
 
 void pool_reset(struct pool *pool) {

@@ -68,8 +68,14 @@ void *pool_copy(struct pool *pool, const void *bytes, size_t size);
 /* A terminated copy of `size` bytes. */
 char *pool_string(struct pool *pool, const char *bytes, size_t size);
 
-/* Whether an address lies in the pool's memory. */
-bool pool_holds(const struct pool *pool, const void *address);
+/* The addresses from `start` up to `end`. */
+struct gap {
+    uintptr_t start, end;
+};
+
+/* Whether an address lies in the pool's memory. If not, this narrows a gap around it until none of that does.
+ */
+bool pool_holds(const struct pool *pool, const void *address, struct gap *gap);
 
 /* Forgets the objects but keeps the memory, so that the same use again soon allocates nothing. */
 void pool_reset(struct pool *pool);

@@ -38,7 +38,7 @@ void change_text(struct mutation *m, ProtobufCBinaryData *text);
 char *new_name(struct mutation *m);
 
 change resize_everywhere, resize_axis, change_rank, make_empty_and_vast, change_type, change_elements,
-    change_feeding;
+    change_feeding, change_strides;
 
 /* Adds a small initializer, and returns its name. */
 char *add_tensor(struct mutation *m);

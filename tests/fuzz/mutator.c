@@ -293,7 +293,8 @@ size_t mutate_model(uint8_t *data, size_t size, size_t capacity, unsigned seed) 
         add_attributes,    remove_attribute,  change_elements,  change_elements,  change_elements,
         resize_everywhere, resize_everywhere, resize_axis,      change_rank,      make_empty_and_vast,
         change_type,       change_feeding,    change_inputs,    change_outputs,   add_node,
-        change_opset};
+        change_opset,      change_strides,    change_strides,   change_strides,   change_type,
+        resize_everywhere};
     struct mutation mutation = {.state = seed, .pool = {.allocator = allocator_or_default(NULL)}},
                     *m = &mutation;
     m->model = onnx__model_proto__unpack(&(ProtobufCAllocator){allocate, keep, &m->pool}, size, data);

@@ -40,10 +40,13 @@ static void override_defaults(const orun_model *model, orun_session *session, st
     }
 }
 
-/* Whether it shows the byte that AddressSanitizer fills new memory with, more often than chance would. */
+/* Whether it has a whole word of the byte that AddressSanitizer fills new memory with. */
 static bool is_partly_unwritten(const orun_value *value) {
-    return value->kind == ORUN_TENSOR && value->type != ORUN_STRING && orun_type_size(value->type) > 1 &&
-           value->data && memmem(value->data, tensor_bytes(value), "\xbe\xbe\xbe\xbe", 4);
+    if (value->kind != ORUN_TENSOR || value->type == ORUN_STRING || orun_type_size(value->type) < 2)
+        return false;
+    const char *bytes = value->data,
+               *found = bytes ? memmem(bytes, tensor_bytes(value), "\xbe\xbe\xbe\xbe", 4) : NULL;
+    return found && (size_t)(found - bytes) % orun_type_size(value->type) == 0;
 }
 
 static void run(const orun_model *model, orun_session *session, struct pool *pool, int64_t open_size) {

@@ -79,16 +79,21 @@ def case_models(cases):
 
 
 def tested_models():
-    """The first model of each test of operators and rewrites, taken in place of running it."""
+    """The models of the tests of operators and rewrites. A test ends where it needs the results of one."""
     found = []
 
-    def take(model, *_):
+    def take(model, *_, **__):
         found.append(with_feeds(model))
+        return model
+
+    def take_last(model, *_):
+        take(model)
         pytest.skip()
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(harness.Model, "save", take)
-        patch.setattr(harness.Model, "_saved", take)
+        patch.setattr(harness.Model, "check", take)
+        patch.setattr(harness.Model, "save", take_last)
+        patch.setattr(harness.Model, "_saved", take_last)
         paths = [str(harness.ROOT / "tests" / name) for name in TESTS]
         pytest.main([*paths, "-p", "no:terminal", "-o", "addopts=--import-mode=importlib"])
     return found

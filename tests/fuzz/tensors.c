@@ -262,17 +262,81 @@ void change_feeding(struct mutation *m) {
         declare(m, add_input(m, tensor), tensor, BELOW(4));
 }
 
-char *add_tensor(struct mutation *m) {
+static Onnx__TensorProto *add_initializer(struct mutation *m, int32_t type) {
     Onnx__TensorProto *tensor = new_message(m, &onnx__tensor_proto__descriptor);
-    const Onnx__TensorProto *like = ANY_IN(m->tensors);
     tensor->name = new_name(m);
     tensor->has_data_type = true;
-    tensor->data_type = like && BELOW(2) ? like->data_type : ORUN_INT64;
+    tensor->data_type = type;
+    return GROW(m->model->graph, initializer) = tensor;
+}
+
+static void add_operand(struct mutation *m, Onnx__NodeProto *node, const int64_t *integers, size_t count) {
+    Onnx__TensorProto *tensor = add_initializer(m, ORUN_INT64);
+    size_t bytes = count * sizeof *integers;
+    GROW(tensor, dims) = (int64_t)count;
+    tensor->has_raw_data = true;
+    tensor->raw_data = (ProtobufCBinaryData){bytes, pool_copy(&m->pool, integers, bytes)};
+    GROW(node, input) = tensor->name;
+}
+
+static void store_repeated(struct mutation *m, Onnx__NodeProto *node, Onnx__TensorProto *tensor,
+                           size_t axis) {
+    node->op_type = "Expand";
+    add_operand(m, node, tensor->dims, tensor->n_dims);
+    tensor->dims[axis] = 1;
+}
+
+/* Forwards, backwards, or with gaps. */
+static void store_sliced(struct mutation *m, Onnx__NodeProto *node, Onnx__TensorProto *tensor, size_t axis) {
+    static const int64_t steps[] = {-2, -1, 1, 2};
+    int64_t step = ANY_OF(steps), reach = tensor->dims[axis] * (step < 0 ? -step : step);
+    const int64_t operands[] = {step < 0 ? reach : 1, step < 0 ? 0 : reach + 1, (int64_t)axis, step};
+    node->op_type = "Slice";
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        add_operand(m, node, &operands[i], 1);
+    tensor->dims[axis] = reach + 1;
+}
+
+/* With the axis last. */
+static void store_transposed(struct mutation *m, Onnx__NodeProto *node, Onnx__TensorProto *tensor,
+                             size_t axis) {
+    Onnx__AttributeProto *order = GROW(node, attribute) = new_message(m, &onnx__attribute_proto__descriptor);
+    size_t last = tensor->n_dims - 1;
+    int64_t size = tensor->dims[axis];
+    node->op_type = "Transpose";
+    order->name = "perm";
+    order->has_type = true;
+    order->type = ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INTS;
+    for (size_t i = 0; i <= last; i++)
+        GROW(order, ints) = (int64_t)(i < axis ? i : i == axis ? last : i - 1);
+    memmove(tensor->dims + axis, tensor->dims + axis + 1, (last - axis) * sizeof size);
+    tensor->dims[last] = size;
+}
+
+/* Has an initializer reach its readers as a view of a default: in the same shape, with other strides. */
+void change_strides(struct mutation *m) {
+    static void (*const ways[])(struct mutation *, Onnx__NodeProto *, Onnx__TensorProto *,
+                                size_t) = {store_repeated, store_sliced, store_transposed};
+    Onnx__GraphProto *graph = m->model->graph;
+    Onnx__TensorProto *tensor = graph->n_initializer ? graph->initializer[BELOW(graph->n_initializer)] : NULL;
+    size_t axis = tensor ? BELOW(tensor->n_dims) : 0;
+    if (!tensor || !tensor->n_dims || (uint64_t)tensor->dims[axis] > INT32_MAX)
+        return;
+    Onnx__ValueInfoProto **old = input_of(m, tensor), *input = old ? *old : add_input(m, tensor);
+    Onnx__NodeProto *node = GROW(graph, node) = new_message(m, &onnx__node_proto__descriptor);
+    GROW(node, output) = tensor->name;
+    GROW(node, input) = input->name = tensor->name = new_name(m);
+    ANY_OF(ways)(m, node, tensor, axis);
+    refill(m, tensor);
+}
+
+char *add_tensor(struct mutation *m) {
+    const Onnx__TensorProto *like = ANY_IN(m->tensors);
+    Onnx__TensorProto *tensor = add_initializer(m, like && BELOW(2) ? like->data_type : ORUN_INT64);
     if (BELOW(3))
         GROW(tensor, dims) = 1 + (int64_t)BELOW(3);
     refill(m, tensor);
     for (size_t at = 0; at < tensor->raw_data.len; at += orun_type_size(tensor->data_type))
         change_element(m, tensor->data_type, tensor->raw_data.data + at);
-    GROW(m->model->graph, initializer) = tensor;
     return tensor->name;
 }
