@@ -33,10 +33,12 @@ static int choose_method(const struct isa *isa, const struct unpacked_parameters
 static void cut_into_units(const struct isa *isa, struct unpacked_parameters *p, int64_t matrices) {
     enum { UNITS = 4, DOT_SPAN = 16, ROW_SPAN = 1024, SHORTEST = 2 * GEMM_ROW_MULTIPLE };
     struct loop_axis *rows = &p->loop.axes[p->loop.rank - 1];
-    int64_t panel = p->type == FACTOR_FLOAT32 ? isa->gemm->panel : isa->gemm->panel / 2;
-    p->span = p->method == BY_DOTS   ? DOT_SPAN * divide_up(ROW_SPAN, p->depth)
-              : p->method == BY_ROWS ? ROW_SPAN
-                                     : panel;
+    if (p->method == BY_DOTS)
+        p->span = DOT_SPAN * divide_up(ROW_SPAN, p->depth);
+    else if (p->method == BY_ROWS)
+        p->span = matrices * rows->size < UNITS && p->columns <= ROW_SPAN ? ROW_SPAN / 2 : ROW_SPAN;
+    else
+        p->span = p->type == FACTOR_FLOAT32 ? isa->gemm->panel : isa->gemm->panel / 2;
     p->spans = divide_up(p->columns, p->span);
     int64_t share = divide_up(rows->size, divide_up(UNITS, matrices * p->spans));
     rows->step = block_rows(max_i64(share, SHORTEST), 1, INT64_MAX);
