@@ -197,6 +197,21 @@ def test_a_key_that_does_not_fit_its_type_is_refused(echo, tmp_path):
     assert "key 0 of a map does not fit int32" in message
 
 
+@pytest.mark.parametrize(
+    ("like", "stored", "cause"),
+    [
+        ([X], onnx.SequenceProto(tensor_values=[to_proto(X), to_proto([1])]), "both float32 and int64"),
+        ([X], onnx.SequenceProto(tensor_values=[to_proto(X)], map_values=[{}]), "both tensors and maps"),
+        ({1: X[0]}, to_proto({1: X}), "must be one element"),
+        (X, floats([3], data_location=TensorProto.EXTERNAL), "only a model may have external data"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_bad_value_is_refused_with_its_cause(echo, tmp_path, like, stored, cause):
+    (tmp_path / "x.pb").write_bytes(stored.SerializeToString())
+    assert cause in cli(echo(like), "-i", tmp_path / "x.pb", code=1).stderr
+
+
 def test_a_map_of_strings_comes_out_as_it_went_in(tmp_path):
     texts = numpy_helper.from_list([np.array(text, object) for text in ("é", "")])
     stored = onnx.MapProto(name="x", key_type=TensorProto.STRING, string_keys=[b"a", b""], values=texts)
@@ -270,6 +285,11 @@ def bytes_of(message):
     return message if isinstance(message, bytes) else message.SerializeToString()
 
 
+def with_attribute(proto, **fields):
+    proto.attribute.add(**fields)
+    return proto
+
+
 BAD_GRAPHS = {
     "node 'n' (Neg): 'nowhere' is not defined": [node("Neg", "nowhere", "y", name="n")],
     "'a\\x1b[2J' is not defined": [node("Neg", "a\x1b[2J", "y")],
@@ -286,6 +306,14 @@ BAD_GRAPHS = {
     "it has 2 values, but must have one": [node("Constant", "", "y", value_int=1, value_float=1.0)],
     "'value_int' does not hold what its name says": [node("Constant", "", "y", value_int=1.0)],
     "it names no operator": [node("", "x", "y")],
+    "'alpha' is given twice": [with_attribute(node("Elu", "x", "y", alpha=1.0), name="alpha", f=2)],
+    "refers to 'a', but is in no function": [
+        with_attribute(node("Elu", "x", "y"), name="alpha", ref_attr_name="a")
+    ],
+    "'alpha' is of type": [with_attribute(node("Elu", "x", "y"), name="alpha", type=AttributeProto.GRAPHS)],
+    "output 0 has no value": [choose("y", branch([], ""))],
+    "Unheard:twice (opset 21)": [onnx.NodeProto(op_type="Unheard", output=["y"], overload="twice")],
+    " more": [node(f"Unheard{i}", "x", f"y{i or ''}") for i in range(200)],
 }
 
 

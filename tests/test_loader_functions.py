@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import AttributeProto, helper
 
-from harness import Const, Model, node
+from harness import Const, Model, cli, node
 from loading import YES, X, branch, refusal
 
 
@@ -75,6 +75,12 @@ def test_a_function_has_its_own_opset():
 def test_a_standard_operator_wins_over_a_function_of_its_name():
     impostors = [function(name, "a", "b", [node("Abs", "a", "b")], domain="") for name in ("Neg", "Novel")]
     with_functions([node("Neg", "x", "p"), node("Novel", "x", "q")], *impostors).check(-X, abs(X))
+
+
+def test_inlined_nodes_count_towards_the_limit(tmp_path):
+    path = with_functions([call("F", "x", "y")], *doubling(6)).save(tmp_path)
+    assert "the limit `nodes`, 63" in cli("info", path, "--limit", "nodes=63", code=1).stderr
+    cli("info", path, "--limit", "nodes=64")
 
 
 def test_each_call_has_its_own_names():
