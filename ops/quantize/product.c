@@ -130,8 +130,7 @@ static orun_status infer_quantized_conv(struct rule *rule) {
 
 static double conv_flops(const struct rule *rule) {
     const struct places *places = rule->node->op->data;
-    const orun_shape *w = &rule->inputs[places->tensors[RIGHT]]->shape;
-    return 2 * (double)fact_count(rule->outputs[0]) * (double)shape_product(w, 1, w->rank);
+    return filter_flops(rule->outputs[0], rule->inputs[places->tensors[RIGHT]]);
 }
 
 /* The fact of an input: in a plan, or with a NULL rule as it holds for every run. NULL if it is left out. */

@@ -83,9 +83,12 @@ static orun_status infer(struct rule *rule) {
     return prepared ? fit_layer(rule, layer) : read_layer(rule, layer);
 }
 
+double filter_flops(const struct fact *image, const struct fact *w) {
+    return 2 * (double)fact_count(image) * (double)shape_product(&w->shape, 1, w->shape.rank);
+}
+
 double count_conv_flops(const struct rule *rule) {
-    const orun_shape *w = &rule->inputs[W]->shape;
-    return 2 * (double)fact_count(rule->outputs[0]) * (double)shape_product(w, 1, w->rank);
+    return filter_flops(rule->outputs[0], rule->inputs[W]);
 }
 
 static struct view pack(struct lowering *lower, const struct view *weight) {

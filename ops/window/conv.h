@@ -13,6 +13,9 @@ orun_status read_groups(struct rule *rule, const char *attribute, int64_t *group
 /* Fails if the channels of one side, "input" or "output", do not divide into the groups. */
 orun_status rule_in_groups(struct rule *rule, int64_t channels, const char *side, int64_t groups);
 
+/* Of applying one of the filters in `w` for each element of the image. */
+double filter_flops(const struct fact *image, const struct fact *w);
+
 /* These two are for an operator whose weights are its input 1. */
 double count_conv_flops(const struct rule *rule);
 orun_status prepare_conv_weights(struct preparation *preparation, weight_packer *packer);

@@ -95,8 +95,9 @@ static struct view include_padding(struct lowering *lower, const struct view *x,
 static bool multiplies_planes(const struct lowering *lower, const struct conv *conv) {
     enum { MOST_WEIGHTS = 64 << 10 }; /* beside more, that counts for little */
     const struct view *x = conv->x;
-    return conv->planar && view_count(conv->w) <= MOST_WEIGHTS && is_pointwise(conv) && !conv->epilogue.residual && !lower->isa->frugal &&
-           !is_depthwise(&conv->w->shape, conv->groups) && view_has_layout(x, layout_row_major()) &&
+    return conv->planar && view_count(conv->w) <= MOST_WEIGHTS && is_pointwise(conv) &&
+           !conv->epilogue.residual && !lower->isa->frugal && !is_depthwise(&conv->w->shape, conv->groups) &&
+           view_has_layout(x, layout_row_major()) &&
            shape_product(&x->shape, 2, x->shape.rank) >= 2 * lower->isa->gemm->panel &&
            !lower_is_balanced(lower, conv->w);
 }

@@ -67,8 +67,7 @@ static orun_status infer(struct rule *rule) {
 }
 
 static double flops(const struct rule *rule) {
-    const orun_shape *w = &rule->inputs[W]->shape;
-    return 2 * (double)fact_count(rule->inputs[X]) * (double)shape_product(w, 1, w->rank);
+    return filter_flops(rule->inputs[X], rule->inputs[W]);
 }
 
 #define CONV_TRANSPOSE(more_attributes)                                                                    \
