@@ -51,3 +51,11 @@ build_python_package() {
     build release -DORUN_BUILD_PYTHON=ON -DORUN_PYTHON="$venv/bin/python"
     export PYTHONPATH=$root/build/release/python
 }
+
+# share_of_lines LLVM_COV_ARGUMENT...: for each folder, the share that ran.
+share_of_lines() {
+    llvm-cov export -format=lcov "$@" | sed "s#^SF:$root/#SF:#" | awk -F '[:,/]' '
+        $1 == "SF" { part = $2 == "src" ? "src/" $3 : $2 }
+        $1 == "DA" { all[part]++; all["total"]++; reached[part] += $3 > 0; reached["total"] += $3 > 0 }
+        END { for (part in all) printf "%-14s %5.1f%% of %d\n", part, 100 * reached[part] / all[part], all[part] }' | sort
+}

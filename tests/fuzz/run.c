@@ -1,13 +1,26 @@
 /* Fuzzes loading, inference, rewriting and running together. The input is a plain ONNX file, whose defaults
- * are the data. Its size picks the instruction set, the threads, and whether to optimize. */
+ * are the data. Its size picks the instruction set, the threads, the ties, and whether to optimize. */
 #include "support.h"
 
 #include "api/model.h"
 
 #include <string.h>
 
+/* Its keys are all 0, or all empty. */
+static orun_value make_map(struct pool *pool, const orun_fact *fact, int64_t count) {
+    orun_value items[] = {{.type = orun_fact_key_type(fact)}, {.type = orun_fact_type(fact)}};
+    for (size_t i = 0; i < COUNT_OF(items); i++) {
+        items[i].shape = (orun_shape){1, {count}};
+        items[i].data = pool_allocate(pool, (size_t)count, orun_type_size(items[i].type));
+    }
+    return (orun_value){items[1].type, .kind = ORUN_MAP, .count = COUNT_OF(items),
+                        .items = pool_copy(pool, items, sizeof items)};
+}
+
 /* Zeros, with `open_size` for each axis that the model leaves open. */
 static orun_value make_input(struct pool *pool, const orun_fact *fact, int64_t open_size) {
+    if (orun_fact_kind(fact) == ORUN_MAP)
+        return make_map(pool, fact, open_size);
     int rank = orun_fact_rank(fact);
     orun_value tensor = {orun_fact_type(fact) ? orun_fact_type(fact) : ORUN_FLOAT32,
                          .shape.rank = rank < 0 ? 1 : rank};
@@ -49,7 +62,7 @@ static bool is_partly_unwritten(const orun_value *value) {
     return found && (size_t)(found - bytes) % orun_type_size(value->type) == 0;
 }
 
-static void run(const orun_model *model, orun_session *session, struct pool *pool, int64_t open_size) {
+static void set_inputs(const orun_model *model, orun_session *session, struct pool *pool, int64_t open_size) {
     orun_error error;
     size_t count;
     const orun_port *inputs = orun_model_inputs(model, &count);
@@ -57,10 +70,30 @@ static void run(const orun_model *model, orun_session *session, struct pool *poo
         orun_value value = make_input(pool, inputs[i].fact, open_size);
         succeeded(orun_set_input(session, inputs[i].name, &value, &error), &error);
     }
-    if (!succeeded(orun_run(session, &error), &error))
-        return;
-    orun_model_outputs(model, &count);
-    for (size_t i = 0; i < count; i++) {
+}
+
+/* Ties each output, if it can, to one of the inputs and defaults of its rank. Returns whether any was tied.
+ */
+static bool tie_at_random(const orun_model *model, orun_session *session, uint64_t state) {
+    orun_error error;
+    bool tied = false;
+    for (size_t i = 0; i < model->output_count; i++) {
+        const orun_port *output = &model->ports[model->first_output + i], *input = NULL;
+        for (size_t j = 0, seen = 0; j < model->first_output; j++)
+            if (orun_fact_rank(model->ports[j].fact) == orun_fact_rank(output->fact) &&
+                !random_below(&state, ++seen))
+                input = &model->ports[j];
+        tied |= input && succeeded(orun_tie(session, output->name, input->name, &error), &error);
+    }
+    return tied;
+}
+
+static void run(const orun_model *model, orun_session *session, int times) {
+    orun_error error;
+    while (times--)
+        if (!succeeded(orun_run(session, &error), &error))
+            return;
+    for (size_t i = 0; i < model->output_count; i++) {
         read_value(orun_output(session, i));
         require(!is_partly_unwritten(orun_output(session, i)), "all of an output is written");
     }
@@ -89,8 +122,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (succeeded(orun_session_create(model, &briefly, &session, &error), &error)) {
         struct pool pool = {.allocator = allocator_or_default(NULL)};
         override_defaults(model, session, &pool);
-        run(model, session, &pool, 2);
-        run(model, session, &pool, (int64_t)(size % 5)); /* a session works after an error too */
+        set_inputs(model, session, &pool, 2);
+        run(model, session, 1);
+        set_inputs(model, session, &pool, (int64_t)(size % 5)); /* a session works after an error too */
+        run(model, session, size % 2 && tie_at_random(model, session, size) ? 4 : 1);
         orun_session_free(session);
         pool_release(&pool);
     }

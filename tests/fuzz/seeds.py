@@ -115,7 +115,7 @@ def stored_models():
 
 
 def models():
-    yield from drawn_models(6)
+    yield from drawn_models(20)
     yield from graph_models(600)
     yield from case_models(BACKEND_CASES.values())
     yield from tested_models()
