@@ -99,6 +99,7 @@ def test_columns_of_numbers_go_to_one_input_however_the_table_is_saved(feed, ech
         (CLEAN.replace("Bob", '"Bob'), "row 3: a quote is never closed"),
         (CLEAN.replace("Bob", '"Bob"'), "row 3: a quoted cell goes on"),
         (CLEAN.replace("Bob", "Zoë").encode("cp1252"), "row 3: the byte 0xEB is not valid in UTF-8"),
+        (b"\xef\xbb\xbf\xe9a\n", "the byte 0xE9 is not valid"),
         (CLEAN.encode("utf-16"), "--encoding utf-16"),
         (CLEAN.replace("income", "incmoe"), "did you mean 'incmoe'?"),
         ("name,age,age,income\nAnna,1,2,3\n", "columns 2 and 3 are both named like 'age'"),
@@ -163,6 +164,10 @@ def test_a_table_takes_the_shape_of_the_input(feed, echo, dims, text, flags, exp
 )
 def test_a_table_for_one_input_that_is_unclear_is_refused(feed, echo, text, flags, message):
     assert message in feed(echo(rand(1, 2), "N,2"), text, flags, code=1)
+
+
+def test_a_letter_that_could_take_an_accent_may_end_the_file(feed, by_name):
+    assert feed(by_name, "age,income,name\n1,2,Lan", "--encoding windows-1258")["name"] == [["Lan"]]
 
 
 def test_what_is_not_read_as_it_stands_is_told(feed, echo):

@@ -356,3 +356,17 @@ def test_random_inputs_are_seeded_and_announced(echo):
     assert "filled 'x' with seeded values, as float32[2,3]" in cli(*arguments).stderr
     assert result(*arguments) == result(*arguments)
     assert len(np.unique(result(*arguments)["data"])) == 6
+
+
+@pytest.mark.parametrize("text", [b"a\0", b"\xf4\x90\x80\x80"])
+def test_a_string_that_numpy_would_not_read_back_is_refused(text, tmp_path):
+    model = Model([], {"x": np.array([""], object)}, outputs="x").save(tmp_path)
+    tensor = TensorProto(data_type=TensorProto.STRING, dims=[1], string_data=[text])
+    (tmp_path / "x.pb").write_bytes(tensor.SerializeToString())
+    assert "use --format pb" in cli(model, "-i", tmp_path / "x.pb", "-o", tmp_path / "out", code=1).stderr
+
+
+def test_a_named_float_may_be_written_as_an_integer_past_int64(tmp_path):
+    model = Model([], {"x": np.zeros(1)}, outputs="x").save(tmp_path)
+    (tmp_path / "x.json").write_text(json.dumps({"x": [10**20]}))
+    assert result(model, "-i", tmp_path / "x.json")["data"] == [1e20]

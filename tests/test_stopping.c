@@ -1,10 +1,12 @@
-/* Stopping a run that would never end, and the number of CPUs that a control group allows. */
+/* Stopping a run that would never end, the signals that workers take, and the CPUs of a control group. */
 #include "base/cgroup.h"
+#include "base/threads.h"
 #include "models.h"
 
 #include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -116,6 +118,8 @@ static void put(const char *root, const char *name, const char *text, bool remov
     fclose(file);
 }
 
+#define TEN_TIMES(text) text text text text text text text text text text
+
 static void the_tightest_quota_counts(void **state) {
     (void)state;
     static const struct {
@@ -131,6 +135,9 @@ static void the_tightest_quota_counts(void **state) {
          {{"self", "5:cpuset:/x\n4:cpu,cpuacct:/docker/abc\n"},
           {"cpu/cpu.cfs_quota_us", "200000\n"},
           {"cpu/cpu.cfs_period_us", "50000\n"}}},
+        {2,
+         {{"self", TEN_TIMES("9:pids:" TEN_TIMES("/kubepods-burstable-pod0") "\n") "0::/\n"},
+          {"cpu.max", "2 1\n"}}},
         {INT_MAX,
          {{"self", "4:cpu:/\n"}, {"cpu/cpu.cfs_quota_us", "-1\n"}, {"cpu/cpu.cfs_period_us", "100000\n"}}},
     };
@@ -147,12 +154,38 @@ static void the_tightest_quota_counts(void **state) {
     rmdir(root);
 }
 
+struct mask_report {
+    sigset_t blocked;
+    atomic_int unfinished;
+};
+
+static void report_mask(void *argument, int thread) {
+    struct mask_report *report = argument;
+    if (thread && atomic_load(&report->unfinished)) {
+        pthread_sigmask(SIG_BLOCK, NULL, &report->blocked);
+        atomic_store(&report->unfinished, 0);
+    }
+}
+
+static void workers_take_their_own_faults_and_no_other_signal(void **state) {
+    (void)state;
+    struct mask_report report = {.unfinished = 1};
+    struct threads *threads;
+    orun_allocator allocator = allocator_or_default(NULL);
+    assert_int_equal(threads_create(&allocator, 2, report_mask, &report, &threads, NULL), ORUN_OK);
+    threads_run(threads, &report.unfinished);
+    threads_free(threads);
+    assert_true(sigismember(&report.blocked, SIGINT));
+    assert_false(sigismember(&report.blocked, SIGSEGV));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_timeout_stops_a_run),
         cmocka_unit_test(a_watcher_stops_a_run),
         cmocka_unit_test(another_thread_cancels_one_run),
         cmocka_unit_test(the_tightest_quota_counts),
+        cmocka_unit_test(workers_take_their_own_faults_and_no_other_signal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,9 +22,10 @@ static orun_status infer(struct rule *rule) {
 
 #include <allheaders.h>
 
-#define FUNCTIONS(EACH)  \
-    EACH(setMsgSeverity) \
-    EACH(pixReadMem)     \
+#define FUNCTIONS(EACH)     \
+    EACH(setMsgSeverity)    \
+    EACH(pixReadMem)        \
+    EACH(pixRemoveColormap) \
     EACH(pixConvertTo32) EACH(pixGetWidth) EACH(pixGetHeight) EACH(pixGetData) EACH(pixDestroy)
 
 struct leptonica {
@@ -61,8 +62,11 @@ static orun_status run(struct host *host) {
     int format;
     TRY(read_format(host->rule, &format));
     PIX *stored = library->pixReadMem(host->inputs[0]->data, tensor_bytes(host->inputs[0]));
-    PIX *image = stored ? library->pixConvertTo32(stored) : NULL;
+    /* pixConvertTo32 would take a palette of two colours for black and white. */
+    PIX *plain = stored ? library->pixRemoveColormap(stored, REMOVE_CMAP_TO_FULL_COLOR) : NULL;
     library->pixDestroy(&stored);
+    PIX *image = plain ? library->pixConvertTo32(plain) : NULL;
+    library->pixDestroy(&plain);
     orun_shape shape = host->rule->outputs[0]->shape;
     shape.dims[0] = image ? library->pixGetHeight(image) : 0;
     shape.dims[1] = image ? library->pixGetWidth(image) : 0;

@@ -5,6 +5,7 @@
 
 #include "base/library.h"
 #include "ops/text/automaton.h"
+#include "ops/text/re2_syntax.h"
 
 #include <string.h>
 
@@ -22,6 +23,9 @@
     EACH(pcre2_set_depth_limit)        \
     EACH(pcre2_match_data_create)      \
     EACH(pcre2_get_ovector_pointer) EACH(pcre2_dfa_match) EACH(pcre2_get_error_message)
+
+/* From 10.40 on, a bare name also takes what other scripts share with it. */
+#define SCRIPT_MARK (PCRE2_MINOR >= 40 ? "sc:" : "")
 
 struct regex {
     FUNCTIONS(LIBRARY_POINTER)
@@ -62,19 +66,24 @@ static orun_status compile_code(struct regex *regex, orun_string pattern, uint32
                                 orun_error *error) {
     pcre2_general_context *memory = regex->pcre2_general_context_create(allocate, leave_to_pool, pool);
     pcre2_compile_context *context = memory ? regex->pcre2_compile_context_create(memory) : NULL;
-    if (!context)
+    size_t room = RESPELLING_GROWTH * pattern.size + 1, *origins = POOL_NEW(pool, size_t, room);
+    char *text = POOL_NEW(pool, char, room);
+    if (!context || !origins || !text)
         return FAIL_MEMORY(error);
     regex->pcre2_set_newline(context, PCRE2_NEWLINE_LF); /* the default is up to whoever built the library */
     /* Making repeats possessive, as it otherwise does, would stop a lazy one short of the longest match. */
-    options |= PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C | PCRE2_NO_AUTO_POSSESS;
+    options |= PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX | PCRE2_NEVER_BACKSLASH_C |
+               PCRE2_NO_AUTO_POSSESS;
     int code;
     PCRE2_SIZE offset;
-    regex->code = regex->pcre2_compile(bytes_of(pattern), pattern.size, options, &code, &offset, context);
+    size_t size = respell_for_pcre2(pattern, SCRIPT_MARK, text, origins);
+    regex->code = regex->pcre2_compile((PCRE2_SPTR)text, size, options, &code, &offset, context);
     if (!regex->code && code == PCRE2_ERROR_HEAP_FAILED)
         return FAIL_MEMORY(error);
     if (!regex->code)
         return FAIL(error, ORUN_ERROR_MODEL, "the pattern %s is not valid: %s, at byte %zu",
-                    quote(pattern.data).chars, explain(regex, code).chars, offset);
+                    quote(pattern.data).chars, explain(regex, code).chars,
+                    origins[offset < size ? offset : size]);
     return ORUN_OK;
 }
 

@@ -9,12 +9,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LONGEST = 2048 };
+/* Version 1 repeats the group for each of a dozen controllers, and Kubernetes gives it a long name. */
+enum { LONGEST = 2048, LONGEST_MEMBERSHIP = 8192 };
 
 /* Empty if it cannot be read. */
-static char *read_text(const char *path, char text[LONGEST]) {
+static char *read_text(const char *path, char *text, size_t capacity) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = file < 0 ? 0 : read(file, text, LONGEST - 1);
+    ssize_t size = file < 0 ? 0 : read(file, text, capacity - 1);
     text[size > 0 ? size : 0] = 0;
     if (file >= 0)
         close(file);
@@ -24,7 +25,7 @@ static char *read_text(const char *path, char text[LONGEST]) {
 static char *read_setting(const char *mount, const char *group, bool old, const char *name,
                           char text[LONGEST]) {
     int length = snprintf(text, LONGEST, "%s%s%s/%s", mount, old ? "/cpu" : "", group, name);
-    return read_text(length < LONGEST ? text : "", text);
+    return read_text(length < LONGEST ? text : "", text, LONGEST);
 }
 
 /* Version 2 has "QUOTA PERIOD" in one file, and "max" for no quota. Version 1 has two files, and -1. */
@@ -49,7 +50,7 @@ static bool lists_cpu(char *controllers) {
 /* A line is "NUMBER:CONTROLLERS:GROUP", with no controllers in version 2. A container may see its own group
  * at the top of the mount, which the walk upwards reaches too. */
 int cgroup_cpu_limit(const char *membership, const char *mount) {
-    char text[LONGEST], *lines = read_text(membership, text);
+    char text[LONGEST_MEMBERSHIP], *lines = read_text(membership, text, sizeof text);
     int least = INT_MAX;
     for (char *group; (group = strsep(&lines, "\n"));) {
         strsep(&group, ":");

@@ -35,10 +35,10 @@ void *os_allocate(size_t size, size_t alignment) {
 /* Fresh memory that is about to be filled costs less to map in one call than by a fault for each page. */
 void os_map_ahead(void *block, size_t size) {
 #ifdef MADV_POPULATE_WRITE
-    enum { PAGE = 4096, SMALLEST = 16 * PAGE };
-    size_t skipped = -(uintptr_t)block % PAGE;
-    if (size >= SMALLEST)
-        madvise((char *)block + skipped, (size - skipped) / PAGE * PAGE, MADV_POPULATE_WRITE);
+    enum { FEWEST_PAGES = 16 };
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)block % page;
+    if (size >= FEWEST_PAGES * page)
+        madvise((char *)block + skipped, (size - skipped) / page * page, MADV_POPULATE_WRITE);
 #else
     (void)block, (void)size;
 #endif

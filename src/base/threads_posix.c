@@ -76,9 +76,13 @@ static void *serve(void *argument) {
 orun_status threads_start(struct threads *threads, orun_error *error) {
     if (threads->started == threads->count)
         return ORUN_OK;
-    /* Threads inherit the mask, and the program's signals are not theirs to handle. */
+    /* Threads inherit the mask, and the program's signals are not theirs to handle. Their own faults are:
+     * POSIX leaves a blocked one undefined, and Linux would skip the program's crash handler. */
+    static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV};
     sigset_t all, previous;
     sigfillset(&all);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&all, faults[i]);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     threads->process = getpid();
     threads->started += !threads->started; /* the caller */

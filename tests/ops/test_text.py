@@ -84,6 +84,12 @@ def test_split(attributes, pieces, counts):
         ("(?s)a.", ["a\n"], ["a"]),
         (r".*a.{9}", ["ba" + "b" * 9], ["a" + "b" * 10]),  # too many states for a table
         ("((){9}){0}a{300}", ["a" * 300], ["a" * 299]),  # too many positions
+        # PCRE2 would read these otherwise than RE2.
+        (r"\s[\s]\S[\S][^\s]", [" \t\v\v\v", "\n\ré\v\v"], ["\v aaa", " \vaaa", "  a a"]),
+        (r"\v[\v-\r]\\s\Q\s\E", ["\v\f\\s\\s"], ["\n\f\\s\\s"]),
+        (r"[]\w-.]+[[:digit:]-x][\s-\pL-]", ["a-.]--", "a1é"], [",1 "]),
+        (r"\p{Han}\p{^Han}\p{Yi}\p{Lu}\p{Any}", ["字。ꀀA。"], ["。。ꀀA。", "字。。A。"]),
+        ("(?m)a\n^", ["a\n"], ["a"]),
     ],
 )
 def test_full_match(pattern, matching, others):
@@ -165,6 +171,13 @@ def test_images_are_decoded_to_each_pixel_format(mode, file_format):
     op("ImageDecoder", stream, pixel_format="Grayscale").check(np.asarray(image.convert("L"))[..., None])
 
 
+def test_a_palette_of_two_colours_is_kept():
+    gif = b"GIF89a" + bytes.fromhex("02000100800000 ff0000 0000ff 2c000000000200010000 0202440a00 3b")
+    op("ImageDecoder", np.frombuffer(gif, np.uint8)).check(
+        np.asarray(Image.open(io.BytesIO(gif)).convert("RGB"))
+    )
+
+
 @pytest.mark.parametrize("kept", [0, 5, 40])
 def test_what_is_no_image_gives_an_empty_one(kept):
     op("ImageDecoder", encoded(Image.fromarray(PIXELS), "PNG")[:kept]).check(np.zeros((0, 0, 3), np.uint8))
@@ -175,6 +188,7 @@ def test_what_is_no_image_gives_an_empty_one(kept):
     [
         (op("StringConcat", ["a", "b"], ["a", "b", "c"]), "broadcast"),
         (op("RegexFullMatch", ["a"], pattern="(a"), "'(a' is not valid"),
+        (op("RegexFullMatch", ["a"], pattern=r"\s\s(a"), "at byte 6"),
         (op("RegexFullMatch", ["aa"], pattern=r"(a)\1"), "cannot be matched"),
         (op("RegexFullMatch", ["a" * 10000], pattern="(a(?1)?)"), "cannot be matched"),
         (op("RegexFullMatch", np.array([b"\xff"], object), pattern="a"), "UTF-8"),

@@ -74,6 +74,8 @@ static void print_origin(struct task *task, const orun_graph_info *graph) {
     for (size_t i = 0; i < graph->metadata_count; i++) {
         const char *value = graph->metadata[i].value;
         size_t length = strnlen(value, LONGEST_VALUE);
+        while (length && (value[length] & 0xC0) == 0x80) /* not within a character */
+            length--;
         printf("%-12s%s: %s%s\n", i ? "" : "metadata", escape(task, graph->metadata[i].key),
                escape_bytes(task, value, length), value[length] ? "..." : "");
     }

@@ -35,23 +35,35 @@ orun_status open_decoder(struct task *task, FILE *file, const char *encoding, st
     return ORUN_OK;
 }
 
-orun_status decode_block(struct task *task, struct decoder *decoder, struct bytes *block) {
+static orun_status decode_some(struct task *task, struct decoder *decoder, struct bytes *block, bool *ended) {
     static const char mark[] = "\xEF\xBB\xBF";
     decoder->waiting += fread(decoder->raw + decoder->waiting, 1, BLOCK - decoder->waiting, decoder->file);
     if (ferror(decoder->file))
         return FAIL(task, "cannot read it: %s", strerror(errno));
     char *from = decoder->raw, *to = decoder->text;
     iconv(decoder->converter, &from, &decoder->waiting, &to, &(size_t){BLOCK});
-    if (from == decoder->raw && decoder->waiting)
+    *ended = from == decoder->raw;
+    if (*ended && decoder->waiting)
         return FAIL(task,
                     "the byte 0x%02X is not valid in %s; save the file as UTF-8, or name its encoding, as in "
                     "--encoding windows-1252 or --encoding utf-16",
                     (unsigned char)*from, escape(task, decoder->encoding));
+    if (*ended) /* windows-1255 and 1258 hold a letter back, in case an accent follows */
+        iconv(decoder->converter, NULL, NULL, &to, &(size_t){BLOCK});
     memmove(decoder->raw, from, decoder->waiting);
     *to = 0;
     size_t skipped = !decoder->begun && strncmp(decoder->text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
     decoder->begun = true;
     *block = (struct bytes){decoder->text + skipped, (size_t)(to - decoder->text) - skipped};
+    return ORUN_OK;
+}
+
+/* A mark of byte order or a shift of state makes no text, and is not the end. */
+orun_status decode_block(struct task *task, struct decoder *decoder, struct bytes *block) {
+    bool ended;
+    do
+        TRY(decode_some(task, decoder, block, &ended));
+    while (!block->size && !ended);
     return ORUN_OK;
 }
 

@@ -209,7 +209,9 @@ orun_status json_unpack_members(struct task *task, const struct source *source, 
     if (source->bytes.data[strspn(source->bytes.data, " \t\r\n")] != '{')
         return ORUN_OK;
     json_t *json;
-    if (parse_json(task, source->bytes, 0, &json) != ORUN_OK)
+    /* jansson refuses an integer past int64, which an input of floats can hold. */
+    if (parse_json(task, source->bytes, 0, &json) != ORUN_OK &&
+        parse_json(task, source->bytes, JSON_DECODE_INT_AS_REAL, &json) != ORUN_OK)
         return ORUN_OK; /* reading it as a value will say why */
     const json_t *outputs = json_object_get(json, "outputs");
     for (size_t i = 0; i < json_array_size(outputs); i++) {

@@ -191,10 +191,13 @@ static void write_header(struct task *task, FILE *stream, const char *code, cons
 
 static orun_status write_string(struct task *task, FILE *stream, orun_string string, wchar_t *characters,
                                 size_t width) {
+    if (string.size && !string.data[string.size - 1])
+        return FAIL(task,
+                    "a string ends in a zero byte, which NumPy would take for padding; use --format pb");
     wmemset(characters, 0, width);
     for (size_t at = 0, next = 0; at < string.size; next++) {
         size_t length = mbrtowc(&characters[next], string.data + at, string.size - at, &(mbstate_t){0});
-        if (length > string.size - at)
+        if (length > string.size - at || (uint32_t)characters[next] > LAST_CHARACTER)
             return FAIL(task, "a string is not UTF-8; use --format pb");
         at += length ? length : 1;
     }
