@@ -104,7 +104,7 @@ static orun_status write_literal(orun_builder *builder, const struct literal *li
     TRY(BUILT(builder, data));
     if (type != given->type)
         TRY(orun_convert(type, data, given->type, given->data, count, &builder->error));
-    else if (count)
+    else if (given->data)
         memcpy(data, given->data, tensor_bytes(given));
     for (orun_string *string = data; type == ORUN_STRING && count--; string++)
         TRY(BUILT(builder, string->data = pool_string(&builder->module->pool, string->data, string->size)));
