@@ -57,6 +57,10 @@ set_property(SOURCE ${long_rows} APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_
 file(GLOB tight_loops CONFIGURE_DEPENDS ops/elementwise/*_kernel.c)
 set_property(SOURCE ${tight_loops} APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-falign-loops=64>)
 
+# These do so little with each vector that the loop itself would set their pace.
+set_property(SOURCE ops/elementwise/logic_kernel.c ops/shape/range_kernel.c APPEND PROPERTY COMPILE_OPTIONS
+             "$<$<AND:$<C_COMPILER_ID:GNU>,$<CONFIG:Release>>:-funroll-loops;--param=max-unroll-times=4>")
+
 # Nothing reads its exception flags, and GCC would keep them at the cost of its vectors.
 set_property(SOURCE src/kernels/vector/plain.c APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 

@@ -35,6 +35,21 @@ static bool suits_rows(const struct node *node, const orun_shape *w) {
            !setting_from(node, "output_padding", 0, 0) && !setting_from(node, "output_padding", 1, 0);
 }
 
+/* Whether the input is known to be so small that phases would multiply mostly padding, as in the first layer
+ * of a generator. Its blocks are then few, too. */
+static bool is_mostly_padding(const struct node *node, const orun_shape *w) {
+    enum { FEW_PIXELS = 256, MOST_WASTE = 4 };
+    double pixels = 1, outputs = 1;
+    for (int i = 0; i < w->rank - 2; i++) {
+        int64_t size = fact_dim(&node->inputs[X]->fact, 2 + i);
+        if (!dim_known(size))
+            return false;
+        pixels *= (double)size;
+        outputs *= (double)size + (double)divide_up(w->dims[2 + i], setting(node, "strides", i)) - 1;
+    }
+    return pixels <= FEW_PIXELS && outputs > MOST_WASTE * pixels;
+}
+
 /* Phases need as many taps each: filling some up with zeros would spread NaN. */
 static enum method choose_method(const struct node *node, orun_type type, const orun_shape *w) {
     bool strided = false, even = true, overlapping = false;
@@ -45,7 +60,7 @@ static enum method choose_method(const struct node *node, orun_type type, const 
         overlapping |= kernel > stride;
     }
     bool suits = !strided || (even && groups_of(node) == 1);
-    if (suits && conv_can_pack(type, w, groups_of(node)))
+    if (suits && !is_mostly_padding(node, w) && conv_can_pack(type, w, groups_of(node)))
         return !overlapping && suits_rows(node, w) ? BY_ROWS : BY_PHASES;
     return w->dims[0] == groups_of(node) && w->dims[1] == 1 ? BY_CHANNELS : BY_BLOCKS;
 }

@@ -10,6 +10,8 @@ LAYERS = {
     "no stride": ((2, 5, 6, 7), (5, 20, 3, 2), {"pads": [4, 0, 1, 1], "dilations": [2, 1]}),
     "no stride, grouped": ((1, 6, 5, 5), (6, 4, 3, 3), {"group": 2}),
     "no stride, depthwise": ((1, 16, 11, 9), (16, 1, 3, 3), {"group": 16, "pads": [2, 1, 2, 1]}),
+    "a generator's first layer": ((2, 20, 1, 1), (20, 24, 4, 4), {}),
+    "a kernel far larger than the image": ((1, 2, 3, 4), (2, 3, 30, 20), {"strides": [2, 1]}),
     "vocoder": ((2, 24, 50), (24, 12, 16), {"strides": [8], "pads": [4, 4]}),
     "tiles": ((2, 7, 5, 9), (7, 9, 3, 2), {"strides": [3, 2], "pads": [4, 0, 1, 1]}),
     "tiles of one channel": ((1, 7, 5, 9), (7, 1, 2, 2), {"strides": [2, 2]}),
@@ -185,3 +187,8 @@ def test_col2im_of_wide_rows(kernel, stride):
     blocks = ((12 - kernel) // stride + 1) * ((44 - kernel) // stride + 1)
     x = rand(2, 3 * kernel**2, blocks)
     op("Col2Im", x, Const([12, 44]), Const([kernel] * 2), strides=[stride] * 2).check()
+
+
+def test_a_tiny_image_is_not_padded_to_the_size_of_its_kernel():
+    kernels = op("ConvTranspose", rand(1, 2, 4, 4), Const(rand(2, 3, 30, 30))).kernels()
+    assert "matmul" in kernels and "convolution" not in kernels

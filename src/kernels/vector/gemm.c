@@ -200,7 +200,7 @@ TILES(4)
 ALWAYS_INLINE void pair_tiles(const struct product *p, int vectors) {
     struct row_walk walk = {p->a, p->line_rows};
     for (int64_t row = 0; row < p->rows && 2 * vectors <= PANEL_VECTORS;)
-        row += tile(p, &walk, NULL, row, NARROW_ROWS, vectors, true);
+        row += tile(p, &walk, NULL, row, tile_rows(2 * vectors - 1), vectors, true);
 }
 
 __attribute__((noinline)) static void multiply_by_pairs(const struct product *product) {

@@ -132,6 +132,9 @@ CASES: Family = {
     "ConvTranspose/3x3": transposed(IMAGES, 3, 2, output_padding=[1, 1]),
     "ConvTranspose/to_three_channels": transposed(IMAGES, 4, 2, outputs=3),
     "ConvTranspose/unstrided": transposed(IMAGES, 3, 1),
+    "ConvTranspose/from_one_pixel": lambda size: op(
+        "ConvTranspose", floats(size(1, 8), 100, 1, 1), Constant(floats(100, size(32, 512), 4, 4))
+    ),
     "ConvTranspose/depthwise": transposed(IMAGES, 4, 2, per_group=1),
     "ConvTranspose/given_weights": transposed(IMAGES, 4, 2, stored=False),
     "ConvTranspose/1d": transposed(SIGNALS, 16, 8, outputs=32),
