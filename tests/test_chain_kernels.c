@@ -103,6 +103,7 @@ static double error_in_ulp(float actual, struct expectation expected) {
 static void check_row(enum vector_op op, struct row_input a, struct row_input b, int count) {
     float *out = malloc((size_t)count * sizeof *out);
     const struct isa *isa;
+    b = vector_op_is_binary(op) ? b : a;
     for (int index = 0; (isa = isa_available(index)); index++) {
         isa->chain->rows[op](out, a, b, count, ALPHA, BETA);
         for (int i = 0; i < count; i++) {
