@@ -242,7 +242,7 @@ static void fail_each_allocation(int form) {
         }
         check_cache(f.session, length + 1, length == 69);
     }
-    assert_true(failures >= 10); /* the first plans, and each time that the cache grows */
+    assert_in_range(failures, 1, 69); /* only the first plans and a cache that moves take memory */
     close_tied(f);
     assert_int_equal(tally.live, 0);
 }

@@ -3,17 +3,21 @@
 
 #include "kernels/convert.h"
 
-static void count_wholes(uint64_t *wholes, int64_t first, int64_t count, const struct range_parameters *p) {
-    uint64_t delta = (uint64_t)p->delta.whole, next = (uint64_t)p->start.whole + (uint64_t)first * delta;
-    for (int64_t i = 0; i < count; i++, next += delta)
-        wholes[i] = next;
-}
+/* Each element follows from one far enough back that its addition need not be waited for. */
+#define COUNTER(name, type)                                                                      \
+    static void name(void *to, int64_t first, int64_t count, const struct range_parameters *p) { \
+        enum { BACK = 128 };                                                                     \
+        typedef type element;                                                                    \
+        element *elements = to, delta = (element)p->delta.whole;                                 \
+        element next = (element)p->start.whole + (element)first * delta;                         \
+        for (int64_t i = 0; i < min_i64(count, BACK); i++, next += delta)                        \
+            elements[i] = next;                                                                  \
+        for (int64_t i = BACK; i < count; i++)                                                   \
+            elements[i] = elements[i - BACK] + BACK * delta;                                     \
+    }
 
-static void count_words(uint32_t *words, int64_t first, int64_t count, const struct range_parameters *p) {
-    uint32_t delta = (uint32_t)p->delta.whole, next = (uint32_t)p->start.whole + (uint32_t)first * delta;
-    for (int64_t i = 0; i < count; i++, next += delta)
-        words[i] = next;
-}
+COUNTER(count_wholes, uint64_t)
+COUNTER(count_words, uint32_t)
 
 KERNEL(range_fill) {
     enum { BLOCK = 256 };
