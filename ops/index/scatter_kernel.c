@@ -2,6 +2,7 @@
 #include "ops/index/scatter_kernel.h"
 
 #include "kernels/copy.h"
+#include "kernels/prefetch.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,7 +36,7 @@ ALWAYS_INLINE void expect_places(const struct line *line, int64_t i, const char 
     int64_t place;
     if (i < line->count && find_place(line, i, &place))
         for (int64_t at = 0; at < min_i64(line->length * size, LEAD); at += CACHE_LINE)
-            __builtin_prefetch(data + place * size + at);
+            PREFETCH_NEAR(data + place * size + at);
 }
 
 static enum fault scatter_lines(const struct task *task, bool (*scatter)(const struct task *, struct line)) {
