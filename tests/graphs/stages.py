@@ -32,7 +32,9 @@ def arithmetic(g, x):
     if name == "Div":
         return g.add(name, x, g.pick(2, -3, 0.5))
     if name == "Where":
-        return g.add(name, g.input(x.shape[g.integer(0, x.rank) :], bool), x, g.operand(x), shape=x.shape)
+        # One number in every place would leave a later normalization only its rounding errors to magnify.
+        condition = g.input(x.shape[g.integer(0, x.rank) :], bool)
+        return g.add(name, condition, x, g.input(x.shape), shape=x.shape)
     return g.commute(name, x, g.usually(g.operand(x), x, 0, 1))
 
 
